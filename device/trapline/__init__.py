@@ -1,0 +1,28 @@
+"""Count insects on sticky cards."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from trapline.counter import Counter
+    from trapline.errors import BundleError, PhotoError, TraplineError
+    from trapline.vision.results import Insect, PhotoCount
+
+__version__ = "0.1.0"
+__all__ = ["BundleError", "Counter", "Insect", "PhotoCount", "PhotoError", "TraplineError"]
+
+# Loaded on first use, so that `trapline --help` does not wait for NumPy and OpenCV.
+_MODULES = {
+    "BundleError": "errors",
+    "Counter": "counter",
+    "Insect": "vision.results",
+    "PhotoCount": "vision.results",
+    "PhotoError": "errors",
+    "TraplineError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'trapline' has no attribute {name!r}")
+    return getattr(import_module(f"trapline.{_MODULES[name]}"), name)

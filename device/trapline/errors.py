@@ -1,0 +1,21 @@
+"""Errors whose message is written for the user."""
+
+
+class TraplineError(Exception):
+    """A fault in the user's input or set-up, as opposed to a bug."""
+
+
+class PhotoError(TraplineError):
+    """One photo cannot be counted; others still can."""
+
+
+class BundleError(TraplineError):
+    """A model bundle is missing, damaged or from a newer release."""
+
+
+class ConfigError(TraplineError):
+    """An option or a settings file is wrong."""
+
+
+class StoreError(TraplineError):
+    """The trap's database cannot be used."""

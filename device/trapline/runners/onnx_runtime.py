@@ -1,0 +1,29 @@
+"""Run a network with ONNX Runtime on the CPU."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from trapline.arrays import Floats, Pixels
+
+
+class OnnxRunner:
+    def __init__(self, graph: Path) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        if hasattr(os, "sched_getaffinity"):
+            # The default counts the machine's cores, even those this process may not use.
+            options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        # Threads left spinning would take cores from decoding and from the other network.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A memory plan is kept for every input shape, and photos come in many.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(
+            graph.read_bytes(), options, providers=["CPUExecutionProvider"]
+        )
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, batch: Pixels) -> Floats:
+        return self._session.run(None, {self._input: np.ascontiguousarray(batch)})[0]

@@ -1,0 +1,45 @@
+"""Keep users' text as text in terminals and spreadsheets."""
+
+import csv
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+Cell = str | int | None
+
+
+def printable(path: str | os.PathLike[str]) -> str:
+    """A file's name as valid Unicode, even if it was written in another encoding."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def one_line(text: str) -> str:
+    """Escape what a terminal would obey."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def print_csv_row(cells: Iterable[Cell]) -> None:
+    """None is an empty cell. Text that a spreadsheet would run as a formula gets a quote."""
+    csv.writer(sys.stdout, lineterminator="\n").writerow(
+        "'" + one_line(cell)
+        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        else cell
+        for cell in cells
+    )
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
+    """None is a dash, so that it cannot be read as zero."""
+    from tabulate import tabulate
+
+    numeric = [all(not isinstance(row[i], str) for row in rows) for i in range(len(header))]
+    table = tabulate(
+        [[one_line(cell) if isinstance(cell, str) else cell for cell in row] for row in rows],
+        [one_line(name) for name in header],
+        missingval="-",
+        disable_numparse=True,
+        colalign=["right" if number else "left" for number in numeric] if rows else None,
+    )
+    print(table)

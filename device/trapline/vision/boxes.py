@@ -1,0 +1,84 @@
+"""Box geometry: overlap, merging duplicates, and one-to-one matching."""
+
+import numpy as np
+
+from trapline.arrays import Boxes, Floats, Indices
+
+
+def areas(boxes: Boxes) -> Floats:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def centres(boxes: Boxes) -> Floats:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def bounds(points: Floats) -> Boxes:
+    return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
+
+
+def intersection(first: Boxes, second: Boxes) -> Floats:
+    """Shared area, with NumPy's broadcasting."""
+    sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(
+        first[..., :2], second[..., :2]
+    )
+    return np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0)
+
+
+def iou(first: Boxes, second: Boxes) -> Floats:
+    shared = intersection(first, second)
+    return shared / np.maximum(areas(first) + areas(second) - shared, 1e-9)
+
+
+def contains(boxes: Boxes, points: Floats) -> Indices:
+    return np.asarray(((boxes[..., :2] <= points) & (points <= boxes[..., 2:])).all(axis=-1))
+
+
+SAME_IOU = 0.45
+# A box this far inside another, and not much smaller, is a part of the same insect.
+PART_INSIDE = 0.8
+PART_MIN_IOU = 0.2
+
+
+def merge_duplicates(boxes: Boxes, scores: Floats) -> tuple[Boxes, Floats]:
+    """Reduce each cluster to its best score and its score-weighted box, best first."""
+    by_left = np.argsort(boxes[:, 0], kind="stable")
+    boxes, scores = boxes[by_left], scores[by_left]
+    lefts, sizes = np.ascontiguousarray(boxes[:, 0]), areas(boxes)
+    # Anything further left is too wide to overlap by PART_MIN_IOU.
+    starts = np.searchsorted(lefts, lefts - (boxes[:, 2] - lefts) / PART_MIN_IOU)
+    ends = np.searchsorted(lefts, boxes[:, 2], side="right")
+    free = np.ones(len(boxes), dtype=bool)
+    merged, best = [], []
+    for index in np.argsort(-scores, kind="stable").tolist():
+        if not free[index]:
+            continue
+        box, strip = boxes[index], slice(starts[index], ends[index])
+        level = (boxes[strip, 1] <= box[3]) & (boxes[strip, 3] >= box[1])
+        near = starts[index] + np.flatnonzero(free[strip] & level)
+        overlap = iou(box, boxes[near])
+        inside = intersection(box, boxes[near]) > PART_INSIDE * np.minimum(
+            sizes[index], sizes[near]
+        )
+        same = near[(overlap > SAME_IOU) | (near == index)]
+        free[same] = False
+        free[near[inside & (overlap > PART_MIN_IOU)]] = False
+        weights = scores[same] ** 2
+        merged.append(weights @ boxes[same] / weights.sum())
+        best.append(scores[index])
+    return np.array(merged, np.float32).reshape(-1, 4), np.array(best, np.float32)
+
+
+def match(affinity: Floats) -> Indices:
+    """Pair rows with columns one to one, highest affinity first; zero forbids a pair.
+
+    Returns each row's column, or -1.
+    """
+    partner = np.full(affinity.shape[0], -1)
+    taken = np.zeros(affinity.shape[1], dtype=bool)
+    rows, columns = np.nonzero(affinity > 0)
+    for pair in np.argsort(-affinity[rows, columns], kind="stable"):
+        if partner[rows[pair]] < 0 and not taken[columns[pair]]:
+            partner[rows[pair]] = columns[pair]
+            taken[columns[pair]] = True
+    return partner

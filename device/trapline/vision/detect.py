@@ -1,0 +1,66 @@
+"""Find every insect in a scan, known or not."""
+
+import itertools
+import math
+
+import numpy as np
+
+from trapline.arrays import Boxes, Floats, Pixels
+from trapline.errors import PhotoError
+from trapline.runners import Runner
+from trapline.vision.boxes import bounds, centres, contains, merge_duplicates
+from trapline.vision.scale import GRID_PX
+from trapline.vision.turn import standard_turn
+
+MAX_INSECTS = 20_000
+# Bounds the network's memory.
+TILE_PX = 1280
+# Context on each side of a seam. An insect belongs to the tile that holds its centre.
+HALO_PX = 128
+# Two tiles may place one centre on opposite sides of the seam, so both keep what is close.
+SEAM_SLACK_PX = 32
+
+
+def detect(
+    runner: Runner, scan: Pixels, threshold: float, photo_size: tuple[int, int]
+) -> tuple[Boxes, Floats]:
+    """Return boxes in pixels of the photo of that width and height, and their scores."""
+    # A network's scores shift a little when its input turns, which tips doubtful insects.
+    turn = standard_turn(scan)
+    turned = turn.pixels(scan)
+    boxes, scores = _detect_by_tile(runner, turned, threshold)
+    if len(boxes) > MAX_INSECTS:
+        raise PhotoError(f"too crowded: the limit is {MAX_INSECTS:,} insects a card")
+    corners = turn.inverse().points(boxes.reshape(-1, 2, 2), turned.shape[1::-1])
+    boxes = bounds((corners * photo_size / scan.shape[1::-1]).clip(0, photo_size))
+    in_view = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1
+    return boxes[in_view], scores[in_view]
+
+
+def _detect_by_tile(runner: Runner, scan: Pixels, threshold: float) -> tuple[Boxes, Floats]:
+    height, width = scan.shape[:2]
+    found = []
+    for (top, bottom), (left, right) in itertools.product(_spans(height), _spans(width)):
+        x, y = max(0, left - HALO_PX), max(0, top - HALO_PX)
+        tile = scan[y : bottom + HALO_PX, x : right + HALO_PX]
+        boxes, scores = _decode(runner(tile[None])[0], threshold)
+        boxes += (x, y, x, y)
+        own = np.array([left, top, right, bottom]) + SEAM_SLACK_PX * np.array([-1, -1, 1, 1])
+        kept = contains(own, centres(boxes))
+        found.append((boxes[kept], scores[kept]))
+    return merge_duplicates(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _spans(length: int) -> list[tuple[int, int]]:
+    """Cut a side into equal parts on the grid, each fitting a tile along with its halos."""
+    parts = max(1, math.ceil((length - 2 * HALO_PX) / (TILE_PX - 2 * HALO_PX)))
+    inner = np.linspace(HALO_PX, length - HALO_PX, parts + 1)[1:-1]
+    cuts = [0, *(round(cut / GRID_PX) * GRID_PX for cut in inner), length]
+    return list(itertools.pairwise(cuts))
+
+
+def _decode(output: Floats, threshold: float) -> tuple[Boxes, Floats]:
+    """Read YOLO's raw rows: centre x, centre y, width, height and score for each anchor."""
+    rows = output[:, output[4] >= threshold].T
+    middle, half = rows[:, :2], rows[:, 2:4] / 2
+    return merge_duplicates(np.hstack([middle - half, middle + half]), rows[:, 4])

@@ -1,0 +1,139 @@
+"""Find photos, and decode them whole and upright or not at all."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pillow_heif
+import simplejpeg
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from trapline.arrays import Pixels
+from trapline.errors import PhotoError
+from trapline.vision.turn import EXIF_TURNS, Turn
+
+MAX_MEGAPIXELS = 200
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
+)
+# The ending of the pictures that Trapline draws, which are never taken for photos.
+ANNOTATED = ".annotated.jpg"
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
+# libjpeg's warnings for pixels that it had to make up.
+_LOST_PIXELS = re.compile("premature end|bad huffman|instead of RST", re.IGNORECASE)
+
+pillow_heif.register_heif_opener(thumbnails=False)
+if Image.MAX_IMAGE_PIXELS is not None:
+    # Pillow refuses at twice this figure, which by default is under our own limit.
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 1_000_000 // 2)
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """List the files in a folder and its subfolders by name, without hidden ones."""
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    found = []
+    for parent, subfolders, names in os.walk(folder, onerror=refuse):
+        subfolders[:] = [name for name in subfolders if not name.startswith((".", "@eaDir"))]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found)
+
+
+def find_photos(folder: Path) -> list[Path]:
+    photos = (path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES)
+    return [path for path in photos if not path.name.endswith(ANNOTATED)]
+
+
+@contextmanager
+def open_photo(path: Path) -> Iterator[Image.Image]:
+    """Open a photo's header. Whatever fails inside the block becomes a PhotoError."""
+    try:
+        if path.stat().st_size == 0:
+            raise PhotoError("the file is empty")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="PIL")
+            with Image.open(path, formats=_FORMATS) as image:
+                _check_size(*image.size)
+                yield image
+    except Image.DecompressionBombError:
+        raise PhotoError(f"too large: the limit is {MAX_MEGAPIXELS} megapixels") from None
+    except UnidentifiedImageError:
+        raise PhotoError(
+            "not a JPEG, PNG, TIFF, WebP, HEIC or BMP photo, or truncated before its header ends"
+        ) from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or f"truncated or damaged ({str(error).strip()})"
+        raise PhotoError(cause) from error
+
+
+def read_photo(path: Path) -> Pixels:
+    """Decode a photo as a viewer shows it."""
+    with open_photo(path) as image:
+        pixels = _decode_jpeg(path) if _is_plain_jpeg(image) else None
+        if pixels is None:
+            pixels = _decode(image)
+        # Read after decoding: Pillow turns a TIFF itself as it loads, and then drops the tag.
+        return turn_of(image).pixels(pixels)
+
+
+def turn_of(image: Image.Image) -> Turn:
+    """What makes the stored pixels upright."""
+    return EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), Turn())
+
+
+def as_pixels(array: Pixels) -> Pixels:
+    """Turn a grey, BGR or BGRA array of 8 or 16 bits into 8-bit BGR."""
+    channels = array.shape[2] if array.ndim == 3 else 1
+    if array.ndim not in (2, 3) or channels not in (1, 3, 4) or array.size == 0:
+        raise PhotoError(f"expected height x width x 1, 3 or 4 values, got shape {array.shape}")
+    if array.dtype.kind != "u" or array.dtype.itemsize > 2:
+        raise PhotoError(f"expected 8- or 16-bit unsigned pixels, got {array.dtype}")
+    _check_size(array.shape[1], array.shape[0])
+    if array.dtype.itemsize == 2:
+        array = (array >> 8).astype(np.uint8)
+    if channels == 1:
+        return cv2.cvtColor(array, cv2.COLOR_GRAY2BGR)
+    if channels == 4:
+        # What is transparent is not part of the photo.
+        alpha = cv2.cvtColor(array[..., 3], cv2.COLOR_GRAY2BGR)
+        return cv2.multiply(cv2.cvtColor(array, cv2.COLOR_BGRA2BGR), alpha, scale=1 / 255)
+    return np.ascontiguousarray(array)
+
+
+def encode_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorspace="BGR")
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_MEGAPIXELS * 1_000_000:
+        raise PhotoError(f"too large: {width} x {height}; the limit is {MAX_MEGAPIXELS} megapixels")
+
+
+def _is_plain_jpeg(image: Image.Image) -> bool:
+    return image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
+
+
+def _decode_jpeg(path: Path) -> Pixels | None:
+    """Decode strictly, as Pillow and OpenCV fill lost data with grey. None: a harmless quirk."""
+    try:
+        return simplejpeg.decode_jpeg(path.read_bytes(), colorspace="BGR", strict=True)
+    except ValueError as error:
+        if _LOST_PIXELS.search(str(error)):
+            raise
+        return None
+
+
+def _decode(image: Image.Image) -> Pixels:
+    image.load()
+    if image.mode.startswith(("I", "F")):
+        return as_pixels(np.asarray(image))
+    if image.has_transparency_data:
+        return as_pixels(cv2.cvtColor(np.asarray(image.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
+    return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)

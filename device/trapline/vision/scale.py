@@ -1,0 +1,36 @@
+"""Bring a photo to the scale at which the detector looks at it."""
+
+import math
+
+import cv2
+
+from trapline.arrays import Pixels
+
+# The coarsest stride of the detector; scans are a whole number of these.
+GRID_PX = 32
+# A small photo may be a piece of a card, whose insects are large already.
+MAX_SCALE = 1.3
+
+
+def scan_scale(width: int, height: int, megapixels: float, min_scale: float) -> float:
+    """Bring photos of any resolution to one size, so that a card counts the same in all.
+
+    Very large ones stop at `min_scale`: they may show several cards, whose insects would shrink
+    to nothing.
+    """
+    return min(MAX_SCALE, max(min_scale, math.sqrt(megapixels * 1e6 / (width * height))))
+
+
+def resize(pixels: Pixels, width: int, height: int) -> Pixels:
+    """Resize without aliasing. Halving by area is fast; area resizing by other ratios is not."""
+    while pixels.shape[1] >= 2 * width and pixels.shape[0] >= 2 * height:
+        half = (pixels.shape[1] // 2, pixels.shape[0] // 2)
+        pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_AREA)
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def to_scan(pixels: Pixels, megapixels: float, min_scale: float) -> Pixels:
+    """Stretch slightly onto the grid: padding would add an edge that is not on the card."""
+    scale = scan_scale(pixels.shape[1], pixels.shape[0], megapixels, min_scale)
+    height, width = (max(1, round(side * scale / GRID_PX)) * GRID_PX for side in pixels.shape[:2])
+    return resize(pixels, width, height)
