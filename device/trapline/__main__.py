@@ -1,0 +1,5 @@
+import sys
+
+from trapline.cli import main
+
+sys.exit(main())

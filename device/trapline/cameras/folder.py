@@ -1,0 +1,69 @@
+"""A folder of photos as a camera."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import tzinfo
+from functools import partial
+from pathlib import Path
+
+from trapline.cameras import Frame
+from trapline.cameras.capture_time import capture_time
+from trapline.text import printable
+from trapline.vision.photo import find_photos, open_photo, read_photo
+
+# A file that changed more recently than this may still be being written.
+SETTLE_S = 2.0
+
+
+class FolderCamera:
+    def __init__(
+        self, folder: Path, zone: tzinfo, is_done: Callable[[str], bool], settle_s: float = SETTLE_S
+    ) -> None:
+        """`is_done` says whether an earlier run dealt with a version of a file."""
+        self._folder, self._zone, self._is_done = folder.resolve(), zone, is_done
+        self._settle_s = settle_s
+        self._offered: set[str] = set()
+        self._first_seen_s: dict[str, float] = {}
+
+    def poll(self) -> list[Frame]:
+        present: dict[str, tuple[Path, os.stat_result]] = {}
+        for path in find_photos(self._folder):
+            with suppress(FileNotFoundError):
+                stat = path.stat()
+                version = f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"
+                present[version] = path, stat
+        self._offered &= present.keys()
+        now_s = time.monotonic()
+        self._first_seen_s = {
+            version: self._first_seen_s.get(version, now_s)
+            for version in present.keys() - self._offered
+        }
+        # While a batch is being copied in, an older photo may be yet to come. A camera that
+        # never pauses must not hold everything back, though.
+        ages_s = [now_s - seen_s for seen_s in self._first_seen_s.values()]
+        if not ages_s or (min(ages_s) < self._settle_s and max(ages_s) < 30 * self._settle_s):
+            return []
+        settled = [
+            v for v, seen_s in self._first_seen_s.items() if now_s - seen_s >= self._settle_s
+        ]
+        self._offered.update(settled)
+        frames = [self._frame(v, *present[v]) for v in settled if not self._is_done(v)]
+        return sorted(frames, key=lambda frame: (frame.time, frame.name))
+
+    def _frame(self, version: str, path: Path, stat: os.stat_result) -> Frame:
+        return Frame(
+            name=printable(path.relative_to(self._folder)),
+            time=capture_time(path, stat.st_mtime, self._zone),
+            version=version,
+            digest=partial(_digest, path),
+            read=partial(read_photo, path),
+        )
+
+
+def _digest(path: Path) -> str:
+    # The header comes first, so that what is no photo, or too large, is not read.
+    with open_photo(path):
+        return hashlib.sha256(path.read_bytes()).hexdigest()

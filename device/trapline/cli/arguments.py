@@ -1,0 +1,96 @@
+"""Every command and option."""
+
+import argparse
+from pathlib import Path
+
+from trapline import __version__
+
+Parser = argparse.ArgumentParser
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="trapline", description="Count insects on sticky cards.")
+    parser.add_argument("--version", action="version", version=f"trapline {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, handler, add_options, summary in (
+        ("demo", "demo:demo", _demo, "run the whole trap on a simulated card"),
+        ("count", "count:count", _count, "count the insects on still photos"),
+        ("run", "run:run", _run, "run the trap: count, store and publish a folder's photos"),
+        ("report", "report:report", _report, "show a trap's catches by card and day"),
+        ("train", "workstation:train", _train, "train a detector and a classifier"),
+        ("export", "workstation:export", _export, "make a calibrated bundle from a training run"),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(handler=handler)
+        add_options(command)
+    return parser
+
+
+def _model(parser: Parser) -> None:
+    parser.add_argument("--model", type=Path, metavar="BUNDLE", help="default: the starter bundle")
+
+
+def _broker(parser: Parser) -> None:
+    parser.add_argument("--broker", metavar="URL", help="publish to mqtt://HOST:PORT")
+
+
+def _formats(parser: Parser, json_help: str) -> None:
+    group = parser.add_mutually_exclusive_group()
+    group.add_argument("--json", action="store_true", help=json_help)
+    group.add_argument("--csv", action="store_true", help="print the table as CSV")
+
+
+def _demo(parser: Parser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("trapline-demo"),
+        metavar="DIR",
+        help="where the pictures go (default: %(default)s)",
+    )
+    _broker(parser)
+
+
+def _count(parser: Parser) -> None:
+    parser.add_argument("photos", type=Path, nargs="+", metavar="PHOTO_OR_DIR")
+    _model(parser)
+    _formats(parser, "print one JSON line a photo, with every insect")
+    parser.add_argument("--annotate", type=Path, metavar="DIR", help="save marked-up copies here")
+
+
+def _run(parser: Parser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="TOML; options override it")
+    parser.add_argument("--source", type=Path, metavar="DIR", help="the folder of photos")
+    parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
+    _broker(parser)
+    parser.add_argument("--trap-id", metavar="ID", help="default: derived from the hardware")
+    _model(parser)
+    parser.add_argument(
+        "--until-done", action="store_true", help="end after the last photo; do not wait for more"
+    )
+
+
+def _report(parser: Parser) -> None:
+    parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
+    _formats(parser, "print one JSON object")
+
+
+def _train(parser: Parser) -> None:
+    parser.add_argument("data", type=Path, nargs="+", metavar="DATA", help="labelled folders")
+    parser.add_argument("--out", type=Path, required=True, metavar="RUN", help="the run's folder")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML recipe")
+    parser.add_argument(
+        "--detector",
+        metavar="MODEL",
+        help="mobilenetv3 (default), a stock config such as yolo11n.yaml, or a .pt checkpoint",
+    )
+    for option, purpose in (
+        ("--calibrate", "keep photos with such a name for setting thresholds"),
+        ("--leave-out", "use photos with such a name for nothing"),
+    ):
+        parser.add_argument(option, action="append", metavar="PATTERN", help=purpose)
+
+
+def _export(parser: Parser) -> None:
+    parser.add_argument("run", type=Path, metavar="RUN", help="a folder made by `trapline train`")
+    parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="a folder")

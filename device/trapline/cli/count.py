@@ -1,0 +1,98 @@
+"""`trapline count`"""
+
+import json
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from trapline.cli import SOME_FAILED, SUCCESS
+from trapline.counter import Counter
+from trapline.errors import PhotoError
+from trapline.text import Cell, print_csv_row, print_table, printable
+from trapline.vision.annotate import annotate
+from trapline.vision.photo import ANNOTATED, encode_jpeg, find_photos, read_photo
+from trapline.vision.results import PhotoCount
+
+log = logging.getLogger(__name__)
+
+
+def count(args: Namespace) -> int:
+    counter = Counter(args.model)
+    if args.annotate:
+        args.annotate.mkdir(parents=True, exist_ok=True)
+    photos, all_found = _gather(args.photos)
+    labels = counter.manifest.labels
+    header = ["image", "quality", *labels, "abstentions"]
+    if args.csv:
+        print_csv_row(header)
+
+    rows = []
+    for result in _count_each(counter, photos, args.annotate):
+        counts = [(result.counts or {}).get(label) for label in labels]
+        row: list[Cell] = [result.image, result.quality, *counts, result.abstentions]
+        rows.append(row)
+        with tqdm.external_write_mode():
+            if args.json:
+                print(json.dumps(result.to_dict()))
+            elif args.csv:
+                print_csv_row(row)
+            sys.stdout.flush()
+
+    usable = [row[2:] for row in rows if row[1] == "ok"]
+    if rows and not (args.json or args.csv):
+        if len(usable) > 1:
+            totals = [sum(column) for column in zip(*usable, strict=True)]
+            rows.append([f"total of {len(usable)} photos", "", *totals])
+        print_table(header, rows)
+    return SUCCESS if all_found and len(usable) == len(photos) else SOME_FAILED
+
+
+def _gather(paths: list[Path]) -> tuple[list[Path], bool]:
+    """Return each photo once, and whether every folder had any."""
+    photos: dict[Path, Path] = {}
+    all_found = True
+    for path in paths:
+        found = find_photos(path) if path.is_dir() else [path]
+        if not found:
+            log.error("%s: no photos in this folder", printable(path))
+            all_found = False
+        for photo in found:
+            photos.setdefault(photo.absolute(), photo)
+    return list(photos.values()), all_found
+
+
+def _count_each(
+    counter: Counter, photos: list[Path], pictures: Path | None
+) -> Iterator[PhotoCount]:
+    taken: set[str] = set()
+    # None shows the bar on a terminal only.
+    for path in tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None):
+        try:
+            pixels = read_photo(path)
+            result = replace(counter.count(pixels), image=printable(path))
+        except PhotoError as error:
+            log.error("%s: skipped: %s", printable(path), error)
+            continue
+        if result.quality != "ok":
+            log.error("%s: %s", result.image, result.summary())
+        if pictures:
+            (pictures / _picture_name(path, taken)).write_bytes(
+                encode_jpeg(annotate(pixels, result))
+            )
+        del pixels
+        yield result
+
+
+def _picture_name(photo: Path, taken: set[str]) -> str:
+    """Photos in different folders, or of different formats, may share a stem."""
+    stem, copy = photo.stem, 1
+    while stem.casefold() in taken:
+        copy += 1
+        stem = f"{photo.stem}-{copy}"
+    taken.add(stem.casefold())
+    return stem + ANNOTATED

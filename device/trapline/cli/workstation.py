@@ -1,0 +1,45 @@
+"""`trapline train` and `trapline export`, which need the `train` extra."""
+
+from argparse import Namespace
+from importlib.util import find_spec
+
+from trapline.cli import SUCCESS
+from trapline.errors import ConfigError
+from trapline.settings import load_settings
+
+
+def _require_extra() -> None:
+    if missing := [
+        name for name in ("torch", "timm", "ultralytics", "onnx") if not find_spec(name)
+    ]:
+        raise ConfigError(
+            f"this command needs the `train` extra (missing: {', '.join(missing)}); "
+            "in a checkout, run: pip install '.[train]'"
+        )
+
+
+def train(args: Namespace) -> int:
+    _require_extra()
+    from trapline_training.recipe import Recipe
+
+    recipe = load_settings(
+        Recipe,
+        args.config,
+        calibrate=args.calibrate,
+        leave_out=args.leave_out,
+        detector={"model": args.detector},
+    )
+    from trapline_training import run
+
+    run.train(args.data, args.out, recipe)
+    print(f"Trained. Next: trapline export {args.out} --out BUNDLE")
+    return SUCCESS
+
+
+def export(args: Namespace) -> int:
+    _require_extra()
+    from trapline_export import bundle
+
+    manifest = bundle.export(args.run, args.out)
+    print(f"{manifest.model_id} is in {args.out}; it names {', '.join(manifest.labels)}")
+    return SUCCESS

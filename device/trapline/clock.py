@@ -1,0 +1,24 @@
+"""Times as the trap stores, publishes and trusts them."""
+
+from datetime import datetime, timedelta, timezone
+
+# Cameras and boards whose clock was never set start before this.
+_EARLIEST = datetime(2005, 1, 1, tzinfo=timezone.utc)
+
+
+def now() -> datetime:
+    return datetime.now(timezone.utc)
+
+
+def rfc3339(time: datetime) -> str:
+    """In UTC, to the millisecond, so that the text sorts as the times do."""
+    return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def parse(text: str) -> datetime:
+    return datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
+def is_plausible(time: datetime) -> bool:
+    """A day's grace covers a camera set to another time zone."""
+    return _EARLIEST <= time <= now() + timedelta(days=1)

@@ -1,0 +1,1 @@
+"""What the trap has caught, and the SQLite file that holds it."""

@@ -1,0 +1,143 @@
+"""The trap's SQLite file: its tables, and how it is opened."""
+
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlite_utils import Database
+
+from trapline.errors import StoreError
+
+FILE_NAME = "trap.db"
+
+# Step N brings a store from version N - 1 to N. A released step never changes.
+_MIGRATIONS = [
+    """
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+    CREATE TABLE models (id TEXT PRIMARY KEY, labels TEXT NOT NULL);
+
+    CREATE TABLE cards (
+        number INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        opened TEXT NOT NULL,
+        closed TEXT
+    );
+
+    CREATE TABLE frames (
+        id INTEGER PRIMARY KEY,
+        card_id TEXT REFERENCES cards (id),
+        model_id TEXT NOT NULL REFERENCES models (id),
+        name TEXT NOT NULL,
+        digest TEXT NOT NULL,
+        time TEXT NOT NULL,
+        clock_trusted INTEGER NOT NULL,
+        quality TEXT NOT NULL,
+        width INTEGER NOT NULL,
+        height INTEGER NOT NULL
+    );
+    CREATE INDEX frames_by_digest ON frames (digest);
+    CREATE INDEX frames_by_card ON frames (card_id, model_id);
+    CREATE INDEX trusted_frames_by_time ON frames (time) WHERE clock_trusted;
+
+    CREATE TABLE catches (
+        id TEXT PRIMARY KEY,
+        card_id TEXT NOT NULL REFERENCES cards (id),
+        first_frame_id INTEGER NOT NULL REFERENCES frames (id),
+        already_there INTEGER NOT NULL,
+        on_card INTEGER NOT NULL,
+        label TEXT,
+        abstention TEXT,
+        taxon TEXT,
+        confidence REAL NOT NULL,
+        energy REAL NOT NULL,
+        xmin REAL NOT NULL,
+        ymin REAL NOT NULL,
+        xmax REAL NOT NULL,
+        ymax REAL NOT NULL,
+        CHECK ((label IS NULL) != (abstention IS NULL))
+    );
+    CREATE INDEX catches_by_card ON catches (card_id, label);
+
+    CREATE TABLE files (version TEXT PRIMARY KEY, outcome TEXT NOT NULL);
+
+    CREATE TABLE alerts (condition TEXT PRIMARY KEY, raised TEXT NOT NULL);
+
+    CREATE TABLE outbox (
+        seq INTEGER PRIMARY KEY AUTOINCREMENT,
+        topic TEXT NOT NULL,
+        payload TEXT NOT NULL,
+        retain INTEGER NOT NULL,
+        sent INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX unsent ON outbox (seq) WHERE NOT sent;
+    """,
+]
+VERSION = len(_MIGRATIONS)
+
+
+@contextmanager
+def open_store(state: Path) -> Iterator[Database]:
+    """Open the store for its one writer, creating or upgrading it."""
+    state.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(state / "trap.lock").acquire(timeout=0)
+    except Timeout:
+        raise StoreError(f"another trapline is running on {state}") from None
+    with lock, _connect(state, "rwc") as db:
+        db.enable_wal()
+        # A trap loses power without warning.
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA foreign_keys = ON")
+        _migrate(db)
+        yield db
+
+
+@contextmanager
+def read_store(state: Path) -> Iterator[Database]:
+    """Open one consistent view of the store, also while a trap is running."""
+    if not (state / FILE_NAME).is_file():
+        raise StoreError(f"{state} holds no {FILE_NAME}; give the --state of `trapline run`")
+    with _connect(state, "ro") as db, db.atomic():
+        if _version(db) == 0:
+            raise StoreError(f"{state / FILE_NAME} holds no trap's records")
+        yield db
+
+
+def fact(db: Database, name: str) -> str:
+    return db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()[0]
+
+
+def set_fact(db: Database, name: str, value: str) -> None:
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
+
+
+@contextmanager
+def _connect(state: Path, mode: str) -> Iterator[Database]:
+    path = state / FILE_NAME
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True)) as link:
+            db = Database(link, execute_plugins=False)
+            if _version(db) > VERSION:
+                raise StoreError(f"{path} was written by a newer Trapline; upgrade this one")
+            yield db
+    except sqlite3.DatabaseError as error:
+        raise StoreError(f"{path}: {error}") from error
+
+
+def _version(db: Database) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _migrate(db: Database) -> None:
+    for version in range(_version(db) + 1, VERSION + 1):
+        with db.atomic():
+            for statement in _MIGRATIONS[version - 1].split(";"):
+                db.execute(statement)
+            if version == 1:
+                set_fact(db, "store_id", str(uuid.uuid4()))
+                set_fact(db, "timezone", "UTC")
+            db.execute(f"PRAGMA user_version = {version}")

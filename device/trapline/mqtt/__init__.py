@@ -1,0 +1,1 @@
+"""Messages, and their way from the store to a broker."""

@@ -1,0 +1,106 @@
+"""The trap's loop: take a frame, count it, store it, publish it."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+from trapline import clock
+from trapline.arrays import Pixels
+from trapline.cameras import Camera, Frame
+from trapline.config import TrapConfig
+from trapline.counter import Counter
+from trapline.errors import PhotoError
+from trapline.ledger.ledger import Ledger
+from trapline.ledger.store import open_store, set_fact
+from trapline.mqtt.outbox import Outbox
+from trapline.mqtt.publisher import Publisher
+from trapline.vision.results import PhotoCount
+
+log = logging.getLogger(__name__)
+
+POLL_S = 1.0
+_IDLE_S = 0.1
+OnFrame = Callable[[Pixels, PhotoCount], None]
+
+
+class Trap:
+    def __init__(
+        self, counter: Counter, ledger: Ledger, outbox: Outbox, publisher: Publisher | None
+    ) -> None:
+        self._counter, self._publisher = counter, publisher
+        self.ledger, self.outbox = ledger, outbox
+        self._skipped = 0
+        self._stopping = False
+
+    @property
+    def had_failures(self) -> bool:
+        return bool(self._skipped or (self._publisher and self._publisher.refused))
+
+    def stop(self) -> None:
+        """End after the frame in hand. Safe to call from a signal handler."""
+        self._stopping = True
+
+    def run(self, camera: Camera, until_done: bool, on_frame: OnFrame | None = None) -> None:
+        while not self._stopping:
+            for frame in camera.poll():
+                self._take(frame, on_frame)
+                if self._publisher:
+                    self._publisher.pump()
+                if self._stopping:
+                    return
+            if until_done:
+                if self._publisher:
+                    self._publisher.drain()
+                return
+            self._wait(POLL_S)
+
+    def _wait(self, duration_s: float) -> None:
+        deadline = time.monotonic() + duration_s
+        while time.monotonic() < deadline and not self._stopping:
+            if self._publisher:
+                self._publisher.pump(wait_s=_IDLE_S)
+            else:
+                time.sleep(_IDLE_S)
+
+    def _take(self, frame: Frame, on_frame: OnFrame | None) -> None:
+        try:
+            digest = frame.digest()
+            if original := self.ledger.name_of_copy(digest):
+                log.info("%s: already counted as %s", frame.name, original)
+                self.ledger.mark_done(frame, f"copy of {original}")
+                return
+            pixels = frame.read()
+            self._check_order(frame)
+            result = self._counter.count(pixels)
+        except PhotoError as error:
+            log.error("%s: skipped: %s", frame.name, error)
+            # A fault of the disk or the network may pass, so the next run tries again.
+            passing = getattr(error.__cause__, "errno", None) is not None
+            self.ledger.skip(frame, str(error), for_good=not passing)
+            self._skipped += 1
+            return
+        self.ledger.record(frame, digest, pixels, result)
+        log.info("%s: %s", frame.name, result.summary())
+        if on_frame:
+            on_frame(pixels, result)
+
+    def _check_order(self, frame: Frame) -> None:
+        last = self.ledger.last_time()
+        if last and frame.time < last and clock.is_plausible(frame.time):
+            raise PhotoError(
+                f"taken at {clock.rfc3339(frame.time)}, "
+                f"which is older than the last frame ({clock.rfc3339(last)})"
+            )
+
+
+@contextmanager
+def open_trap(config: TrapConfig) -> Iterator[Trap]:
+    counter = Counter(config.model)
+    with ExitStack() as stack:
+        db = stack.enter_context(open_store(config.state))
+        set_fact(db, "timezone", config.timezone)
+        outbox = Outbox(db, config.trap_id)
+        url = config.mqtt.url
+        publisher = stack.enter_context(closing(Publisher(outbox, url))) if url else None
+        yield Trap(counter, Ledger(db, outbox, counter.manifest), outbox, publisher)
