@@ -1,0 +1,71 @@
+"""Choose the thresholds, from the exported networks' answers on the calibration cards."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from trapline.arrays import Boxes, Floats
+from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, score_detection
+
+DETECTION_THRESHOLDS = np.arange(0.15, 0.751, 0.01).round(2)
+# Naming a stranger is this many times worse than abstaining on a known insect.
+STRANGER_COST = 2.0
+# Calibration sets are small, so both choices are smoothed over about this much.
+_SCORE_WIDTH = 0.06
+_ENERGY_WIDTH = 0.75
+_SAME_COST = 0.005
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Everything that the detector might report on one photo."""
+
+    photo: LabelledPhoto
+    boxes: Boxes
+    scores: Floats
+    energies: Floats
+
+
+def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:
+    """Maximise F1, with each labelled set weighing the same."""
+    curve = []
+    for threshold in DETECTION_THRESHOLDS:
+        tallies: dict[object, Tally] = defaultdict(Tally)
+        for survey in surveys:
+            found = survey.boxes[survey.scores >= threshold]
+            tallies[survey.photo.dataset].update(
+                score_detection(found, survey.photo.marks, vocabulary, min_iou=None)
+            )
+        curve.append(np.mean([f1(**tally) for tally in tallies.values()]))
+    apart = DETECTION_THRESHOLDS[:, None] - DETECTION_THRESHOLDS
+    weights = np.exp(-0.5 * (apart / _SCORE_WIDTH) ** 2)
+    return float(DETECTION_THRESHOLDS[np.argmax(weights @ curve / weights.sum(axis=1))])
+
+
+def energies_of(surveys: list[Survey], kind: Kind, vocabulary: Vocabulary) -> Floats:
+    """The energy of each labelled insect of a kind that the detector found."""
+    energies = []
+    for survey in surveys:
+        marks = [mark for mark in survey.photo.marks if vocabulary.kind(mark.label) is kind]
+        energies.append(survey.energies[match_by_centre(survey.boxes, boxes_of(marks)) >= 0])
+    return np.concatenate(energies)
+
+
+def energy_threshold(known: Floats, strangers: Floats) -> float:
+    """Return the strictest threshold that costs about as little as any.
+
+    Strangers to come are less like the training outliers than the calibration cards' are, so
+    where the two sets part cleanly, the gap between them belongs to the strangers.
+    """
+    if not len(known) or not len(strangers):
+        raise DataError(
+            f"on the calibration cards the detector finds {len(known)} known insects and "
+            f"{len(strangers)} others, and the gate needs both; train for more steps"
+        )
+    candidates = np.linspace(np.median(known), np.median(strangers), 201)[:, None]
+    refused = 1 + np.tanh((known - candidates) / (2 * _ENERGY_WIDTH))
+    passed = 1 + np.tanh((candidates - strangers) / (2 * _ENERGY_WIDTH))
+    cost = refused.mean(axis=1) + STRANGER_COST * passed.mean(axis=1)
+    return round(float(candidates[cost <= cost.min() + _SAME_COST].min()), 3)

@@ -1,0 +1,1 @@
+"""MobileNetV3 on box crops, trained with outliers."""

@@ -1,0 +1,118 @@
+"""Compose the classifier's training crops.
+
+Known insects and strangers alike appear on every kind of card, so that the gate can only tell
+them apart by the insect.
+"""
+
+import numpy as np
+
+from trapline.arrays import Floats, Pixels
+from trapline.vision.boxes import bounds, intersection
+from trapline.vision.crop import crop, cut_square
+from trapline.vision.scale import resize
+from trapline_training.data import augment
+from trapline_training.data.cutout import repaint
+from trapline_training.data.labels import Kind
+from trapline_training.data.library import Library, Specimen
+from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement, warp
+from trapline_training.recipe import ClassifierRecipe
+
+_KIND_ODDS = {Kind.KNOWN: 0.55, Kind.STRANGER: 0.33, Kind.DEBRIS: 0.1}
+_BARE_CARD_ODDS = 0.03
+_DRAWN_ODDS = 0.04
+_BLEND_ODDS = (0.45, 0.4, 0.15)
+# Nearly all strangers in the data are dark, so some are repainted. A small one would become
+# a pale blob, and that is what a whitefly looks like.
+_REPAINT_ODDS = 0.4
+_MIN_REPAINT_PX = 55
+# The scene around an insect, in insect lengths.
+_SCENE = 2.0
+
+
+class CropMaker:
+    def __init__(self, library: Library, recipe: ClassifierRecipe) -> None:
+        self._library, self._recipe = library, recipe
+        self._shelves: list[list[Specimen]] = []
+        odds: list[float] = []
+        for kind, share in _KIND_ODDS.items():
+            shelves = library.shelves(kind)
+            # Rare species come up nearly as often as common ones.
+            weights = np.array([len(shelf) for shelf in shelves]) ** 0.25
+            self._shelves += shelves
+            odds += [share * weight / weights.sum() for weight in weights]
+        if library.drawn:
+            self._shelves.append(library.drawn)
+            odds.append(_DRAWN_ODDS)
+        self._odds = np.array(odds) / sum(odds)
+
+    def __call__(self, rng: np.random.Generator) -> tuple[Pixels, str | None]:
+        """Return a crop and its species, which is None for anything the gate should refuse."""
+        if rng.random() < _BARE_CARD_ODDS:
+            (scene, box), species = self._bare_scene(rng), None
+        else:
+            specimen = self._pick(rng)
+            (scene, box), species = self._scene(specimen, rng), specimen.species
+        scene = augment.relight(scene, rng, strength=0.7)
+        # A detector's boxes are a little off.
+        size = (box[2:] - box[:2]).max()
+        box = box + np.tile(rng.normal(0, 0.04, 2), 2) * size
+        margin = self._recipe.crop_margin * augment.log_uniform(rng, 0.8, 1.4)
+        return crop(scene, box, self._recipe.crop_px, margin), species
+
+    def _pick(self, rng: np.random.Generator) -> Specimen:
+        shelf = self._shelves[rng.choice(len(self._shelves), p=self._odds)]
+        return shelf[rng.integers(len(shelf))]
+
+    def _scene(self, specimen: Specimen, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        cutout = specimen.cutout
+        length = specimen.length
+        detailed = length >= _MIN_REPAINT_PX and cutout.alpha is not None
+        if specimen.species is None and detailed and rng.random() < _REPAINT_ODDS:
+            cutout = repaint(cutout, rng)
+        # Often at a lower resolution, as from a smaller photo.
+        seen = min(length, self._recipe.crop_px * 1.1)
+        if rng.random() < 0.5:
+            seen = min(seen, max(14, seen * rng.uniform(0.4, 1)))
+        side = max(16, round(_SCENE * seen))
+        middle = np.full(2, side / 2)
+        matrix = random_placement(middle_of(cutout), middle, seen / length, rng)
+        if cutout.alpha is None or rng.random() < 0.45:
+            scene = warp(cutout.pixels, matrix, (side, side), cutout.card_colour)
+        else:
+            scene = self._bare_card(side, rng)
+            paste(scene, cutout, matrix, BLENDS[rng.choice(len(BLENDS), p=_BLEND_ODDS)])
+        if rng.random() < 0.15:
+            self._add_neighbour(scene, middle, seen, rng)
+        return scene, bounds(moved(cutout.outline, matrix))
+
+    def _add_neighbour(
+        self, scene: Pixels, middle: Floats, seen: float, rng: np.random.Generator
+    ) -> None:
+        """The insect in the middle is the one to name, whatever touches it."""
+        other = self._pick(rng)
+        if other.cutout.alpha is None:
+            return
+        length, heading = seen * rng.uniform(0.5, 1.5), rng.uniform(0, 2 * np.pi)
+        away = (seen + length) / 2 * rng.uniform(0.55, 0.9)
+        spot = middle + away * np.array([np.cos(heading), np.sin(heading)])
+        matrix = random_placement(middle_of(other.cutout), spot, length / other.length, rng)
+        paste(scene, other.cutout, matrix, "opaque")
+
+    def _bare_card(self, side: int, rng: np.random.Generator, lit: bool = True) -> Pixels:
+        """A piece of some card with no labelled thing on it."""
+        for _ in range(0 if rng.random() < 0.15 else 10):
+            card = self._library.pick_card(rng)
+            spot, reach = rng.uniform(0, card.pixels.shape[1::-1]), side * rng.uniform(0.3, 0.8)
+            piece = cut_square(card.pixels, spot[0], spot[1], 2 * reach)
+            taken = intersection(np.concatenate([spot - reach, spot + reach]), card.spots).any()
+            if not taken and (not lit or piece[::4, ::4].max(axis=2).mean() > 70):
+                return resize(piece, side, side)
+        return augment.plain_card(side, rng)
+
+    def _bare_scene(self, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        """What a false detection looks like."""
+        side = int(rng.integers(40, 160))
+        scene = self._bare_card(side, rng, lit=False)
+        if rng.random() < 0.5:
+            augment.add_clutter(scene, rng)
+        return scene, side / 2 + np.array([-1, -1, 1, 1]) * side / _SCENE / 2

@@ -1,0 +1,1 @@
+"""Labelled photos: reading, splitting, and making more of them."""

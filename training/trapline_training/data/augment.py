@@ -1,0 +1,112 @@
+"""What cameras, light and people do to a card, without changing what is on it."""
+
+import string
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Floats, Pixels
+
+_LUMA = np.array([0.114, 0.587, 0.299])
+# Yellow, blue and white cards, in BGR.
+_CARD_COLOURS = np.array([[10, 215, 240], [200, 120, 30], [225, 228, 228]], np.float32)
+_LEVELS = np.arange(256) / 255
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def card_colour(rng: np.random.Generator) -> Floats:
+    return (rng.choice(_CARD_COLOURS) * rng.uniform(0.7, 1) + rng.normal(0, 10, 3)).clip(0, 255)
+
+
+def plain_card(side: int, rng: np.random.Generator) -> Pixels:
+    corners = (card_colour(rng) + rng.normal(0, 4, (2, 2, 1))).clip(0, 255)
+    return cv2.resize(corners.astype(np.uint8), (side, side))
+
+
+def relight(pixels: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
+    """Vary saturation, white balance, exposure, contrast, focus and noise."""
+    grey = rng.random() < 0.04
+    saturation = 0.0 if grey else np.exp(rng.normal(-0.1, 0.3) * strength)
+    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    gains = np.exp((rng.normal(0, 0.1, 1 if grey else 3) + rng.normal(0, 0.22)) * strength)
+    mixing = mixing * gains[:, None]
+    mean = mixing @ cv2.mean(pixels)[:3]
+    # Short of burning out, where a pale insect would vanish but keep its label.
+    exposure = min(1.0, 250 / max(np.sort(mean)[1], 1))
+    contrast = np.exp(rng.normal(0, 0.22) * strength)
+    pixels = cv2.transform(
+        pixels, exposure * np.column_stack([mixing * contrast, mean * (1 - contrast)])
+    )
+    gamma = np.exp(rng.normal(0, 0.18) * strength)
+    pixels = cv2.LUT(pixels, np.round(255 * _LEVELS**gamma).astype(np.uint8))
+    focus = rng.random()
+    if focus < 0.25:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.3))
+    elif focus < 0.4:
+        amount = rng.uniform(0.3, 1.5)
+        pixels = cv2.addWeighted(
+            pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), 1.5), -amount, 0
+        )
+    if rng.random() < 0.3:
+        noise = rng.integers(0, 256, (*pixels.shape[:2], 1 if grey else 3), np.uint8)
+        amount = rng.uniform(0.01, 0.07)
+        pixels = cv2.addWeighted(
+            pixels, 1, np.broadcast_to(noise, pixels.shape), amount, -128 * amount
+        )
+    if rng.random() < 0.2:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]
+        decoded = cv2.imdecode(cv2.imencode(".jpg", pixels, quality)[1], cv2.IMREAD_COLOR)
+        assert decoded is not None
+        pixels = decoded
+    return pixels
+
+
+def cast_shadow(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    cells = int(rng.integers(2, 6))
+    light = rng.integers(rng.integers(90, 220), 256, (cells, cells, 1), np.uint8).repeat(3, axis=2)
+    smooth = cv2.resize(light, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return cv2.multiply(pixels, smooth, scale=1 / 255)
+
+
+def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    """Return the mask and ink of a printed grid, punched hole, print or handwriting."""
+    mask: Pixels = np.zeros((side, side), np.uint8)
+    x, y = rng.integers(0, side, 2).tolist()
+    kind = rng.random()
+    if kind < 0.2:
+        pitch, width = int(rng.integers(50, 220)), int(rng.integers(1, 5))
+        for line in range(x % pitch, side, pitch):
+            mask[line : line + width] = mask[:, line : line + width] = 255
+    elif kind < 0.3:
+        cv2.circle(mask, (x, y), int(rng.integers(12, 45)), (255,), -1, cv2.LINE_AA)
+    elif kind < 0.55:
+        text = "".join(rng.choice(list(string.ascii_letters + string.digits * 3 + ":-./"), 6))
+        size = log_uniform(rng, 0.6, 4)
+        font, width = int(rng.integers(0, 8)), max(1, round(size * rng.uniform(1, 3)))
+        cv2.putText(mask, text, (x - side // 2, y), font, size, (255,), width, cv2.LINE_AA)
+    else:
+        width = round(log_uniform(rng, 2, 22))
+        for _ in range(rng.integers(2, 6)):
+            # Curved strokes, and the dots and dashes between them.
+            length = int(rng.choice([2, 5, 25, 40, 60]))
+            heading = rng.uniform(0, 7) + np.cumsum(np.cumsum(rng.normal(0, 0.035, length)))
+            path = np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
+            points = (rng.integers(0, side, 2) + path * (1 + width / 5)).astype(np.int32)
+            cv2.polylines(mask, [points], False, (255,), width, cv2.LINE_AA)
+    turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
+    mask = cv2.GaussianBlur(cv2.warpAffine(mask, turn, (side, side)), (0, 0), rng.uniform(0.5, 2))
+    ink = rng.uniform(0, 45, 3)
+    if rng.random() < 0.4:
+        ink[rng.integers(3)] += rng.uniform(40, 130)
+    return mask, ink
+
+
+def add_clutter(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Write on a square of card; return the mask of the ink."""
+    mask, ink = clutter(pixels.shape[0], rng)
+    cover = mask[..., None] * np.float32(rng.uniform(0.55, 1) / 255)
+    pixels[:] = pixels + (ink.astype(np.float32) - pixels) * cover
+    return mask

@@ -1,0 +1,49 @@
+"""Find the glints, water beads and specks on a card, which nobody labels but resemble insects."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Pixels
+from trapline.vision.boxes import intersection
+from trapline.vision.scale import resize
+from trapline_training.data.labels import Mark
+
+# Of pale spots, and again of dark ones.
+MOST_A_CARD = 20
+_MIN_CONTRAST = 14
+_MIN_AREA_PX = 4
+_LONGEST_PX = 40
+
+
+def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Mark]:
+    """Return the plainest unlabelled spots that are still fainter than what is labelled.
+
+    Anything plainer could be an insect that the labels missed.
+    """
+    small = resize(photo, max(1, photo.shape[1] // shrink), max(1, photo.shape[0] // shrink))
+    card = cv2.medianBlur(small, 31)
+    contrast = cv2.absdiff(small, card).max(axis=2)
+    # Not the bench beside the card.
+    spotted = (contrast > _MIN_CONTRAST) & (card.max(axis=2) > 90)
+    _, blobs, stats, _ = cv2.connectedComponentsWithStats(spotted.astype(np.uint8))
+    plainness = np.bincount(blobs.ravel(), weights=contrast.ravel())[1:]
+    corner, size, area = stats[1:, :2], stats[1:, 2:4], stats[1:, cv2.CC_STAT_AREA]
+    boxes = (np.hstack([corner - 2, corner + size + 2]) * shrink).astype(np.float32)
+    free = (area >= _MIN_AREA_PX) & (size.max(axis=1) <= _LONGEST_PX)
+    lighter = small.sum(axis=2, dtype=np.int16) - card.sum(axis=2, dtype=np.int16)
+    pale = np.bincount(blobs.ravel(), weights=lighter.ravel())[1:] > 0
+    # At the edge of the card or of a sticker, a spot may be half of a hidden insect.
+    edges = cv2.morphologyEx(card, cv2.MORPH_GRADIENT, np.ones((21, 21), np.uint8)).max(axis=2)
+    free &= np.bincount(blobs.ravel(), weights=edges.ravel() > 3 * _MIN_CONTRAST)[1:] == 0
+    labelled = []
+    for mark in marks:
+        touching = intersection(mark.box, boxes) > 0
+        free &= ~touching
+        labelled.append(plainness[touching].max(initial=0))
+    if labelled:
+        free &= plainness < np.quantile(labelled, 0.1)
+    ranked = np.flatnonzero(free)[np.argsort(-plainness[free], kind="stable")]
+    best = [*ranked[pale[ranked]][:MOST_A_CARD], *ranked[~pale[ranked]][:MOST_A_CARD]]
+    return [Mark("blemish", boxes[index]) for index in best]

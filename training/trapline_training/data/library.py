@@ -1,0 +1,121 @@
+"""The training photos, held in memory as the raw material of batches."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from trapline.arrays import Floats, Pixels
+from trapline.cameras.drawing import KINDS, draw_insect
+from trapline.errors import PhotoError
+from trapline.vision.boxes import bounds
+from trapline.vision.photo import read_photo
+from trapline.vision.scale import resize, scan_scale
+from trapline_training.data.augment import card_colour
+from trapline_training.data.blemishes import find_blemishes
+from trapline_training.data.cutout import Cutout, cut_out, from_sprite
+from trapline_training.data.labels import INSECTS, DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.recipe import Recipe
+
+# Cards are kept this much sharper than a scan, so that enlarging them a little adds detail.
+DETAIL = 1.5
+_DRAWINGS_A_KIND = 60
+_DRAWN_PX_PER_MM = 24
+_DRAWN_SCAN_SCALE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    cutout: Cutout
+    kind: Kind
+    species: str | None
+    # Scan pixels to one of the cutout's.
+    scale: float
+
+    @property
+    def length(self) -> float:
+        """In the cutout's pixels."""
+        return max(2.0, float(np.ptp(self.cutout.outline, axis=0).max()))
+
+
+@dataclass(frozen=True, eq=False)
+class Card:
+    """A photo at DETAIL times its scan scale."""
+
+    pixels: Pixels
+    outlines: list[Floats]
+    # The box of each insect, and then of each piece of debris.
+    spots: Floats
+    # Scan pixels to one of the photo's.
+    scale: float
+
+
+class Library:
+    def __init__(self, photos: list[LabelledPhoto], recipe: Recipe) -> None:
+        self._vocabulary = Vocabulary(recipe)
+        self._recipe = recipe
+        self.cards: list[Card] = []
+        self._shelves: dict[tuple[Kind, str], list[Specimen]] = defaultdict(list)
+        for photo in tqdm(photos, desc="loading", unit="photo", disable=None):
+            self._add(photo)
+        self.drawn = self._draw() if recipe.drawn_insects else []
+        # Crowded cards teach more, but must not drown the others.
+        weights = np.sqrt([len(card.outlines) + 10 for card in self.cards])
+        self._card_odds = weights / weights.sum()
+
+    def shelves(self, kind: Kind) -> list[list[Specimen]]:
+        """One list for each species, or for each set's strangers or debris."""
+        return [shelf for (held, _), shelf in self._shelves.items() if held is kind]
+
+    def pick_card(self, rng: np.random.Generator) -> Card:
+        return self.cards[rng.choice(len(self.cards), p=self._card_odds)]
+
+    def _add(self, photo: LabelledPhoto) -> None:
+        try:
+            pixels = read_photo(photo.path)
+        except PhotoError as error:
+            raise DataError(f"{photo.path}: {error}") from error
+        height, width = pixels.shape[:2]
+        detector = self._recipe.detector
+        scale = scan_scale(width, height, detector.scan_megapixels, detector.min_scale)
+        card = resize(pixels, round(width * scale * DETAIL), round(height * scale * DETAIL))
+        outlines: list[Floats] = []
+        debris: list[Floats] = []
+        for mark in photo.marks:
+            kind, species = self._vocabulary.kind(mark.label), self._vocabulary.name(mark.label)
+            cutout, outline = cut_out(pixels, mark)
+            on_card = outline * scale * DETAIL
+            if kind is Kind.UNSURE:
+                # Neither insect nor background, so it is painted out.
+                corners = np.round(on_card).astype(np.int32)
+                cv2.fillPoly(card, [corners], cutout.card_colour.tolist())
+                continue
+            (outlines if kind in INSECTS else debris).append(on_card)
+            shrunk = np.ptp(outline[:, 0]) / max(np.ptp(cutout.outline[:, 0]), 1e-6)
+            self._shelves[kind, species or str(photo.dataset)].append(
+                Specimen(cutout, kind, species, scale * float(shrunk))
+            )
+        for blemish in find_blemishes(pixels, photo.marks, round(1 / scale)):
+            cutout, outline = cut_out(pixels, blemish)
+            debris.append(outline * scale * DETAIL)
+            self._shelves[Kind.DEBRIS, f"blemishes in {photo.dataset}"].append(
+                Specimen(cutout, Kind.DEBRIS, None, scale)
+            )
+        spots = np.array([bounds(outline) for outline in outlines + debris]).reshape(-1, 4)
+        self.cards.append(Card(card, outlines, spots, scale))
+
+    def _draw(self) -> list[Specimen]:
+        rng = np.random.default_rng(self._recipe.seed)
+        known = {species.label for species in self._vocabulary.species}
+        return [
+            Specimen(
+                from_sprite(draw_insect(name, _DRAWN_PX_PER_MM, rng), card_colour(rng)),
+                Kind.KNOWN if name in known else Kind.STRANGER,
+                name if name in known else None,
+                _DRAWN_SCAN_SCALE,
+            )
+            for name in KINDS
+            for _ in range(_DRAWINGS_A_KIND)
+        ]

@@ -1,0 +1,135 @@
+"""Compose the detector's training tiles.
+
+Cards are mostly bare, so tiles are cut around insects and more are pasted in.
+"""
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Boxes, Floats, Pixels
+from trapline.vision.boxes import areas, bounds, centres, contains, intersection
+from trapline.vision.scale import MAX_SCALE
+from trapline_training.data import augment
+from trapline_training.data.labels import INSECTS, Kind
+from trapline_training.data.library import DETAIL, Card, Library, Specimen
+from trapline_training.data.paste import (
+    drop_shadow,
+    middle_of,
+    moved,
+    paste,
+    random_placement,
+    warp,
+)
+
+# An insect with less than this share of its box on the tile is not asked for.
+_MIN_VISIBLE = 0.3
+_KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.6}
+
+
+class TileMaker:
+    def __init__(self, library: Library, tile_px: int) -> None:
+        self._library = library
+        self._side = tile_px
+        shelves = [*library.shelves(Kind.KNOWN), *library.shelves(Kind.STRANGER)]
+        shelves += [*library.shelves(Kind.DEBRIS), library.drawn]
+        liftable = [[one for one in shelf if one.cutout.alpha is not None] for shelf in shelves]
+        self._shelves = [shelf for shelf in liftable if shelf]
+        # Large insects are rare, and the hardest to part in a heap, so they come up more often.
+        lengths = [np.array([one.length * one.scale for one in shelf]) for shelf in self._shelves]
+        self._specimen_odds = [length / length.sum() for length in lengths]
+        weights = np.array([len(s) ** 0.5 * _KIND_WEIGHT[s[0].kind] for s in self._shelves])
+        if library.drawn:
+            weights[-1] = 0.06 * weights.sum()
+        self._shelf_odds = weights / weights.sum()
+
+    def __call__(self, rng: np.random.Generator) -> tuple[Pixels, Boxes]:
+        card = self._library.pick_card(rng)
+        # Size is what tells a gnat from a speck, so it seldom varies much. The far end is how
+        # a small piece of this photo would be scanned.
+        wide = (0.65, max(1.5, MAX_SCALE / card.scale))
+        zoom = augment.log_uniform(rng, *((0.85, 1.2) if rng.random() < 0.82 else wide))
+        boxes: list[Floats] = []
+        if rng.random() < 0.04:
+            tile = augment.plain_card(self._side, rng)
+        else:
+            tile, boxes = self._cut(card, zoom, rng)
+        if rng.random() < 0.15:
+            self._write_between(tile, boxes, rng)
+        if self._shelves and rng.random() < 0.7:
+            for _ in range(rng.integers(2, 10)):
+                self._paste_group(tile, boxes, zoom, rng)
+        if rng.random() < 0.25:
+            tile = augment.cast_shadow(tile, rng)
+        tile = augment.relight(tile, rng, strength=1.0)
+        whole = np.array(boxes, np.float32).reshape(-1, 4)
+        visible = whole.clip(0, self._side)
+        return tile, visible[areas(visible) > _MIN_VISIBLE * areas(whole)]
+
+    def _cut(
+        self, card: Card, zoom: float, rng: np.random.Generator
+    ) -> tuple[Pixels, list[Floats]]:
+        size = np.array(card.pixels.shape[1::-1])
+        reach = self._side / 2 * DETAIL / zoom
+        if len(card.spots) and rng.random() < 0.55:
+            middle = centres(rng.choice(card.spots)) + rng.uniform(-0.7, 0.7, 2) * reach
+        else:
+            middle = rng.uniform(0, size)
+        middle = np.clip(middle, np.minimum(0.7 * reach, size / 2), size - 0.7 * reach)
+        matrix = random_placement(middle, np.full(2, self._side / 2), zoom / DETAIL, rng)
+        window = np.concatenate([middle - 1.5 * reach, middle + 1.5 * reach]).clip(0).astype(int)
+        near = card.pixels[window[1] : window[3], window[0] : window[2]]
+        shifted = np.column_stack([matrix[:, :2], moved(window[:2], matrix)])
+        beyond = np.array(cv2.mean(near[::8, ::8])[:3]) * rng.choice([1, rng.random()])
+        in_view = np.flatnonzero(intersection(window, card.spots[: len(card.outlines)]))
+        boxes = [bounds(moved(card.outlines[index], matrix)) for index in in_view]
+        return warp(near, shifted, (self._side, self._side), beyond), boxes
+
+    def _write_between(self, tile: Pixels, boxes: list[Floats], rng: np.random.Generator) -> None:
+        written = tile.copy()
+        augment.add_clutter(written, rng)
+        # Insects land on top of the ink.
+        bare: Floats = np.full(tile.shape[:2], 1, np.float32)
+        for xmin, ymin, xmax, ymax in np.clip(boxes, 0, None).astype(int):
+            bare[ymin:ymax, xmin:xmax] = 0
+        bare = cv2.blur(bare, (5, 5))
+        tile[:] = cv2.blendLinear(written, tile, bare, 1 - bare)
+
+    def _paste_group(
+        self, tile: Pixels, boxes: list[Floats], zoom: float, rng: np.random.Generator
+    ) -> None:
+        """Paste one thing, or a few of a kind that touch."""
+        number = rng.choice(len(self._shelves), p=self._shelf_odds)
+        shelf, odds = self._shelves[number], self._specimen_odds[number]
+        spot = rng.uniform(0, self._side, 2)
+        # Not on the dark bench beside the card, where nothing is labelled.
+        if tile[int(spot[1]), int(spot[0])].max() < 70:
+            return
+        for _ in range(rng.choice([1, 2, 3], p=[0.7, 0.2, 0.1])):
+            specimen = shelf[rng.choice(len(shelf), p=odds)]
+            box = self._paste_one(tile, boxes, specimen, spot, zoom, rng)
+            heading = rng.uniform(0, 2 * np.pi)
+            step = (box[2:] - box[:2]) * rng.uniform(0.45, 1.0)
+            spot = spot + step * (np.cos(heading), np.sin(heading))
+
+    def _paste_one(
+        self,
+        tile: Pixels,
+        boxes: list[Floats],
+        specimen: Specimen,
+        spot: Floats,
+        zoom: float,
+        rng: np.random.Generator,
+    ) -> Floats:
+        scale = specimen.scale * zoom * augment.log_uniform(rng, 0.9, 1.2)
+        matrix = random_placement(middle_of(specimen.cutout), spot, scale, rng)
+        box = bounds(moved(specimen.cutout.outline, matrix))
+        others = np.array(boxes).reshape(-1, 4)
+        buried = intersection(box, others) > 0.55 * np.minimum(areas(others), areas(box))
+        if not (buried | contains(others, spot)).any():
+            opaque = rng.random() < (0.55 if specimen.kind is Kind.KNOWN else 0.25)
+            if rng.random() < 0.15:
+                drop_shadow(tile, specimen.cutout, matrix, rng)
+            paste(tile, specimen.cutout, matrix, "opaque" if opaque else "translucent")
+            if specimen.kind in INSECTS:
+                boxes.append(box)
+        return box

@@ -1,0 +1,39 @@
+"""Train the detector with ultralytics' loss."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from ultralytics.utils.loss import v8DetectionLoss
+
+from trapline.vision.boxes import centres
+from trapline_training.data.library import Library
+from trapline_training.detector.network import Detector
+from trapline_training.detector.tiles import TileMaker
+from trapline_training.fit import Batch, fit, training_device
+from trapline_training.recipe import Recipe
+
+
+def train_detector(network: Detector, library: Library, recipe: Recipe, checkpoint: Path) -> None:
+    settings = recipe.detector
+    make_tile = TileMaker(library, settings.tile_px)
+    criterion = v8DetectionLoss(network.to(training_device()).yolo)
+
+    def make_batch(rng: np.random.Generator) -> Batch:
+        tiles, box_lists = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
+        boxes = np.concatenate(box_lists) / settings.tile_px
+        owners = np.repeat(np.arange(settings.batch), [len(each) for each in box_lists])
+        return {
+            "pixels": torch.from_numpy(np.stack(tiles)),
+            "batch_idx": torch.from_numpy(owners).float(),
+            "cls": torch.zeros(len(boxes)),
+            "bboxes": torch.from_numpy(np.hstack([centres(boxes), boxes[:, 2:] - boxes[:, :2]])),
+        }
+
+    def loss_of(output: dict[str, Any], batch: Batch) -> Tensor:
+        exact = {**output, "boxes": output["boxes"].float(), "scores": output["scores"].float()}
+        return criterion(exact, batch)[0].sum() / settings.batch
+
+    fit(network, make_batch, loss_of, settings, recipe.seed, checkpoint)
