@@ -14,7 +14,9 @@ from pydantic import Field, field_validator
 from trapline.settings import SettingsPath, Strict
 
 DEFAULT_STATE = Path("trapline-state")
-_BROKER_FORM = "use mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS"
+_BROKER_FORM = (
+    "use mqtt://HOST:PORT, or mqtts://HOST:PORT for TLS, and percent-encode a password's signs"
+)
 
 
 def hardware_trap_id() -> str:

@@ -13,7 +13,7 @@ from trapline.text import printable
 from trapline.vision.classify import classify
 from trapline.vision.detect import detect
 from trapline.vision.photo import as_pixels, read_photo
-from trapline.vision.quality import judge
+from trapline.vision.quality import is_thumbnail, judge
 from trapline.vision.results import PhotoCount
 from trapline.vision.scale import to_scan
 
@@ -44,10 +44,13 @@ class Counter:
         spec = self.manifest.detector
         scan = to_scan(pixels, spec.scan_megapixels, spec.min_scale)
         quality = judge(scan)
+        if quality == "ok":
+            boxes, _ = detect(self._detector, scan, spec.threshold, (width, height))
+            if is_thumbnail(width, height, boxes):
+                quality = "blurred"
         if quality != "ok":
             return PhotoCount(name, width, height, quality, None, None, [])
 
-        boxes, _ = detect(self._detector, scan, spec.threshold, (width, height))
         boxes = boxes[np.lexsort((boxes[:, 0], boxes[:, 1]))]
         insects = classify(self._classifier, pixels, boxes, self.manifest)
         labels = [insect.label for insect in insects]

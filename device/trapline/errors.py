@@ -9,6 +9,10 @@ class PhotoError(TraplineError):
     """One photo cannot be counted; others still can."""
 
 
+class CameraError(TraplineError):
+    """No frames can be had for now."""
+
+
 class BundleError(TraplineError):
     """A model bundle is missing, damaged or from a newer release."""
 

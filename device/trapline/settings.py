@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import tomli
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
 from trapline.errors import ConfigError
 
@@ -16,12 +16,14 @@ class Strict(BaseModel):
 Settings = TypeVar("Settings", bound=Strict)
 
 
-def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
+def _beside_the_file(path: object, info: ValidationInfo) -> Path:
+    if not (path and isinstance(path, str | Path)):
+        raise ValueError("give a path, in quotes")
+    return (info.context or Path()) / Path(path).expanduser()
 
 
 # Relative to the settings file, not to wherever a service happens to start.
-SettingsPath = Annotated[Path, AfterValidator(_beside_the_file)]
+SettingsPath = Annotated[Path, BeforeValidator(_beside_the_file)]
 
 
 def describe(error: ValidationError) -> str:
@@ -30,7 +32,7 @@ def describe(error: ValidationError) -> str:
         ".".join(map(str, fault["loc"]))
         + (": " if fault["loc"] else "")
         + (
-            "unknown key"
+            "unknown key, or in the wrong [section]"
             if fault["type"] == "extra_forbidden"
             else fault["msg"].removeprefix("Value error, ")
         )
@@ -53,7 +55,7 @@ def load_settings(kind: type[Settings], path: Path | None, **overrides: Any) -> 
     try:
         return kind.model_validate(_merge(values, overrides), context=path and path.parent)
     except ValidationError as error:
-        raise ConfigError(describe(error)) from None
+        raise ConfigError(describe(error) + (f" (settings file: {path})" if path else "")) from None
 
 
 def _merge(values: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:

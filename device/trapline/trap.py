@@ -2,15 +2,16 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
 from trapline.config import TrapConfig
 from trapline.counter import Counter
-from trapline.errors import PhotoError
+from trapline.errors import CameraError, PhotoError
+from trapline.ledger.alerts import SOURCE_LOST
 from trapline.ledger.ledger import Ledger
 from trapline.ledger.store import open_store, set_fact
 from trapline.mqtt.outbox import Outbox
@@ -31,11 +32,13 @@ class Trap:
         self._counter, self._publisher = counter, publisher
         self.ledger, self.outbox = ledger, outbox
         self._skipped = 0
+        self._camera_trouble: str | None = None
         self._stopping = False
 
     @property
     def had_failures(self) -> bool:
-        return bool(self._skipped or (self._publisher and self._publisher.refused))
+        refused = self._publisher and self._publisher.refused
+        return bool(self._skipped or self._camera_trouble or refused)
 
     def stop(self) -> None:
         """End after the frame in hand. Safe to call from a signal handler."""
@@ -43,7 +46,7 @@ class Trap:
 
     def run(self, camera: Camera, until_done: bool, on_frame: OnFrame | None = None) -> None:
         while not self._stopping:
-            for frame in camera.poll():
+            for frame in self._poll(camera):
                 self._take(frame, on_frame)
                 if self._publisher:
                     self._publisher.pump()
@@ -54,6 +57,20 @@ class Trap:
                     self._publisher.drain()
                 return
             self._wait(POLL_S)
+
+    def _poll(self, camera: Camera) -> Iterable[Frame]:
+        """A memory stick or network share that has gone may come back."""
+        frames: Iterable[Frame] = ()
+        trouble = None
+        try:
+            frames = camera.poll()
+        except CameraError as error:
+            trouble = str(error)
+            if trouble != self._camera_trouble:
+                log.error("the source cannot be read: %s", trouble)
+        self._camera_trouble = trouble
+        self.ledger.alerts.set(SOURCE_LOST, trouble)
+        return frames
 
     def _wait(self, duration_s: float) -> None:
         deadline = time.monotonic() + duration_s
@@ -66,8 +83,8 @@ class Trap:
     def _take(self, frame: Frame, on_frame: OnFrame | None) -> None:
         try:
             digest = frame.digest()
-            if original := self.ledger.name_of_copy(digest):
-                log.info("%s: already counted as %s", frame.name, original)
+            if original := self.ledger.name_of_copy(digest, frame.time):
+                log.info("%s: the same photo as %s, which is stored", frame.name, original)
                 self.ledger.mark_done(frame, f"copy of {original}")
                 return
             pixels = frame.read()
@@ -90,7 +107,8 @@ class Trap:
         if last and frame.time < last and clock.is_plausible(frame.time):
             raise PhotoError(
                 f"taken at {clock.rfc3339(frame.time)}, "
-                f"which is older than the last frame ({clock.rfc3339(last)})"
+                f"which is older than the last frame ({clock.rfc3339(last)}); "
+                "count it with `trapline count`"
             )
 
 
@@ -102,5 +120,5 @@ def open_trap(config: TrapConfig) -> Iterator[Trap]:
         set_fact(db, "timezone", config.timezone)
         outbox = Outbox(db, config.trap_id)
         url = config.mqtt.url
-        publisher = stack.enter_context(closing(Publisher(outbox, url))) if url else None
+        publisher = stack.enter_context(Publisher(outbox, url)) if url else None
         yield Trap(counter, Ledger(db, outbox, counter.manifest), outbox, publisher)

@@ -21,4 +21,7 @@ class Frame:
 
 class Camera(Protocol):
     def poll(self) -> Iterable[Frame]:
-        """Return the frames that have come since the last call, oldest first."""
+        """Return the frames that have come since the last call, oldest first.
+
+        Raises CameraError while the source is out of reach.
+        """

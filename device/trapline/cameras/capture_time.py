@@ -55,6 +55,10 @@ def _parse(text: str, zone: tzinfo, modified: datetime) -> datetime | None:
         with suppress(ValueError):
             stated = datetime.strptime(offset, "%z").tzinfo if offset else zone
             local = datetime(year, month, day, hour, minute, second, milli * 1000, stated)
+            if numbers[3] is None:
+                # A date alone: the moment of that day nearest to the file's own time.
+                evening = local.replace(hour=23, minute=59, second=59)
+                return min(max(local, modified), evening).astimezone(timezone.utc)
             # The hour that daylight saving repeats: the file's own time says which it was.
             readings = (local.replace(fold=fold).astimezone(timezone.utc) for fold in (0, 1))
             return min(readings, key=lambda reading: abs(reading - modified))

@@ -11,8 +11,10 @@ from pathlib import Path
 
 from trapline.cameras import Frame
 from trapline.cameras.capture_time import capture_time
+from trapline.errors import CameraError
+from trapline.files import find_photos
 from trapline.text import printable
-from trapline.vision.photo import find_photos, open_photo, read_photo
+from trapline.vision.photo import open_photo, read_photo
 
 # A file that changed more recently than this may still be being written.
 SETTLE_S = 2.0
@@ -29,12 +31,10 @@ class FolderCamera:
         self._first_seen_s: dict[str, float] = {}
 
     def poll(self) -> list[Frame]:
-        present: dict[str, tuple[Path, os.stat_result]] = {}
-        for path in find_photos(self._folder):
-            with suppress(FileNotFoundError):
-                stat = path.stat()
-                version = f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"
-                present[version] = path, stat
+        try:
+            present = self._versions()
+        except OSError as error:
+            raise CameraError(f"{printable(error.filename)}: {error.strerror}") from error
         self._offered &= present.keys()
         now_s = time.monotonic()
         self._first_seen_s = {
@@ -52,6 +52,15 @@ class FolderCamera:
         self._offered.update(settled)
         frames = [self._frame(v, *present[v]) for v in settled if not self._is_done(v)]
         return sorted(frames, key=lambda frame: (frame.time, frame.name))
+
+    def _versions(self) -> dict[str, tuple[Path, os.stat_result]]:
+        versions = {}
+        for path in find_photos(self._folder):
+            with suppress(FileNotFoundError):
+                # A broken link is kept, to be reported when its turn comes.
+                stat = path.stat() if path.exists() else path.lstat()
+                versions[f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"] = path, stat
+        return versions
 
     def _frame(self, version: str, path: Path, stat: os.stat_result) -> Frame:
         return Frame(

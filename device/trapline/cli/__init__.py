@@ -1,5 +1,6 @@
 """The `trapline` command. Each subcommand's module loads only when it is called."""
 
+import io
 import logging
 import os
 import sys
@@ -31,6 +32,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     for package in ("trapline", "trapline_training", "trapline_export"):
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).addHandler(_HANDLER)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the locale cannot spell must not end the command.
+        encoding = "utf-8" if getattr(args, "csv", False) else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     module, function = args.handler.split(":")
     try:
         status = getattr(import_module(f"trapline.cli.{module}"), function)(args)

@@ -13,9 +13,10 @@ from tqdm import tqdm
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.counter import Counter
 from trapline.errors import PhotoError
+from trapline.files import ANNOTATED, find_photos, make_folder
 from trapline.text import Cell, print_csv_row, print_table, printable
 from trapline.vision.annotate import annotate
-from trapline.vision.photo import ANNOTATED, encode_jpeg, find_photos, read_photo
+from trapline.vision.photo import encode_jpeg, read_photo
 from trapline.vision.results import PhotoCount
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 def count(args: Namespace) -> int:
     counter = Counter(args.model)
     if args.annotate:
-        args.annotate.mkdir(parents=True, exist_ok=True)
+        make_folder(args.annotate)
     photos, all_found = _gather(args.photos)
     labels = counter.manifest.labels
     header = ["image", "quality", *labels, "abstentions"]

@@ -9,11 +9,12 @@ from trapline.arrays import Pixels
 from trapline.cameras.simulated import SimulatedCamera, draw_card
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.config import TrapConfig
+from trapline.files import ANNOTATED, make_folder
 from trapline.mqtt.outbox import Stored
 from trapline.settings import load_settings
 from trapline.trap import open_trap
 from trapline.vision.annotate import annotate
-from trapline.vision.photo import ANNOTATED, encode_jpeg
+from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import PhotoCount
 
 DRAWN = {"whitefly": 24, "macrolophus": 7, "nesidiocoris": 4, "fly": 3}
@@ -31,7 +32,7 @@ def demo(args: Namespace) -> int:
         config = load_settings(
             TrapConfig, None, trap_id="demo", state=Path(state), mqtt={"broker": args.broker}
         )
-        args.out.mkdir(parents=True, exist_ok=True)
+        make_folder(args.out)
         photo.write_bytes(encode_jpeg(card.pixels))
         print("This card is simulated. Its insects are drawings, so it shows no real accuracy.")
         print("Drawn:", ", ".join(f"{number} {kind}" for kind, number in DRAWN.items()) + ".")
@@ -41,11 +42,12 @@ def demo(args: Namespace) -> int:
         )
         with open_trap(config) as trap:
             trap.run(SimulatedCamera(card), until_done=True, on_frame=save_picture)
+            undelivered = args.broker and trap.outbox.depth()
             print("\nMQTT messages" + ("" if args.broker else " (add --broker to publish them)"))
             for message in trap.outbox.everything():
                 print(f"\n{message.topic} {_abridged(message)}")
     print(f"\nThe simulated photo:   {photo}\nThe annotated picture: {picture}")
-    return SOME_FAILED if trap.had_failures else SUCCESS
+    return SOME_FAILED if trap.had_failures or undelivered else SUCCESS
 
 
 def _abridged(message: Stored) -> str:

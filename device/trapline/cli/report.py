@@ -32,7 +32,7 @@ def report(args: Namespace) -> int:
         [
             card.card_id if card else None,
             card.image if card else None,
-            day.date,
+            day.date if day.clock_trusted else f"{day.date}?",
             day.usable_frames,
             day.unusable_frames,
             *((day.counts or {}).get(label) for label in labels),

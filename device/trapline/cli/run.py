@@ -9,6 +9,7 @@ from trapline.cameras.folder import SETTLE_S, FolderCamera
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.config import TrapConfig
 from trapline.errors import ConfigError
+from trapline.files import find_photos
 from trapline.settings import load_settings
 from trapline.trap import open_trap
 
@@ -30,11 +31,14 @@ def run(args: Namespace) -> int:
         raise ConfigError("give a folder of photos with --source, or camera.source in the config")
     if not source.is_dir():
         raise ConfigError(f"the source {source} is not a folder")
+    if not find_photos(source):
+        log.warning("%s holds no photos", source)
 
     with open_trap(config) as trap:
         for name in (signal.SIGINT, signal.SIGTERM):
             signal.signal(name, lambda *_: trap.stop())
         log.info("trap %s reads %s and stores in %s", config.trap_id, source, config.state)
+        log.info("the time zone is %s", config.timezone)
         if not config.mqtt.broker:
             log.info("no broker is set, so messages are stored and not sent")
         settle_s = 0 if args.until_done else SETTLE_S

@@ -12,8 +12,9 @@ from trapline import clock
 from trapline.arrays import Pixels
 from trapline.bundle import Manifest
 from trapline.cameras import Frame
+from trapline.ledger.alerts import PHOTO_SKIPPED, Alerts
 from trapline.ledger.totals import card_totals
-from trapline.mqtt.messages import Abstained, AbstentionTotals, Alert, CardChange, CardEvent, Counts
+from trapline.mqtt.messages import Abstained, AbstentionTotals, CardChange, CardEvent, Counts
 from trapline.mqtt.outbox import Outbox
 from trapline.vision.crop import crop
 from trapline.vision.photo import encode_jpeg
@@ -21,7 +22,6 @@ from trapline.vision.results import Insect, PhotoCount
 
 THUMBNAIL_PX = 96
 _THUMBNAIL_MARGIN = 1.5
-PHOTO_SKIPPED = "photo_skipped"
 
 
 class Ledger:
@@ -30,6 +30,7 @@ class Ledger:
     def __init__(self, db: Database, outbox: Outbox, manifest: Manifest) -> None:
         self._db, self._outbox, self._manifest = db, outbox, manifest
         self._model_id = manifest.model_id
+        self.alerts = Alerts(db, outbox)
         db.execute(
             "INSERT OR IGNORE INTO models VALUES (?, ?)",
             [self._model_id, json.dumps(manifest.labels)],
@@ -38,13 +39,23 @@ class Ledger:
     def is_done(self, version: str) -> bool:
         return self._value("SELECT 1 FROM files WHERE version = ?", version) is not None
 
-    def name_of_copy(self, digest: str) -> str | None:
-        """The name under which the very same photo was recorded, if it was."""
-        return self._value("SELECT name FROM frames WHERE digest = ?", digest)
+    def name_of_copy(self, digest: str, time: datetime) -> str | None:
+        """The name under which the very same photo was recorded, if it was.
+
+        A blind camera takes identical photos, and each of those is news.
+        """
+        return self._value(
+            "SELECT name FROM frames WHERE digest = ? AND (quality = 'ok' OR time = ?)",
+            digest,
+            clock.rfc3339(time),
+        )
 
     def last_time(self) -> datetime | None:
         """A frame from a wrong clock does not count, or it could shut out all later ones."""
-        time = self._value("SELECT max(time) FROM frames WHERE clock_trusted")
+        time = self._value(
+            "SELECT max(time) FROM frames WHERE clock_trusted AND time <= ?",
+            clock.rfc3339(clock.now()),
+        )
         return clock.parse(time) if time else None
 
     def record(self, frame: Frame, digest: str, pixels: Pixels, result: PhotoCount) -> None:
@@ -60,13 +71,13 @@ class Ledger:
                 for catch_id, insect in zip(catch_ids, result.insects, strict=True):
                     self._announce_abstention(catch_id, card_id, insect, pixels, frame.time)
             self._outbox.add(self._counts(card_id, frame_id, frame, result), frame.time)
-            self._set_alert(PHOTO_SKIPPED, None)
+            self.alerts.set(PHOTO_SKIPPED, None)
             self.mark_done(frame, result.quality)
 
     def skip(self, frame: Frame, cause: str, for_good: bool) -> None:
         """Tell subscribers of a photo that gave no frame."""
         with self._db.atomic():
-            self._set_alert(PHOTO_SKIPPED, f"{frame.name}: {cause}")
+            self.alerts.set(PHOTO_SKIPPED, f"{frame.name}: {cause}")
             if for_good:
                 self.mark_done(frame, cause)
 
@@ -80,7 +91,9 @@ class Ledger:
     def _change_card(self, old_id: str | None, time: datetime) -> str:
         stamp, new_id = clock.rfc3339(time), uuid.uuid4().hex[:12]
         if old_id:
-            self._db.execute("UPDATE cards SET closed = ? WHERE id = ?", [stamp, old_id])
+            self._db.execute(
+                "UPDATE cards SET closed = max(opened, ?) WHERE id = ?", [stamp, old_id]
+            )
             self._announce_card("closed", old_id, time)
         self._db.execute("INSERT INTO cards (id, opened) VALUES (?, ?)", [new_id, stamp])
         return new_id
@@ -168,16 +181,3 @@ class Ledger:
             jpeg=base64.b64encode(encode_jpeg(thumbnail, quality=80)).decode(),
         )
         self._outbox.add(message, time)
-
-    def _set_alert(self, condition: str, detail: str | None) -> None:
-        """Raise a condition, or clear it with None. Only a change is published."""
-        now = clock.now()
-        if detail:
-            change = "INSERT OR IGNORE INTO alerts VALUES (?, ?)", [condition, clock.rfc3339(now)]
-        else:
-            change = "DELETE FROM alerts WHERE condition = ?", [condition]
-        if self._db.execute(*change).rowcount:
-            alert = Alert(
-                condition=condition, state="raised" if detail else "cleared", detail=detail
-            )
-            self._outbox.add(alert, now)

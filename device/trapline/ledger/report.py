@@ -18,6 +18,8 @@ class Day:
     date: str
     usable_frames: int
     unusable_frames: int
+    # False if the date comes from a clock that was wrong.
+    clock_trusted: bool
     counts: dict[str, int] | None
     abstentions: int | None
 
@@ -45,17 +47,21 @@ class Report:
 class _DayTally:
     usable: Counter[bool] = field(default_factory=Counter)
     caught: Counter[str | None] = field(default_factory=Counter)
+    clock_trusted: bool = True
 
 
 def build_report(db: Database) -> Report:
     zone = ZoneInfo(fact(db, "timezone"))
     tallies: dict[str | None, dict[str, _DayTally]] = defaultdict(lambda: defaultdict(_DayTally))
     tally_of_frame, first_image = {}, {}
-    frames = db.execute("SELECT id, card_id, name, time, quality FROM frames ORDER BY id DESC")
-    for frame_id, card_id, name, time, quality in frames:
+    frames = db.execute(
+        "SELECT id, card_id, name, time, clock_trusted, quality FROM frames ORDER BY id DESC"
+    )
+    for frame_id, card_id, name, time, trusted, quality in frames:
         date = clock.parse(time).astimezone(zone).date().isoformat()
         tally_of_frame[frame_id] = tallies[card_id][date]
         tally_of_frame[frame_id].usable[quality == "ok"] += 1
+        tally_of_frame[frame_id].clock_trusted &= bool(trusted)
         first_image[card_id] = name
     catches = db.execute("SELECT first_frame_id, label, count(*) FROM catches GROUP BY 1, 2")
     for frame_id, label, number in catches:
@@ -77,6 +83,7 @@ def _days(tallies: dict[str, _DayTally], labels: list[str]) -> list[Day]:
             date,
             usable_frames=tally.usable[True],
             unusable_frames=tally.usable[False],
+            clock_trusted=tally.clock_trusted,
             counts={label: tally.caught[label] for label in labels} if tally.usable[True] else None,
             abstentions=tally.caught[None] if tally.usable[True] else None,
         )

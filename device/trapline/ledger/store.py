@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from sqlite_utils import Database
 
 from trapline.errors import StoreError
+from trapline.files import make_folder
 
 FILE_NAME = "trap.db"
 
@@ -82,7 +83,7 @@ VERSION = len(_MIGRATIONS)
 @contextmanager
 def open_store(state: Path) -> Iterator[Database]:
     """Open the store for its one writer, creating or upgrading it."""
-    state.mkdir(parents=True, exist_ok=True)
+    make_folder(state)
     try:
         lock = FileLock(state / "trap.lock").acquire(timeout=0)
     except Timeout:
@@ -100,7 +101,9 @@ def open_store(state: Path) -> Iterator[Database]:
 def read_store(state: Path) -> Iterator[Database]:
     """Open one consistent view of the store, also while a trap is running."""
     if not (state / FILE_NAME).is_file():
-        raise StoreError(f"{state} holds no {FILE_NAME}; give the --state of `trapline run`")
+        raise StoreError(
+            f"{state} is not a folder with a {FILE_NAME}; give the --state of `trapline run`"
+        )
     with _connect(state, "ro") as db, db.atomic():
         if _version(db) == 0:
             raise StoreError(f"{state / FILE_NAME} holds no trap's records")

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import sys
 import time
 from contextlib import suppress
 from typing import Any
@@ -46,7 +47,7 @@ class Publisher:
         client.will_set(self._status_topic, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 30)
         client.on_connect = self._on_connect
-        client.on_connect_fail = lambda *_: self._report("cannot be reached")
+        client.on_connect_fail = self._on_connect_fail
         client.on_disconnect = self._on_disconnect
         client.on_publish = lambda _c, _u, mid, reason, _p: self._acks.put((mid, reason))
         client.connect_async(host, port)
@@ -83,19 +84,21 @@ class Publisher:
             elif time.monotonic() > deadline:
                 return
 
-    def close(self) -> None:
+    def __enter__(self) -> "Publisher":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if self._client.is_connected():
             # A clean disconnect discards the will.
-            info = self._client.publish(self._status_topic, "stopped", qos=1, retain=True)
+            status = "offline" if failure else "stopped"
+            info = self._client.publish(self._status_topic, status, qos=1, retain=True)
             with suppress(RuntimeError):
                 info.wait_for_publish(2)
         self._client.disconnect()
         self._client.loop_stop()
         self.pump()
         if waiting := self._outbox.depth():
-            log.warning(
-                "%d messages are stored but not delivered; the next run sends them", waiting
-            )
+            log.warning("%d messages are stored but not delivered", waiting)
 
     def _on_connect(self, client: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
         if reason.is_failure:
@@ -106,6 +109,10 @@ class Publisher:
         log.info("connected to the broker at %s", self._address)
         # On every connection: a restarted broker may have lost it, or published the will.
         client.publish(self._status_topic, "online", qos=1, retain=True)
+
+    def _on_connect_fail(self, *_: object) -> None:
+        # paho passes no cause, but calls this while it handles the exception.
+        self._report(f"cannot be reached ({sys.exc_info()[1]})")
 
     def _on_disconnect(self, _c: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
         if reason.is_failure and self._trouble is None:

@@ -21,7 +21,8 @@ def annotate(pixels: Pixels, result: PhotoCount, note: str | None = None) -> Pix
     counts = result.counts or {}
     colours = dict(zip(counts, itertools.cycle(_SPECIES_COLOURS)))
     gap = round(2 * unit)
-    for insect in result.insects:
+    # Abstentions come last, so that in a cluster no name covers them.
+    for insect in sorted(result.insects, key=lambda insect: insect.label is None):
         colour = _ABSTAINED if insect.label is None else colours[insect.label]
         xmin, ymin, xmax, ymax = insect.box
         corners = (xmin - gap, ymin - gap), (xmax + gap, ymax + gap)

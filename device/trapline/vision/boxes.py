@@ -34,7 +34,7 @@ def contains(boxes: Boxes, points: Floats) -> Indices:
     return np.asarray(((boxes[..., :2] <= points) & (points <= boxes[..., 2:])).all(axis=-1))
 
 
-SAME_IOU = 0.45
+SAME_IOU = 0.5
 # A box this far inside another, and not much smaller, is a part of the same insect.
 PART_INSIDE = 0.8
 PART_MIN_IOU = 0.2

@@ -1,6 +1,5 @@
-"""Find photos, and decode them whole and upright or not at all."""
+"""Decode a photo whole and upright, or not at all."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -18,37 +17,15 @@ from trapline.errors import PhotoError
 from trapline.vision.turn import EXIF_TURNS, Turn
 
 MAX_MEGAPIXELS = 200
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
-)
-# The ending of the pictures that Trapline draws, which are never taken for photos.
-ANNOTATED = ".annotated.jpg"
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
-# libjpeg's warnings for pixels that it had to make up.
-_LOST_PIXELS = re.compile("premature end|bad huffman|instead of RST", re.IGNORECASE)
+# libjpeg's warnings that pixels were made up, or that more than padding was left over.
+_LOST_PIXELS = re.compile(r"premature end|bad huffman|instead of RST|\d{3} extraneous", re.I)
+_DISK_BLOCK = 4096
 
 pillow_heif.register_heif_opener(thumbnails=False)
 if Image.MAX_IMAGE_PIXELS is not None:
     # Pillow refuses at twice this figure, which by default is under our own limit.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 1_000_000 // 2)
-
-
-def visible_files(folder: Path) -> list[Path]:
-    """List the files in a folder and its subfolders by name, without hidden ones."""
-
-    def refuse(error: OSError) -> None:
-        raise error
-
-    found = []
-    for parent, subfolders, names in os.walk(folder, onerror=refuse):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "@eaDir"))]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found)
-
-
-def find_photos(folder: Path) -> list[Path]:
-    photos = (path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES)
-    return [path for path in photos if not path.name.endswith(ANNOTATED)]
 
 
 @contextmanager
@@ -76,9 +53,12 @@ def open_photo(path: Path) -> Iterator[Image.Image]:
 def read_photo(path: Path) -> Pixels:
     """Decode a photo as a viewer shows it."""
     with open_photo(path) as image:
-        pixels = _decode_jpeg(path) if _is_plain_jpeg(image) else None
+        pixels = _decode_jpeg(path) if image.format in ("JPEG", "MPO") else None
         if pixels is None:
             pixels = _decode(image)
+            # A copy into space set aside for it was cut short, which most decoders cannot tell.
+            if _ends_in_zeros(path) and pixels.any() and not image.has_transparency_data:
+                raise PhotoError("truncated: the file ends in zeros, as an unfinished copy does")
         # Read after decoding: Pillow turns a TIFF itself as it loads, and then drops the tag.
         return turn_of(image).pixels(pixels)
 
@@ -116,8 +96,10 @@ def _check_size(width: int, height: int) -> None:
         raise PhotoError(f"too large: {width} x {height}; the limit is {MAX_MEGAPIXELS} megapixels")
 
 
-def _is_plain_jpeg(image: Image.Image) -> bool:
-    return image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L")
+def _ends_in_zeros(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _DISK_BLOCK))
+        return not any(file.read())
 
 
 def _decode_jpeg(path: Path) -> Pixels | None:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from trapline.arrays import Floats, Pixels
+from trapline.arrays import Boxes, Floats, Pixels
 from trapline.vision.results import Quality
 from trapline.vision.scale import GRID_PX, resize
 
@@ -14,6 +14,8 @@ BURNT_LEVEL = 252
 MAX_BURNT_SHARE = 0.4
 # Fine detail over coarse detail: about 1 or more when sharp, 0.3 when far out of focus.
 MIN_SHARPNESS = 0.6
+MIN_PIXELS = 300_000
+_CLOSE_UP_PX = 20
 # In grey levels: less detail than this is noise.
 _MIN_DETAIL = 2.0
 
@@ -34,6 +36,14 @@ def judge(scan: Pixels) -> Quality:
         return "blurred"
     # Nothing at all is in view: a fresh card, or something over the lens.
     return "ok" if _has_card_colour(scan) else "blocked"
+
+
+def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
+    """A tiny photo is a close-up only if its insects are large. Otherwise it has lost them."""
+    if width * height >= MIN_PIXELS:
+        return False
+    lengths = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
+    return not len(boxes) or float(np.median(lengths)) < _CLOSE_UP_PX
 
 
 def sharpness(grey: Floats) -> float | None:
