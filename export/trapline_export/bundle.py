@@ -15,7 +15,7 @@ from trapline.bundle import (
     Manifest,
     sha256_of,
 )
-from trapline.errors import ConfigError
+from trapline.files import make_folder
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import vote
 from trapline.vision.crop import crop
@@ -33,11 +33,9 @@ log = logging.getLogger(__name__)
 
 def export(run: Path, out: Path) -> Manifest:
     """Write the bundle's three files into `out`, once all are calibrated and verified."""
-    if out.exists() and not out.is_dir():
-        raise ConfigError(f"--out {out} is a file; a bundle is a folder")
     record = read_record(run)
     photos = record.calibration_photos()
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
         staged = Path(scratch)
         _write_graphs(run, record.recipe, next(photo for photo in photos if photo.marks), staged)

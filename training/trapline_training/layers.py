@@ -1,29 +1,46 @@
-"""Layers that both networks use."""
+"""Input layers, and a faster convolution.
+
+Normalisation is exported as part of each graph, so the trap cannot do it differently.
+"""
+
+from collections.abc import Sequence
 
 import torch
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
+from torch.nn.functional import avg_pool2d, interpolate
 
 
-class FromBytes(nn.Module):
-    """Turn a batch of BGR bytes into normalised RGB planes.
+def _rgb_planes(pixels: Tensor) -> Tensor:
+    return pixels.float().permute(0, 3, 1, 2)[:, [2, 1, 0]]
 
-    It is exported as part of the graph, so the trap cannot normalise differently.
-    """
+
+class Standardise(nn.Module):
+    """Turn BGR bytes into RGB planes, with a mean and deviation given on a scale of 0 to 1."""
 
     gain: Tensor
     offset: Tensor
 
-    def __init__(self, imagenet: bool) -> None:
+    def __init__(self, mean: Sequence[float], std: Sequence[float]) -> None:
         super().__init__()
-        mean = torch.tensor(IMAGENET_DEFAULT_MEAN if imagenet else (0.0, 0.0, 0.0))
-        std = torch.tensor(IMAGENET_DEFAULT_STD if imagenet else (1.0, 1.0, 1.0))
-        self.register_buffer("gain", (1 / (255 * std)).view(1, 3, 1, 1))
-        self.register_buffer("offset", (-mean / std).view(1, 3, 1, 1))
+        centre, spread = (torch.tensor(values).view(1, 3, 1, 1) for values in (mean, std))
+        self.register_buffer("gain", 1 / (255 * spread))
+        self.register_buffer("offset", -centre / spread)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        planes = pixels.float().permute(0, 3, 1, 2)[:, [2, 1, 0]]
-        return (planes * self.gain + self.offset).contiguous(memory_format=torch.channels_last)
+        planes = _rgb_planes(pixels) * self.gain + self.offset
+        return planes.contiguous(memory_format=torch.channels_last)
+
+
+class AgainstCard(nn.Module):
+    """Turn BGR bytes into RGB contrast with the card nearby, whatever its colour and light."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        planes = _rgb_planes(pixels)
+        card = avg_pool2d(avg_pool2d(planes, 16), 7, 1, 3, count_include_pad=False)
+        # The constant keeps noise on a dark bench from being amplified.
+        gain = 6 / (card.amax(dim=1, keepdim=True) + 50)
+        card, gain = (interpolate(x, scale_factor=16.0, mode="bilinear") for x in (card, gain))
+        return ((planes - card) * gain).contiguous(memory_format=torch.channels_last)
 
 
 class _Float32Conv(nn.Conv2d):

@@ -8,6 +8,7 @@ import torch
 from pydantic import ValidationError
 
 from trapline.errors import ConfigError
+from trapline.files import make_folder
 from trapline.settings import Strict, describe
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import train_classifier
@@ -63,7 +64,7 @@ def train(data: list[Path], folder: Path, recipe: Recipe) -> None:
     detector = new_detector(recipe.detector)
     classifier = _classifier(recipe, recipe.classifier.pretrained)
     library = Library(parts.training, recipe)
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     (folder / RECORD).write_text(record.model_dump_json(indent=2), encoding="utf-8")
     train_detector(detector, library, recipe, folder / "detector.pt")
     torch.manual_seed(recipe.seed)

@@ -1,10 +1,11 @@
 """The classifier's architecture."""
 
 import timm
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from trapline.errors import ConfigError
-from trapline_training.layers import FromBytes
+from trapline_training.layers import Standardise
 
 
 class Classifier(nn.Module):
@@ -14,7 +15,7 @@ class Classifier(nn.Module):
         super().__init__()
         if not timm.is_model(model):
             raise ConfigError(f"classifier.model: timm has no model {model!r}")
-        self.from_bytes = FromBytes(imagenet=True)
+        self.normalise = Standardise(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
         self.backbone = timm.create_model(
             model, pretrained=pretrained, num_classes=species, drop_rate=0.3
         )
@@ -22,4 +23,4 @@ class Classifier(nn.Module):
         nn.init.normal_(self.backbone.get_classifier().weight, std=0.01)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.backbone(self.from_bytes(pixels))
+        return self.backbone(self.normalise(pixels))

@@ -36,9 +36,10 @@ def relight(pixels: Pixels, rng: np.random.Generator, strength: float) -> Pixels
     mean = mixing @ cv2.mean(pixels)[:3]
     # Short of burning out, where a pale insect would vanish but keep its label.
     exposure = min(1.0, 250 / max(np.sort(mean)[1], 1))
-    contrast = np.exp(rng.normal(0, 0.22) * strength)
+    # Haze lowers it; a card lit from behind changes it colour by colour.
+    contrast = np.exp((rng.normal(-0.05, 0.28) + rng.normal(0, 0.14, len(gains))) * strength)
     pixels = cv2.transform(
-        pixels, exposure * np.column_stack([mixing * contrast, mean * (1 - contrast)])
+        pixels, exposure * np.column_stack([mixing * contrast[:, None], mean * (1 - contrast)])
     )
     gamma = np.exp(rng.normal(0, 0.18) * strength)
     pixels = cv2.LUT(pixels, np.round(255 * _LEVELS**gamma).astype(np.uint8))
@@ -77,25 +78,20 @@ def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
     x, y = rng.integers(0, side, 2).tolist()
     kind = rng.random()
     if kind < 0.2:
-        pitch, width = int(rng.integers(50, 220)), int(rng.integers(1, 5))
+        pitch, rule = int(rng.integers(50, 220)), int(rng.integers(1, 5))
         for line in range(x % pitch, side, pitch):
-            mask[line : line + width] = mask[:, line : line + width] = 255
+            mask[line : line + rule] = mask[:, line : line + rule] = 255
     elif kind < 0.3:
         cv2.circle(mask, (x, y), int(rng.integers(12, 45)), (255,), -1, cv2.LINE_AA)
-    elif kind < 0.55:
+    elif kind < 0.45:
         text = "".join(rng.choice(list(string.ascii_letters + string.digits * 3 + ":-./"), 6))
         size = log_uniform(rng, 0.6, 4)
-        font, width = int(rng.integers(0, 8)), max(1, round(size * rng.uniform(1, 3)))
-        cv2.putText(mask, text, (x - side // 2, y), font, size, (255,), width, cv2.LINE_AA)
+        font, weight = int(rng.integers(0, 8)), max(1, round(size * rng.uniform(1, 3)))
+        cv2.putText(mask, text, (x - side // 2, y), font, size, (255,), weight, cv2.LINE_AA)
     else:
-        width = round(log_uniform(rng, 2, 22))
-        for _ in range(rng.integers(2, 6)):
-            # Curved strokes, and the dots and dashes between them.
-            length = int(rng.choice([2, 5, 25, 40, 60]))
-            heading = rng.uniform(0, 7) + np.cumsum(np.cumsum(rng.normal(0, 0.035, length)))
-            path = np.cumsum(np.column_stack([np.cos(heading), np.sin(heading)]), axis=0)
-            points = (rng.integers(0, side, 2) + path * (1 + width / 5)).astype(np.int32)
-            cv2.polylines(mask, [points], False, (255,), width, cv2.LINE_AA)
+        width = log_uniform(rng, 3, 30) if rng.random() < 0.4 else rng.uniform(12, 30)
+        for _ in range(rng.integers(1, 5)):
+            _write_glyph(mask, width, rng)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
     mask = cv2.GaussianBlur(cv2.warpAffine(mask, turn, (side, side)), (0, 0), rng.uniform(0.5, 2))
     ink = rng.uniform(0, 45, 3)
@@ -104,9 +100,28 @@ def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
     return mask, ink
 
 
+def _write_glyph(mask: Pixels, width: float, rng: np.random.Generator) -> None:
+    """A marker pen's dot, or a few strokes that make something like a letter."""
+    is_dot = width > 10 and rng.random() < 0.35
+    size = width * (rng.uniform(0.3, 1) if is_dot else rng.uniform(3, 9))
+    origin, along = rng.uniform(0, len(mask), 2), np.linspace(0, 1, 16)[:, None]
+    for _ in range(rng.integers(1, 4)):
+        a, b, c, d = origin + rng.uniform(-0.6, 0.6, (4, 2)) * size
+        if rng.random() < 0.25:
+            around = np.hstack([np.cos(along * 6.3), np.sin(along * 6.3)])
+            points = origin + around * size * rng.uniform(0.2, 0.5, 2)
+        else:
+            rest = 1 - along
+            points = rest**3 * a + 3 * rest * along * (rest * b + along * c) + along**3 * d
+        pressure = width * np.interp(along[:, 0], [0, 0.5, 1], rng.uniform(0.6, 1.15, 3))
+        ends = np.round(points).astype(int).tolist()
+        for start, end, pen in zip(ends, ends[1:], pressure, strict=False):
+            cv2.line(mask, start, end, (255,), max(1, round(pen)), cv2.LINE_AA)
+
+
 def add_clutter(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Write on a square of card; return the mask of the ink."""
     mask, ink = clutter(pixels.shape[0], rng)
-    cover = mask[..., None] * np.float32(rng.uniform(0.55, 1) / 255)
+    cover = mask[..., None] * np.float32(rng.uniform(0.65, 1) / 255)
     pixels[:] = pixels + (ink.astype(np.float32) - pixels) * cover
     return mask

@@ -7,13 +7,9 @@ from pathlib import Path
 
 from trapline.arrays import Floats
 from trapline.errors import PhotoError
+from trapline.files import find_photos, visible_files
 from trapline.vision.boxes import bounds
-from trapline.vision.photo import (
-    find_photos,
-    open_photo,
-    turn_of,
-    visible_files,
-)
+from trapline.vision.photo import open_photo, turn_of
 from trapline_training.data.formats import Entry, read_label_file
 from trapline_training.data.labels import DataError, LabelledPhoto, Mark
 

@@ -35,17 +35,22 @@ def read_label_file(path: Path) -> list[Entry]:
         raise DataError(f"{path}: {error} is missing") from error
     except UnicodeDecodeError as error:
         raise DataError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except (ValueError, TypeError, ElementTree.ParseError, csv.Error) as error:
+    except (ValueError, TypeError, AttributeError, ElementTree.ParseError, csv.Error) as error:
         raise DataError(f"{path}: {error}") from error
 
 
-def _mark(label: str, corners: list[Any], outline: Any = None) -> Mark:
+def _mark(label: str | None, corners: list[Any], outline: Any = None) -> Mark:
     box = np.array([float(corner) for corner in corners], np.float32)
-    if not label.strip():
+    if not (label and label.strip()):
         raise ValueError(f"the box {corners} has no label")
     if not (np.isfinite(box).all() and (box[2:] > box[:2]).all()):
         raise ValueError(f"the {label} box {corners} has no area")
     return Mark(label.strip(), box, outline)
+
+
+def _size(width: Any, height: Any) -> tuple[int, int] | None:
+    size = int(float(width or 0)), int(float(height or 0))
+    return size if all(size) else None
 
 
 def _stem(name: str) -> str:
@@ -57,13 +62,12 @@ def _voc(path: Path) -> Iterator[Entry]:
     root = ElementTree.parse(path).getroot()
     if root.tag != "annotation":
         return
-    width, height = (int(float(root.findtext(f"size/{side}") or 0)) for side in ("width", "height"))
     marks = [
         _mark(thing.findtext("name", ""), [thing.findtext(f"bndbox/{c}", "") for c in _CORNERS])
         for thing in root.findall("object")
     ]
     # <filename> is often stale or a placeholder.
-    yield Entry(path.stem, (width, height) if width and height else None, marks)
+    yield Entry(path.stem, _size(root.findtext("size/width"), root.findtext("size/height")), marks)
 
 
 def _coco(path: Path) -> Iterator[Entry]:
@@ -72,7 +76,7 @@ def _coco(path: Path) -> Iterator[Entry]:
         return
     names = {category["id"]: category["name"] for category in document["categories"]}
     entries = {
-        image["id"]: Entry(_stem(image["file_name"]), (image["width"], image["height"]), [])
+        image["id"]: Entry(_stem(image["file_name"]), _size(image["width"], image["height"]), [])
         for image in document["images"]
     }
     for thing in document["annotations"]:
@@ -88,7 +92,10 @@ def _coco(path: Path) -> Iterator[Entry]:
 
 def _csv(path: Path) -> Iterator[Entry]:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.reader(file)
+        # Spreadsheets in much of Europe part their columns with semicolons.
+        delimiter = max(",;\t", key=file.read(200).count)
+        file.seek(0)
+        rows = csv.reader(file, delimiter=delimiter)
         header = [name.strip().lower() for name in next(filter(any, rows), [])]
         # Skipping a table of boxes would teach its insects as background, so none is skipped.
         if not set(_COLUMNS) <= set(header):

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import Conv, Detect
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint, yaml_model_load
+from ultralytics.utils.torch_utils import intersect_dicts
 
 from trapline.errors import ConfigError
-from trapline_training.layers import FromBytes
+from trapline_training.layers import AgainstCard, Standardise
 from trapline_training.recipe import DetectorRecipe
 
 MOBILENET = "mobilenetv3"
@@ -48,10 +49,12 @@ class MobileYolo(nn.Module):
     def forward(self, planes: Tensor) -> Any:
         at4 = self.stages[1](self.stages[0](planes))
         at8 = self.stages[2](at4)
-        at16 = self.mix16(self.narrow(self.stages[4](self.stages[3](at8))))
+        at16 = self.narrow(self.stages[4](self.stages[3](at8)))
+        at32 = self.mix32(at16)
+        at16 = self.mix16(at16 + _double(at32))
         at8 = self.mix8(torch.cat([at8, _double(at16)], 1))
         at4 = self.mix4(torch.cat([at4, _double(at8)], 1))
-        return self.model[0]([at4, at8, at16, self.mix32(at16)])
+        return self.model[0]([at4, at8, at16, at32])
 
 
 def _double(features: Tensor) -> Tensor:
@@ -79,7 +82,9 @@ class Detector(nn.Module):
 
     def __init__(self, yolo: Any, architecture: dict[str, Any] | None) -> None:
         super().__init__()
-        self.from_bytes = FromBytes(imagenet=architecture is None)
+        self.normalise = (
+            AgainstCard() if architecture is None else Standardise(mean=(0, 0, 0), std=(1, 1, 1))
+        )
         self.yolo = yolo
         # A stock model's layer table, which rebuilds it without the file that it came from.
         self.architecture = architecture
@@ -87,7 +92,7 @@ class Detector(nn.Module):
         yolo.model[-1].dynamic = yolo.model[-1].export = True
 
     def forward(self, pixels: Tensor) -> Any:
-        return self.yolo(self.from_bytes(pixels))
+        return self.yolo(self.normalise(pixels))
 
 
 def new_detector(recipe: DetectorRecipe) -> Detector:
@@ -100,7 +105,9 @@ def new_detector(recipe: DetectorRecipe) -> Detector:
             raise ConfigError(f"detector.model: there is no checkpoint {recipe.model}")
         start, _ = load_checkpoint(recipe.model)
         detector = blank_detector(start.yaml)
-        detector.yolo.load(start, verbose=False)
+        # Not `yolo.load`, which reshapes the head so that the layer table no longer fits it.
+        fitting = intersect_dicts(start.float().state_dict(), detector.yolo.state_dict())
+        detector.yolo.load_state_dict(fitting, strict=False)
         return detector
     try:
         return blank_detector(yaml_model_load(recipe.model))

@@ -23,7 +23,7 @@ from trapline_training.data.paste import (
 
 # An insect with less than this share of its box on the tile is not asked for.
 _MIN_VISIBLE = 0.3
-_KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.6}
+_KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.45}
 
 
 class TileMaker:
@@ -53,7 +53,7 @@ class TileMaker:
             tile = augment.plain_card(self._side, rng)
         else:
             tile, boxes = self._cut(card, zoom, rng)
-        if rng.random() < 0.15:
+        if rng.random() < 0.2:
             self._write_between(tile, boxes, rng)
         if self._shelves and rng.random() < 0.7:
             for _ in range(rng.integers(2, 10)):
