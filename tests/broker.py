@@ -1,0 +1,89 @@
+"""A real Mosquitto on a free loopback port, and a subscriber to it."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import threading
+import time
+
+import pytest
+from paho.mqtt.client import Client, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+
+
+def wait_until(condition, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return outcome
+
+
+def program(name):
+    path = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+class Broker:
+    def __init__(self, folder):
+        self.folder = folder
+        self._program = program("mosquitto")
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self._process = None
+        self._subscribers = []
+
+    def start(self, *settings):
+        config = self.folder / "mosquitto.conf"
+        lines = [f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}"]
+        config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"])]) + "\n")
+        self._process = subprocess.Popen([self._program, "-c", config], stderr=subprocess.DEVNULL)
+        wait_until(self._listens)
+        return self
+
+    def _listens(self):
+        assert self._process.poll() is None, "mosquitto ended"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+    def stop(self):
+        while self._subscribers:
+            self._subscribers.pop().close()
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
+
+    def subscribe(self):
+        self._subscribers.append(Subscriber(self.port))
+        return self._subscribers[-1]
+
+
+class Subscriber:
+    def __init__(self, port):
+        self.received = []
+        subscribed = threading.Event()
+        self._client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
+        self._client.on_message = lambda _c, _u, message: self.received.append(message)
+        self._client.on_subscribe = lambda *_: subscribed.set()
+        self._client.connect("127.0.0.1", port)
+        self._client.subscribe("trapline/#", qos=1)
+        self._client.loop_start()
+        assert subscribed.wait(10)
+
+    def statuses(self):
+        return [m.payload.decode() for m in self.received if m.topic.endswith("/status")]
+
+    def messages(self, topic=""):
+        durable = (m for m in self.received if not m.topic.endswith("/status"))
+        return [json.loads(m.payload) for m in durable if m.topic.endswith(topic)]
+
+    def close(self):
+        self._client.disconnect()
+        self._client.loop_stop()

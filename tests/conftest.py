@@ -1,0 +1,73 @@
+import os
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import pytest
+from hypothesis import settings
+
+from broker import Broker
+from trapline import Counter
+from trapline.cameras.simulated import draw_card
+from trapline.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def counter():
+    return Counter()
+
+
+@pytest.fixture(scope="session")
+def card():
+    """A small simulated card, and what counting it must give."""
+    counts = {"whitefly": 5, "macrolophus": 2, "nesidiocoris": 1}
+    pixels = draw_card({**counts, "fly": 2}, seed=1, size=(960, 640)).pixels
+    pixels.flags.writeable = False
+    return SimpleNamespace(pixels=pixels, counts=counts, abstentions=2)
+
+
+@pytest.fixture
+def photos(tmp_path, card):
+    """A folder: a card, a dark frame, and on the next day a card with three whiteflies."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    cv2.imwrite(str(folder / "c 2026-06-01_10-00-00.jpg"), card.pixels)
+    cv2.imwrite(str(folder / "b 2026-06-02_03-00-00.jpg"), card.pixels // 32)
+    second = draw_card({"whitefly": 3}, seed=2, size=(960, 640)).pixels
+    cv2.imwrite(str(folder / "a 2026-06-03_10-00-00.jpg"), second)
+    return folder
+
+
+@pytest.fixture
+def trapline(capsys):
+    """Run a command in this process."""
+    handlers = {name: signal.getsignal(name) for name in (signal.SIGINT, signal.SIGTERM)}
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    yield run
+    for name, handler in handlers.items():
+        signal.signal(name, handler)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """Not started yet."""
+    server = Broker(tmp_path)
+    yield server
+    server.stop()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = Path(os.environ.get("TRAPLINE_DATA", Path(__file__).parents[2] / "shared/data"))
+    if not (folder / "greenhouse").is_dir():
+        pytest.skip("no real photos: set TRAPLINE_DATA to the folder that holds greenhouse/")
+    return folder

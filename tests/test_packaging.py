@@ -1,0 +1,67 @@
+import argparse
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from trapline.cli.arguments import build_parser
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(*arguments, **options):
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_works_outside_the_checkout(tmp_path, source):
+    if source == "wheel":
+        python("-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+        (package,) = tmp_path.glob("*.whl")
+    elif (ROOT / ".git").exists():
+        package = f"git+{ROOT.as_uri()}"
+    else:
+        pytest.skip("this is not a git checkout")
+    site = tmp_path / "site"
+    python("-m", "pip", "install", "--no-deps", "--target", site, package)
+    outside = {"cwd": tmp_path, "env": {**os.environ, "PYTHONPATH": str(site)}}
+    starter = python("-c", "from trapline.bundle import STARTER; print(STARTER)", **outside)
+    assert starter.startswith(str(site))
+    assert '"whitefly": 24' in python(site / "bin/trapline", "demo", **outside)
+    assert (site / "trapline_training/run.py").exists()
+    assert (site / "trapline_export/bundle.py").exists()
+
+
+def test_the_device_package_loads_nothing_of_the_workstation():
+    script = """
+import importlib, pkgutil, sys, trapline
+for module in pkgutil.walk_packages(trapline.__path__, "trapline."):
+    if module.name != "trapline.__main__":
+        importlib.import_module(module.name)
+print(*sys.modules)
+"""
+    loaded = set(python("-c", script).split())
+    assert "trapline.cli.workstation" in loaded
+    assert not loaded & {"torch", "timm", "ultralytics", "trapline_training", "trapline_export"}
+
+
+def test_a_missing_extra_is_named(trapline, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    done = trapline("train", tmp_path, "--out", tmp_path)
+    assert done.status == 2
+    assert "[train]" in done.err
+
+
+def test_every_command_and_option_is_documented():
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    (commands,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
+    for name, command in commands.choices.items():
+        (synopsis,) = re.findall(rf"```text\n(trapline {name}\b[^`]*)```", manual)
+        assert set(re.findall(r"--[\w-]+", synopsis)) == set(
+            re.findall(r"--[\w-]+", command.format_usage())
+        )

@@ -1,0 +1,114 @@
+"""Tiny runs from random weights: nothing is downloaded."""
+
+import json
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+import torch
+
+from trapline import BundleError, Counter
+from trapline.cameras.simulated import draw_card
+from trapline_export.graphs import verify_graph, write_graph
+from trapline_training import fit
+from trapline_training.classifier.network import Classifier
+from trapline_training.detector.network import new_detector
+from trapline_training.recipe import DetectorRecipe
+from trapline_training.run import load_networks, read_record
+
+RECIPE = """
+[detector]
+pretrained = false
+steps = {steps}
+tile_px = 96
+scan_megapixels = 0.2
+learning_rate = 5e-3
+
+[classifier]
+pretrained = false
+model = "mobilenetv3_small_050"
+steps = {steps}
+batch = 32
+crop_px = 32
+learning_rate = 5e-3
+"""
+
+
+@pytest.fixture
+def train(trapline, labelled, tmp_path):
+    def run(steps, *options, out="run"):
+        (tmp_path / "recipe.toml").write_text(RECIPE.format(steps=steps))
+        config = ["--config", tmp_path / "recipe.toml"]
+        return trapline("train", labelled, "--out", tmp_path / out, *config, *options)
+
+    return run
+
+
+def test_labels_become_a_bundle_that_counts_an_unseen_card(train, trapline, tmp_path):
+    assert train(400).status == 0
+    assert trapline("export", tmp_path / "run", "--out", tmp_path / "bundle").status == 0
+    assert onnx.load(tmp_path / "bundle/detector.onnx").opset_import[0].version == 17
+    manifest = (tmp_path / "bundle/manifest.json").read_text()
+    assert str(tmp_path.parent) not in manifest
+    record = read_record(tmp_path / "run")
+    calibrated_on = json.loads(manifest)["figures"]["calibration"]["photos"]
+    assert calibrated_on
+    assert not set(calibrated_on) & {path.name for path in record.training}
+
+    card = draw_card({"whitefly": 6, "macrolophus": 4, "fly": 4}, seed=99, size=(960, 640))
+    result = Counter(tmp_path / "bundle").count(card.pixels)
+    assert result.counts == pytest.approx({"whitefly": 6, "macrolophus": 4}, abs=1)
+    assert result.abstentions == pytest.approx(4, abs=2)
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_path, monkeypatch):
+    monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 10)
+    train(20, out="whole")
+    pace = fit._pace
+
+    def interrupt(done):
+        if done > 0.6:
+            raise KeyboardInterrupt
+        return pace(done)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(fit, "_pace", interrupt)
+        assert train(20).status == 130
+    assert "step 10 of 20" in trapline("export", tmp_path / "run", "--out", tmp_path / "b").err
+    assert "other settings" in train(30).err
+    assert train(20).status == 0
+    whole, resumed = (fit.read_checkpoint(tmp_path / n / "detector.pt") for n in ("whole", "run"))
+    torch.testing.assert_close(resumed["latest"], whole["latest"])
+
+
+@pytest.mark.parametrize("model", ["yolo11n.yaml", "yolo26n.yaml", "checkpoint"])
+def test_stock_yolos_train_and_export_with_no_cap_on_boxes(train, tmp_path, model):
+    if model == "checkpoint":
+        from ultralytics import YOLO
+
+        YOLO("yolov8n.yaml").save(model := tmp_path / "mine.pt")
+        started = new_detector(DetectorRecipe(model=str(model))).yolo.model[0].conv.weight
+        torch.testing.assert_close(started, YOLO(model).model.model[0].conv.weight)
+    assert train(2, "--detector", model).status == 0
+    detector, _ = load_networks(tmp_path / "run", read_record(tmp_path / "run").recipe)
+    write_graph(detector, tmp_path / "detector.onnx", 96, any_size=True)
+    pixels = cv2.resize(draw_card({"fly": 9}).pixels, (320, 224))[None]
+    verify_graph(detector, tmp_path / "detector.onnx", pixels)
+    assert detector(torch.from_numpy(pixels)).shape == (1, 5, 40 * 28 + 20 * 14 + 10 * 7)
+
+
+@pytest.mark.parametrize("model", ["yolo11n.pt", "nonsense", "yolo11n-seg.yaml"])
+def test_a_wrong_detector_fails_before_anything_is_written(train, tmp_path, model):
+    done = train(2, "--detector", model)
+    assert done.status == 2
+    assert "detector.model" in done.err
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_graph_that_differs_from_torch_is_refused(tmp_path):
+    network = Classifier("mobilenetv3_small_050", 2, pretrained=False).eval()
+    write_graph(network, tmp_path / "classifier.onnx", 32, any_size=False)
+    network.backbone.classifier.bias.data += 0.1
+    with pytest.raises(BundleError, match="same answers"):
+        verify_graph(network, tmp_path / "classifier.onnx", np.zeros((2, 32, 32, 3), np.uint8))
