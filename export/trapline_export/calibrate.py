@@ -10,6 +10,8 @@ from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabu
 from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, score_detection
 
 DETECTION_THRESHOLDS = np.arange(0.15, 0.751, 0.01).round(2)
+# A missed insect is never reported, while a false detection mostly ends as an abstention.
+MISS_COST = 2.0
 # Naming a stranger is this many times worse than abstaining on a known insect.
 STRANGER_COST = 2.0
 # Calibration sets are small, so both choices are smoothed over about this much.
@@ -29,7 +31,7 @@ class Survey:
 
 
 def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:
-    """Maximise F1, with each labelled set weighing the same."""
+    """Maximise an F-score that favours recall, with each labelled set weighing the same."""
     curve = []
     for threshold in DETECTION_THRESHOLDS:
         tallies: dict[object, Tally] = defaultdict(Tally)
@@ -38,7 +40,8 @@ def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:
             tallies[survey.photo.dataset].update(
                 score_detection(found, survey.photo.marks, vocabulary, min_iou=None)
             )
-        curve.append(np.mean([f1(**tally) for tally in tallies.values()]))
+        scores = [f1(t["hits"], t["false"], MISS_COST * t["missed"]) for t in tallies.values()]
+        curve.append(np.mean(scores))
     apart = DETECTION_THRESHOLDS[:, None] - DETECTION_THRESHOLDS
     weights = np.exp(-0.5 * (apart / _SCORE_WIDTH) ** 2)
     return float(DETECTION_THRESHOLDS[np.argmax(weights @ curve / weights.sum(axis=1))])

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 Batch = dict[str, Tensor]
 CHECKPOINT_STEPS = 250
 _AVERAGE_STEPS = 10
+_PRETRAINED_PACE = 0.3
 
 
 class _Batches(Dataset[Batch]):
@@ -50,12 +52,16 @@ def fit(
     schedule: Schedule,
     seed: int,
     checkpoint: Path,
+    pretrained: nn.Module | None = None,
 ) -> None:
-    """Train from the checkpoint, if there is one. Its "weights" are a moving average."""
+    """Train from the checkpoint, if there is one. Its "weights" are a moving average.
+
+    The `pretrained` part learns more slowly than the rest, to keep what it knows.
+    """
     device = training_device()
     avoid_slow_bfloat16(network)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = _optimiser(network, schedule)
+    optimiser = _optimiser(network, schedule, pretrained)
     # The average reaches back over about a tenth of the run.
     decay = max(0.0, 1 - 10 * _AVERAGE_STEPS / schedule.steps)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
@@ -83,7 +89,7 @@ def fit(
     losses = []
     for step, batch in enumerate(progress, start + 1):
         for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * _pace(step / schedule.steps)
+            group["lr"] = group["peak_lr"] * _pace(step / schedule.steps)
         batch = {name: tensor.to(device) for name, tensor in batch.items()}
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             output = network(batch["pixels"])
@@ -112,11 +118,21 @@ def fit(
             losses.clear()
 
 
-def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
-    learning = [tensor for tensor in network.parameters() if tensor.requires_grad]
+def _optimiser(
+    network: nn.Module, schedule: Schedule, pretrained: nn.Module | None
+) -> torch.optim.Optimizer:
+    slow = set(pretrained.parameters() if pretrained else ())
+    kinds = defaultdict(list)
+    for tensor in network.parameters():
+        if tensor.requires_grad:
+            kinds[tensor in slow, tensor.ndim > 1].append(tensor)
     groups = [
-        {"params": [t for t in learning if t.ndim > 1], "weight_decay": schedule.weight_decay},
-        {"params": [t for t in learning if t.ndim <= 1], "weight_decay": 0.0},
+        {
+            "params": tensors,
+            "peak_lr": schedule.learning_rate * (_PRETRAINED_PACE if is_slow else 1),
+            "weight_decay": schedule.weight_decay if is_kernel else 0.0,
+        }
+        for (is_slow, is_kernel), tensors in kinds.items()
     ]
     return torch.optim.AdamW(groups, fused=True)
 

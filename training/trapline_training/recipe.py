@@ -18,7 +18,7 @@ class Schedule(Strict):
 class DetectorRecipe(Schedule):
     # "mobilenetv3", a stock ultralytics config such as "yolo11n.yaml", or a local ".pt" file.
     model: str = "mobilenetv3"
-    steps: int = Field(default=8500, ge=1)
+    steps: int = Field(default=4500, ge=1)
     batch: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=2e-3, gt=0)
     tile_px: int = Field(default=256, ge=64, multiple_of=32)

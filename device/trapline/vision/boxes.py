@@ -9,6 +9,11 @@ def areas(boxes: Boxes) -> Floats:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
 
 
+def lengths(boxes: Boxes) -> Floats:
+    """The longer side."""
+    return (boxes[..., 2:] - boxes[..., :2]).max(axis=-1)
+
+
 def centres(boxes: Boxes) -> Floats:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 

@@ -8,8 +8,8 @@ import numpy as np
 from trapline.arrays import Boxes, Floats, Pixels
 from trapline.errors import PhotoError
 from trapline.runners import Runner
-from trapline.vision.boxes import bounds, centres, contains, merge_duplicates
-from trapline.vision.scale import GRID_PX
+from trapline.vision.boxes import bounds, centres, contains, lengths, merge_duplicates
+from trapline.vision.scale import GRID_PX, on_grid
 from trapline.vision.turn import standard_turn
 
 MAX_INSECTS = 20_000
@@ -19,6 +19,9 @@ TILE_PX = 1280
 HALO_PX = 128
 # Two tiles may place one centre on opposite sides of the seam, so both keep what is close.
 SEAM_SLACK_PX = 32
+# A box longer than the first may be a piece; the network draws none longer than the second.
+LARGE_PX, TOO_LARGE_PX = 160, 250
+FAR_SCALE = 0.4
 
 
 def detect(
@@ -28,13 +31,33 @@ def detect(
     # A network's scores shift a little when its input turns, which tips doubtful insects.
     turn = standard_turn(scan)
     turned = turn.pixels(scan)
-    boxes, scores = _detect_by_tile(runner, turned, threshold)
+    boxes, scores = _detect_all_sizes(runner, turned, threshold)
     if len(boxes) > MAX_INSECTS:
         raise PhotoError(f"too crowded: the limit is {MAX_INSECTS:,} insects a card")
     corners = turn.inverse().points(boxes.reshape(-1, 2, 2), turned.shape[1::-1])
     boxes = bounds((corners * photo_size / scan.shape[1::-1]).clip(0, photo_size))
     in_view = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1
     return boxes[in_view], scores[in_view]
+
+
+def _detect_all_sizes(runner: Runner, scan: Pixels, threshold: float) -> tuple[Boxes, Floats]:
+    """An insect too large for the network comes out in pieces; from further away it is whole."""
+    boxes, scores = _detect_by_tile(runner, scan, threshold)
+    suspects = boxes[lengths(boxes) > LARGE_PX]
+    if not len(suspects):
+        return boxes, scores
+    far = on_grid(scan, FAR_SCALE)
+    wholes, whole_scores = _detect_all_sizes(runner, far, threshold)
+    wholes = wholes * np.tile(np.divide(scan.shape[1::-1], far.shape[1::-1]), 2)
+    explains = contains(wholes[:, None], centres(suspects)[None]).any(axis=1)
+    kept = explains & (lengths(wholes) > TOO_LARGE_PX)
+    wholes, whole_scores = wholes[kept], whole_scores[kept]
+    # Gnats between a moth's legs are insects of their own.
+    pieces = contains(wholes[:, None], centres(boxes)[None]) & (
+        lengths(boxes) > lengths(wholes)[:, None] / 6
+    )
+    free = ~pieces.any(axis=0)
+    return np.concatenate([boxes[free], wholes]), np.concatenate([scores[free], whole_scores])
 
 
 def _detect_by_tile(runner: Runner, scan: Pixels, threshold: float) -> tuple[Boxes, Floats]:

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Pixels
+from trapline.vision.boxes import lengths
 from trapline.vision.results import Quality
 from trapline.vision.scale import GRID_PX, resize
 
@@ -42,8 +43,7 @@ def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
     """A tiny photo is a close-up only if its insects are large. Otherwise it has lost them."""
     if width * height >= MIN_PIXELS:
         return False
-    lengths = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-    return not len(boxes) or float(np.median(lengths)) < _CLOSE_UP_PX
+    return not len(boxes) or float(np.median(lengths(boxes))) < _CLOSE_UP_PX
 
 
 def sharpness(grey: Floats) -> float | None:

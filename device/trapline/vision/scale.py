@@ -30,7 +30,10 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
 
 
 def to_scan(pixels: Pixels, megapixels: float, min_scale: float) -> Pixels:
-    """Stretch slightly onto the grid: padding would add an edge that is not on the card."""
-    scale = scan_scale(pixels.shape[1], pixels.shape[0], megapixels, min_scale)
+    return on_grid(pixels, scan_scale(pixels.shape[1], pixels.shape[0], megapixels, min_scale))
+
+
+def on_grid(pixels: Pixels, scale: float) -> Pixels:
+    """Scale, stretching slightly to fit: padding would add an edge that is not on the card."""
     height, width = (max(1, round(side * scale / GRID_PX)) * GRID_PX for side in pixels.shape[:2])
     return resize(pixels, width, height)

@@ -7,7 +7,7 @@ them apart by the insect.
 import numpy as np
 
 from trapline.arrays import Floats, Pixels
-from trapline.vision.boxes import bounds, intersection
+from trapline.vision.boxes import bounds, intersection, lengths
 from trapline.vision.crop import crop, cut_square
 from trapline.vision.scale import resize
 from trapline_training.data import augment
@@ -54,8 +54,7 @@ class CropMaker:
             (scene, box), species = self._scene(specimen, rng), specimen.species
         scene = augment.relight(scene, rng, strength=0.7)
         # A detector's boxes are a little off.
-        size = (box[2:] - box[:2]).max()
-        box = box + np.tile(rng.normal(0, 0.04, 2), 2) * size
+        box = box + np.tile(rng.normal(0, 0.04, 2), 2) * lengths(box)
         margin = self._recipe.crop_margin * augment.log_uniform(rng, 0.8, 1.4)
         return crop(scene, box, self._recipe.crop_px, margin), species
 

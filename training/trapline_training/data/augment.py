@@ -89,13 +89,13 @@ def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
         font, weight = int(rng.integers(0, 8)), max(1, round(size * rng.uniform(1, 3)))
         cv2.putText(mask, text, (x - side // 2, y), font, size, (255,), weight, cv2.LINE_AA)
     else:
-        width = log_uniform(rng, 3, 30) if rng.random() < 0.4 else rng.uniform(12, 30)
+        width = log_uniform(rng, 4, 30) if rng.random() < 0.3 else rng.uniform(10, 32)
         for _ in range(rng.integers(1, 5)):
             _write_glyph(mask, width, rng)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
     mask = cv2.GaussianBlur(cv2.warpAffine(mask, turn, (side, side)), (0, 0), rng.uniform(0.5, 2))
-    ink = rng.uniform(0, 45, 3)
-    if rng.random() < 0.4:
+    ink = rng.uniform(0, 25) + rng.uniform(0, 10, 3)
+    if rng.random() < 0.3:
         ink[rng.integers(3)] += rng.uniform(40, 130)
     return mask, ink
 
@@ -103,7 +103,7 @@ def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
 def _write_glyph(mask: Pixels, width: float, rng: np.random.Generator) -> None:
     """A marker pen's dot, or a few strokes that make something like a letter."""
     is_dot = width > 10 and rng.random() < 0.35
-    size = width * (rng.uniform(0.3, 1) if is_dot else rng.uniform(3, 9))
+    size = width * (rng.uniform(0.5, 1.8) if is_dot else rng.uniform(3, 9))
     origin, along = rng.uniform(0, len(mask), 2), np.linspace(0, 1, 16)[:, None]
     for _ in range(rng.integers(1, 4)):
         a, b, c, d = origin + rng.uniform(-0.6, 0.6, (4, 2)) * size
@@ -119,9 +119,13 @@ def _write_glyph(mask: Pixels, width: float, rng: np.random.Generator) -> None:
             cv2.line(mask, start, end, (255,), max(1, round(pen)), cv2.LINE_AA)
 
 
-def add_clutter(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """Write on a square of card; return the mask of the ink."""
-    mask, ink = clutter(pixels.shape[0], rng)
-    cover = mask[..., None] * np.float32(rng.uniform(0.65, 1) / 255)
+def add_clutter(pixels: Pixels, rng: np.random.Generator) -> None:
+    """Write on a square of card, in place."""
+    side = len(pixels)
+    mask, ink = clutter(side, rng)
+    # Evenly flat ink would be told from an insect by that alone.
+    cells = max(2, side // int(rng.integers(4, 24)))
+    flow = rng.uniform(0.75, 1) + rng.normal(0, rng.uniform(0, 0.13), (cells, cells))
+    flow = cv2.resize(flow.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+    cover = (mask * flow.clip(0, 1))[..., None] / 255
     pixels[:] = pixels + (ink.astype(np.float32) - pixels) * cover
-    return mask

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Pixels
-from trapline.vision.boxes import bounds, centres
+from trapline.vision.boxes import bounds, centres, lengths
 from trapline.vision.crop import cut_square
 from trapline.vision.scale import resize
 from trapline_training.data.labels import Mark
@@ -43,7 +43,7 @@ def cut_out(photo: Pixels, mark: Mark) -> tuple[Cutout, Floats]:
     People draw boxes with very different slack. Without a drawn outline, one is traced from
     the pixels, so that the detector learns one tight kind of box and can part touching insects.
     """
-    side = max(16, round(CONTEXT * float((mark.box[2:] - mark.box[:2]).max())))
+    side = max(16, round(CONTEXT * float(lengths(mark.box))))
     x, y = centres(mark.box).tolist()
     origin = np.round([x - side / 2, y - side / 2])
     scale = min(1.0, MAX_PATCH_PX / side)

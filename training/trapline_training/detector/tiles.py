@@ -53,7 +53,7 @@ class TileMaker:
             tile = augment.plain_card(self._side, rng)
         else:
             tile, boxes = self._cut(card, zoom, rng)
-        if rng.random() < 0.2:
+        if rng.random() < 0.25:
             self._write_between(tile, boxes, rng)
         if self._shelves and rng.random() < 0.7:
             for _ in range(rng.integers(2, 10)):

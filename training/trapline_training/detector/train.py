@@ -36,4 +36,5 @@ def train_detector(network: Detector, library: Library, recipe: Recipe, checkpoi
         exact = {**output, "boxes": output["boxes"].float(), "scores": output["scores"].float()}
         return criterion(exact, batch)[0].sum() / settings.batch
 
-    fit(network, make_batch, loss_of, settings, recipe.seed, checkpoint)
+    backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
+    fit(network, make_batch, loss_of, settings, recipe.seed, checkpoint, backbone)
