@@ -1,9 +1,14 @@
 """Find the photos in a folder."""
 
+import logging
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from trapline.errors import ConfigError
+from trapline.text import printable
+
+_warn_once = lru_cache(maxsize=1000)(logging.getLogger(__name__).warning)
 
 SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
@@ -15,11 +20,14 @@ ANNOTATED = ".annotated.jpg"
 def visible_files(folder: Path) -> list[Path]:
     """List the files in a folder and its subfolders by name, without hidden ones."""
 
-    def refuse(error: OSError) -> None:
-        raise error
+    def on_error(error: OSError) -> None:
+        if Path(error.filename) == folder:
+            raise error
+        # Such as a memory stick's lost+found, which must not stop the trap.
+        _warn_once(f"{printable(error.filename)} is passed over: {error.strerror}")
 
     found, entered = [], set()
-    for parent, subfolders, names in os.walk(folder, onerror=refuse, followlinks=True):
+    for parent, subfolders, names in os.walk(folder, onerror=on_error, followlinks=True):
         # A link may lead back to a folder that is already listed.
         if (real := Path(parent).resolve()) in entered:
             subfolders.clear()

@@ -1,3 +1,5 @@
+import errno
+import os
 import struct
 import zlib
 
@@ -169,3 +171,19 @@ def test_folder_listing(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "week 2/loop").symlink_to(tmp_path)
     assert find_photos(tmp_path) == [tmp_path / "b.JPG", tmp_path / "week 2/a.Heic"]
+
+
+def test_a_closed_subfolder_is_named_and_hides_no_other_photo(tmp_path, monkeypatch, caplog):
+    (tmp_path / "lost+found").mkdir()
+    (tmp_path / "a.jpg").touch()
+    scandir = os.scandir
+
+    # Permissions would not stop root, which CI runs as.
+    def deny(path):
+        if path.endswith("lost+found"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", deny)
+    assert find_photos(tmp_path) == [tmp_path / "a.jpg"]
+    assert "lost+found is passed over" in caplog.text
