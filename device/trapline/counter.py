@@ -43,7 +43,7 @@ class Counter:
         height, width = pixels.shape[:2]
         spec = self.manifest.detector
         scan = to_scan(pixels, spec.scan_megapixels, spec.min_scale)
-        quality = judge(scan)
+        quality = judge(scan, scan.shape[1] / width)
         if quality == "ok":
             boxes, _ = detect(self._detector, scan, spec.threshold, (width, height))
             if is_thumbnail(width, height, boxes):

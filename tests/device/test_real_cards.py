@@ -17,7 +17,7 @@ def test_real_photos_are_usable_until_spoiled(real_data, name):
         assert judge(scan) == "ok", path
         assert judge(scan // 8) == "dark", path
         assert judge(cv2.convertScaleAbs(scan, alpha=4)) == "overexposed", path
-        assert judge(cv2.GaussianBlur(scan, (0, 0), 4)) == "blurred", path
+        assert judge(cv2.GaussianBlur(scan, (0, 0), 2.7)) == "blurred", path
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ RECIPE = """
 [detector]
 pretrained = false
 steps = {steps}
+finish_steps = 20
 tile_px = 96
 scan_megapixels = 0.2
 learning_rate = 5e-3
@@ -75,7 +76,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_pat
     with monkeypatch.context() as patch:
         patch.setattr(fit, "_pace", interrupt)
         assert train(20).status == 130
-    assert "step 10 of 20" in trapline("export", tmp_path / "run", "--out", tmp_path / "b").err
+    assert "step 0 of 20" in trapline("export", tmp_path / "run", "--out", tmp_path / "b").err
     assert "other settings" in train(30).err
     assert train(20).status == 0
     whole, resumed = (fit.read_checkpoint(tmp_path / n / "detector.pt") for n in ("whole", "run"))

@@ -19,7 +19,7 @@ from trapline_training.data.split import split
 from trapline_training.detector.network import Detector, blank_detector, new_detector
 from trapline_training.detector.train import train_detector
 from trapline_training.fit import read_checkpoint
-from trapline_training.recipe import Recipe, Schedule
+from trapline_training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def train(data: list[Path], folder: Path, recipe: Recipe) -> None:
     library = Library(parts.training, recipe)
     make_folder(folder)
     (folder / RECORD).write_text(record.model_dump_json(indent=2), encoding="utf-8")
-    train_detector(detector, library, recipe, folder / "detector.pt")
+    train_detector(detector, library, recipe, folder / "detector-first.pt", folder / "detector.pt")
     torch.manual_seed(recipe.seed)
     train_classifier(classifier, library, recipe, folder / "classifier.pt")
 
@@ -82,11 +82,13 @@ def read_record(folder: Path) -> RunRecord:
 
 def load_networks(folder: Path, recipe: Recipe) -> tuple[Detector, Classifier]:
     """Return a finished run's networks, ready for inference."""
-    saved = _finished(folder / "detector.pt", recipe.detector)
+    saved = _finished(folder / "detector.pt", recipe.detector.finish_steps)
     detector = blank_detector(saved["architecture"])
     detector.load_state_dict(saved["weights"])
     classifier = _classifier(recipe, pretrained=False)
-    classifier.load_state_dict(_finished(folder / "classifier.pt", recipe.classifier)["weights"])
+    classifier.load_state_dict(
+        _finished(folder / "classifier.pt", recipe.classifier.steps)["weights"]
+    )
     return detector.eval(), classifier.eval()
 
 
@@ -94,11 +96,11 @@ def _classifier(recipe: Recipe, pretrained: bool) -> Classifier:
     return Classifier(recipe.classifier.model, len(Vocabulary(recipe).species), pretrained)
 
 
-def _finished(checkpoint: Path, schedule: Schedule) -> dict[str, Any]:
+def _finished(checkpoint: Path, steps: int) -> dict[str, Any]:
     saved = read_checkpoint(checkpoint) if checkpoint.exists() else {"step": 0}
-    if saved["step"] < schedule.steps:
+    if saved["step"] < steps:
         raise ConfigError(
-            f"{checkpoint} is at step {saved['step']} of {schedule.steps}; "
+            f"{checkpoint} is at step {saved['step']} of {steps}; "
             "repeat the `trapline train` command to finish it"
         )
     return saved
@@ -107,12 +109,12 @@ def _finished(checkpoint: Path, schedule: Schedule) -> dict[str, Any]:
 def _check_resumable(folder: Path, record: RunRecord) -> None:
     """A checkpoint may only go on under the settings and data that it began with."""
     for network, other in (("detector", "classifier"), ("classifier", "detector")):
-        checkpoint = folder / f"{network}.pt"
-        if not checkpoint.exists():
+        checkpoints = sorted(map(str, folder.glob(f"{network}*.pt")))
+        if not checkpoints:
             continue
         free = {"recipe": {other, "name", "credits"}}
         if read_record(folder).model_dump(exclude=free) != record.model_dump(exclude=free):
             raise ConfigError(
-                f"{checkpoint} was trained with other settings or photos; "
-                "choose another --out, or delete that file to train it again"
+                f"the {network} in {folder} was trained with other settings or photos; "
+                f"choose another --out, or delete {' and '.join(checkpoints)}"
             )

@@ -44,6 +44,7 @@ def _detect_all_sizes(runner: Runner, scan: Pixels, threshold: float) -> tuple[B
     """An insect too large for the network comes out in pieces; from further away it is whole."""
     boxes, scores = _detect_by_tile(runner, scan, threshold)
     suspects = boxes[lengths(boxes) > LARGE_PX]
+    boxes, scores = boxes[scores >= threshold], scores[scores >= threshold]
     if not len(suspects):
         return boxes, scores
     far = on_grid(scan, FAR_SCALE)
@@ -54,7 +55,7 @@ def _detect_all_sizes(runner: Runner, scan: Pixels, threshold: float) -> tuple[B
     wholes, whole_scores = wholes[kept], whole_scores[kept]
     # Gnats between a moth's legs are insects of their own.
     pieces = contains(wholes[:, None], centres(boxes)[None]) & (
-        lengths(boxes) > lengths(wholes)[:, None] / 6
+        lengths(boxes) > lengths(wholes)[:, None] / 8
     )
     free = ~pieces.any(axis=0)
     return np.concatenate([boxes[free], wholes]), np.concatenate([scores[free], whole_scores])
@@ -84,6 +85,8 @@ def _spans(length: int) -> list[tuple[int, int]]:
 
 def _decode(output: Floats, threshold: float) -> tuple[Boxes, Floats]:
     """Read YOLO's raw rows: centre x, centre y, width, height and score for each anchor."""
-    rows = output[:, output[4] >= threshold].T
+    # A piece scores less than a whole insect, so doubtful large boxes are kept as suspects.
+    rows = output[:, output[4] >= threshold / 2].T
+    rows = rows[(rows[:, 4] >= threshold) | (rows[:, 2:4].max(axis=1) > LARGE_PX)]
     middle, half = rows[:, :2], rows[:, 2:4] / 2
     return merge_duplicates(np.hstack([middle - half, middle + half]), rows[:, 4])

@@ -14,14 +14,18 @@ MIN_LEVEL = 60
 BURNT_LEVEL = 252
 MAX_BURNT_SHARE = 0.4
 # Fine detail over coarse detail: about 1 or more when sharp, 0.3 when far out of focus.
-MIN_SHARPNESS = 0.6
+MIN_SHARPNESS = 0.72
+# A few whiteflies on a clean card are soft even in focus.
+MIN_SPARSE_SHARPNESS = 0.55
+_MANY_CELLS = 30
 MIN_PIXELS = 300_000
 _CLOSE_UP_PX = 20
 # In grey levels: less detail than this is noise.
 _MIN_DETAIL = 2.0
 
 
-def judge(scan: Pixels) -> Quality:
+def judge(scan: Pixels, scale: float = 1.0) -> Quality:
+    """`scale` is the scan's size over the photo's: enlarging softens even a sharp photo."""
     sample = np.sort(scan[::8, ::8], axis=2)
     if np.quantile(sample[..., 2], 0.95) < MIN_LEVEL:
         return "dark"
@@ -30,9 +34,10 @@ def judge(scan: Pixels) -> Quality:
     if (sample[rows:-rows, columns:-columns, 1] >= BURNT_LEVEL).mean() > MAX_BURNT_SHARE:
         return "overexposed"
     grey = cv2.cvtColor(scan, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    focus = sharpness(grey)
-    if focus is not None:
-        return "ok" if focus >= MIN_SHARPNESS else "blurred"
+    cells = _sharpness_by_cell(grey)
+    if len(cells):
+        needed = MIN_SHARPNESS if len(cells) >= _MANY_CELLS else MIN_SPARSE_SHARPNESS
+        return "ok" if np.quantile(cells, 0.85) * max(1.0, scale) >= needed else "blurred"
     if _has_smudges(grey):
         return "blurred"
     # Nothing at all is in view: a fresh card, or something over the lens.
@@ -46,8 +51,8 @@ def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
     return not len(boxes) or float(np.median(lengths(boxes))) < _CLOSE_UP_PX
 
 
-def sharpness(grey: Floats) -> float | None:
-    """Judge focus where there is something to focus on; None if that is nowhere."""
+def _sharpness_by_cell(grey: Floats) -> Floats:
+    """Measure focus in each cell that has something to focus on."""
     soft = cv2.GaussianBlur(grey, (7, 7), 1)
     softer = cv2.GaussianBlur(grey, (13, 13), 2)
     detail = cv2.absdiff(soft, softer)
@@ -58,8 +63,7 @@ def sharpness(grey: Floats) -> float | None:
     # ten times its lower quartile, which insects hardly move.
     noise = 10 * np.quantile(detail[::7, ::7], 0.25)
     ratios = (fine - noise / 2) / np.maximum(coarse, _MIN_DETAIL)
-    ratios = ratios[coarse > _MIN_DETAIL + noise]
-    return float(np.quantile(ratios, 0.85)) if len(ratios) else None
+    return ratios[coarse > _MIN_DETAIL + noise]
 
 
 def _cell_peaks(values: Floats, cell_px: int) -> Floats:

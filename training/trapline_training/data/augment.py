@@ -125,7 +125,7 @@ def add_clutter(pixels: Pixels, rng: np.random.Generator) -> None:
     mask, ink = clutter(side, rng)
     # Evenly flat ink would be told from an insect by that alone.
     cells = max(2, side // int(rng.integers(4, 24)))
-    flow = rng.uniform(0.75, 1) + rng.normal(0, rng.uniform(0, 0.13), (cells, cells))
+    flow: Floats = rng.uniform(0.75, 1) + rng.normal(0, rng.uniform(0, 0.13), (cells, cells))
     flow = cv2.resize(flow.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
     cover = (mask * flow.clip(0, 1))[..., None] / 255
     pixels[:] = pixels + (ink.astype(np.float32) - pixels) * cover

@@ -56,7 +56,7 @@ def paste(card: Pixels, cutout: Cutout, matrix: Floats, blend: Blend) -> None:
     """Blend a cutout that has an alpha into the card, in place."""
     assert cutout.alpha is not None
     box = bounds(moved(cutout.outline, matrix))
-    rim = 3 + 0.15 * lengths(box)
+    rim = 3 + 0.15 * float(lengths(box))
     left, top = np.maximum(0, box[:2] - rim).astype(int)
     under = card[top : max(0, int(box[3] + rim)), left : max(0, int(box[2] + rim))]
     if min(under.shape[:2]) < 2:

@@ -24,10 +24,18 @@ from trapline_training.data.paste import (
 # An insect with less than this share of its box on the tile is not asked for.
 _MIN_VISIBLE = 0.3
 _KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.45}
+_SWARM_ACROSS = 11
+
+
+def _is_on_card(tile: Pixels, spot: Floats) -> bool:
+    """Nothing is labelled on the dark bench beside it."""
+    return bool(tile[int(spot[1]), int(spot[0])].max() >= 70)
 
 
 class TileMaker:
-    def __init__(self, library: Library, tile_px: int) -> None:
+    def __init__(self, library: Library, tile_px: int, extremes: bool = False) -> None:
+        """`extremes` adds swarms and giants, which are rare on real cards but must be counted."""
+        self._extremes = extremes
         self._library = library
         self._side = tile_px
         shelves = [*library.shelves(Kind.KNOWN), *library.shelves(Kind.STRANGER)]
@@ -55,6 +63,12 @@ class TileMaker:
             tile, boxes = self._cut(card, zoom, rng)
         if rng.random() < 0.25:
             self._write_between(tile, boxes, rng)
+        if self._shelves and self._extremes:
+            case = rng.random()
+            if case < 0.2:
+                self._paste_swarm(tile, boxes, zoom, rng)
+            elif case < 0.45:
+                self._paste_giant(tile, boxes, rng)
         if self._shelves and rng.random() < 0.7:
             for _ in range(rng.integers(2, 10)):
                 self._paste_group(tile, boxes, zoom, rng)
@@ -101,8 +115,7 @@ class TileMaker:
         number = rng.choice(len(self._shelves), p=self._shelf_odds)
         shelf, odds = self._shelves[number], self._specimen_odds[number]
         spot = rng.uniform(0, self._side, 2)
-        # Not on the dark bench beside the card, where nothing is labelled.
-        if tile[int(spot[1]), int(spot[0])].max() < 70:
+        if not _is_on_card(tile, spot):
             return
         for _ in range(rng.choice([1, 2, 3], p=[0.7, 0.2, 0.1])):
             specimen = shelf[rng.choice(len(shelf), p=odds)]
@@ -110,6 +123,37 @@ class TileMaker:
             heading = rng.uniform(0, 2 * np.pi)
             step = (box[2:] - box[:2]) * rng.uniform(0.45, 1.0)
             spot = spot + step * (np.cos(heading), np.sin(heading))
+
+    def _paste_swarm(
+        self, tile: Pixels, boxes: list[Floats], zoom: float, rng: np.random.Generator
+    ) -> None:
+        """Cover the card with one kind. Without this, many pale dots pass for condensation."""
+        insects = [shelf for shelf in self._shelves if shelf[0].kind in INSECTS]
+        # The smallest insects are the ones that come in thousands.
+        odds = (
+            np.array([np.mean([s.length * s.scale for s in shelf[:8]]) for shelf in insects])
+            ** -2.0
+        )
+        shelf = insects[rng.choice(len(insects), p=odds / odds.sum())]
+        leader = shelf[rng.integers(len(shelf))]
+        swarm = [one for one in shelf if one.species == leader.species]
+        pitch = leader.length * leader.scale * zoom * augment.log_uniform(rng, 1.1, 3)
+        steps = np.arange(0, min(self._side, _SWARM_ACROSS * pitch), pitch)
+        spots = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        spots += rng.uniform(0, self._side - steps[-1], 2)
+        spots += rng.normal(0, rng.choice([0.02, 0.15, 0.4]) * pitch, spots.shape)
+        for spot in spots.clip(0, self._side - 1):
+            if _is_on_card(tile, spot):
+                self._paste_one(tile, boxes, swarm[rng.integers(len(swarm))], spot, zoom, rng)
+
+    def _paste_giant(self, tile: Pixels, boxes: list[Floats], rng: np.random.Generator) -> None:
+        number = rng.integers(len(self._shelves))
+        shelf = self._shelves[number]
+        specimen = shelf[rng.choice(len(shelf), p=self._specimen_odds[number])]
+        spot = rng.uniform(0.35, 0.65, 2) * self._side
+        if specimen.kind is Kind.STRANGER and _is_on_card(tile, spot):
+            zoom = rng.uniform(0.4, 0.8) * self._side / (specimen.length * specimen.scale)
+            self._paste_one(tile, boxes, specimen, spot, zoom, rng)
 
     def _paste_one(
         self,
