@@ -29,7 +29,7 @@ def test_half_size_and_turned_count_alike(counter, real_data, name):
     half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     for result in map(counter.count, (half, np.rot90(pixels))):
         assert result.counts == pytest.approx(expected.counts, rel=0.1, abs=1)
-        assert result.abstentions == pytest.approx(expected.abstentions, rel=0.1, abs=1)
+        assert len(result.insects) == pytest.approx(len(expected.insects), rel=0.1)
 
 
 def test_handwriting_is_no_insect(counter, real_data):
