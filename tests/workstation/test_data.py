@@ -38,7 +38,7 @@ def voc(width, height, box):
 @pytest.mark.parametrize("suffix", ["png", "tiff"])
 @pytest.mark.parametrize("orientation", [1, 5, 6, 7, 8])
 def test_boxes_drawn_on_stored_pixels_follow_the_exif_turn(tmp_path, orientation, suffix):
-    stored = np.zeros((60, 100, 3), np.uint8)
+    stored = np.full((60, 100, 3), 30, np.uint8)
     stored[10:20, 70:90] = 255
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
