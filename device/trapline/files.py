@@ -38,9 +38,12 @@ def visible_files(folder: Path) -> list[Path]:
     return sorted(found)
 
 
+def is_photo(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.endswith(ANNOTATED)
+
+
 def find_photos(folder: Path) -> list[Path]:
-    photos = (path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES)
-    return [path for path in photos if not path.name.endswith(ANNOTATED)]
+    return [path for path in visible_files(folder) if is_photo(path)]
 
 
 def make_folder(path: Path) -> None:

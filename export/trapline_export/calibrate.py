@@ -51,7 +51,7 @@ def energies_of(surveys: list[Survey], kind: Kind, vocabulary: Vocabulary) -> Fl
     """The energy of each labelled insect of a kind that the detector found."""
     energies = []
     for survey in surveys:
-        marks = [mark for mark in survey.photo.marks if vocabulary.kind(mark.label) is kind]
+        marks = vocabulary.select(survey.photo.marks, kind)
         energies.append(survey.energies[match_by_centre(survey.boxes, boxes_of(marks)) >= 0])
     return np.concatenate(energies)
 

@@ -51,7 +51,7 @@ class Recipe(Strict):
     stranger_labels: tuple[str, ...] = ("insect", "other_insect")
     debris_labels: tuple[str, ...] = ("debris",)
     unsure_labels: tuple[str, ...] = ("unsure",)
-    # File name patterns. Calibration photos set the thresholds; left-out ones are not opened.
+    # File name patterns. Calibration photos set the thresholds; left-out ones do nothing.
     calibrate: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
     # Mix in the simulated card's drawn insects, so that the model also serves the demo.

@@ -23,7 +23,7 @@ def match_by_centre(found: Boxes, labelled: Boxes, allowed: Indices | bool = Tru
 
 
 def is_unsure(found: Boxes, marks: Sequence[Mark], vocabulary: Vocabulary) -> Indices:
-    unsure = boxes_of([mark for mark in marks if vocabulary.kind(mark.label) is Kind.UNSURE])
+    unsure = boxes_of(vocabulary.select(marks, Kind.UNSURE))
     return contains(unsure[None], centres(found)[:, None]).sum(axis=1) > 0
 
 
@@ -35,7 +35,7 @@ def score_detection(
     found: Boxes, marks: Sequence[Mark], vocabulary: Vocabulary, min_iou: float | None
 ) -> Tally:
     """Count hits at an overlap of `min_iou`, or by centre if it is None."""
-    insects = boxes_of([mark for mark in marks if vocabulary.kind(mark.label) in INSECTS])
+    insects = boxes_of(vocabulary.select(marks, *INSECTS))
     if min_iou is None:
         partner = match_by_centre(found, insects)
     else:
@@ -50,8 +50,8 @@ def score_naming(
     found: Boxes, names: Sequence[str | None], marks: Sequence[Mark], vocabulary: Vocabulary
 ) -> Tally:
     """Count right and wrong names, and what became of each known insect and stranger."""
-    known = [mark for mark in marks if vocabulary.kind(mark.label) is Kind.KNOWN]
-    strangers = [mark for mark in marks if vocabulary.kind(mark.label) is Kind.STRANGER]
+    known = vocabulary.select(marks, Kind.KNOWN)
+    strangers = vocabulary.select(marks, Kind.STRANGER)
     given = np.array(names, dtype=object)
     truth = np.array([vocabulary.name(mark.label) for mark in known], dtype=object)
     named = np.array([name is not None for name in names], dtype=bool)

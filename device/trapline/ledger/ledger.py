@@ -60,7 +60,9 @@ class Ledger:
 
     def record(self, frame: Frame, digest: str, pixels: Pixels, result: PhotoCount) -> None:
         with self._db.atomic():
-            card_id = self._value("SELECT id FROM cards WHERE closed IS NULL")
+            card_id = self._value(
+                "SELECT id FROM cards WHERE closed IS NULL ORDER BY number DESC LIMIT 1"
+            )
             usable = result.quality == "ok"
             if usable:
                 card_id = self._change_card(card_id, frame.time)

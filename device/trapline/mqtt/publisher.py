@@ -75,12 +75,12 @@ class Publisher:
             self._outbox.mark_sent(sent)
         return any(seq for seq, _ in outcomes)
 
-    def drain(self, give_up_s: float = GIVE_UP_S) -> None:
-        """Return once every message is answered, or none has been for `give_up_s`."""
-        deadline = time.monotonic() + give_up_s
+    def drain(self) -> None:
+        """Return once every message is answered, or none has been for GIVE_UP_S."""
+        deadline = time.monotonic() + GIVE_UP_S
         while self._seq_of_mid or self._outbox.unsent(self._last_offered, 1):
             if self.pump(wait_s=0.05):
-                deadline = time.monotonic() + give_up_s
+                deadline = time.monotonic() + GIVE_UP_S
             elif time.monotonic() > deadline:
                 return
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trapline.arrays import Floats
 from trapline.errors import PhotoError
-from trapline.files import find_photos, visible_files
+from trapline.files import is_photo, visible_files
 from trapline.vision.boxes import bounds
 from trapline.vision.photo import open_photo, turn_of
 from trapline_training.data.formats import Entry, read_label_file
@@ -20,10 +20,11 @@ def read_folder(folder: Path) -> list[LabelledPhoto]:
     """Read a labelled set. A folder of nothing but photos is a set of cards with no insects."""
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder")
-    photos = find_photos(folder)
+    files = visible_files(folder)
+    photos = [path for path in files if is_photo(path)]
     if not photos:
         raise DataError(f"{folder} holds no photos")
-    others = sorted(set(visible_files(folder)) - set(photos))
+    others = [path for path in files if not is_photo(path)]
     if not others:
         log.warning("%s has no labels: its photos are learned as cards with no insects", folder)
         return [LabelledPhoto(path, (), folder) for path in photos]

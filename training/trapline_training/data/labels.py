@@ -1,5 +1,6 @@
 """What a labelled set holds, whatever format it came in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -62,6 +63,9 @@ class Vocabulary:
 
     def kind(self, label: str) -> Kind:
         return self._kinds[label]
+
+    def select(self, marks: Sequence[Mark], *kinds: Kind) -> list[Mark]:
+        return [mark for mark in marks if self.kind(mark.label) in kinds]
 
     def name(self, label: str) -> str | None:
         return self._names.get(label)
