@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, field_validator
 from trapline.errors import BundleError
 from trapline.settings import Strict, describe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 1_000_000_000
 MANIFEST = "manifest.json"
 DETECTOR = "detector.onnx"
@@ -105,9 +105,9 @@ def _read_manifest(path: Path) -> Manifest:
     except ValueError as error:
         raise BundleError(f"{path} is not valid JSON: {error}") from error
     version = fields.get("format_version") if isinstance(fields, dict) else None
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise BundleError(
-            f"{path} has format version {version}; this Trapline reads {FORMAT_VERSION}"
+            f"{path} has format version {version}; this Trapline reads up to {FORMAT_VERSION}"
         )
     try:
         return Manifest.model_validate(fields)

@@ -10,7 +10,7 @@ from trapline.bundle import CLASSIFIER, DETECTOR, STARTER, load_bundle
 from trapline.errors import BundleError
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.text import printable
-from trapline.vision.classify import classify
+from trapline.vision.classify import decide, examine
 from trapline.vision.detect import detect
 from trapline.vision.photo import as_pixels, read_photo
 from trapline.vision.quality import is_thumbnail, judge
@@ -28,7 +28,7 @@ class Counter:
         self._classifier = OnnxRunner(bundle.folder / CLASSIFIER)
         # Names that do not line up with the outputs would go to the wrong insects.
         side, listed = self.manifest.classifier.crop_px, len(self.manifest.species)
-        outputs = self._classifier(np.zeros((1, side, side, 3), np.uint8)).shape[1]
+        outputs = self._classifier(np.zeros((1, side, side, 3), np.uint8)).shape[-1]
         if outputs != listed:
             raise BundleError(
                 f"{bundle.folder} lists {listed} species, but its model has {outputs}"
@@ -52,7 +52,8 @@ class Counter:
             return PhotoCount(name, width, height, quality, None, None, [])
 
         boxes = boxes[np.lexsort((boxes[:, 0], boxes[:, 1]))]
-        insects = classify(self._classifier, pixels, boxes, self.manifest)
+        evidence = examine(self._classifier, pixels, boxes, self.manifest)
+        insects = [decide(*pair, self.manifest) for pair in zip(boxes, evidence, strict=True)]
         labels = [insect.label for insect in insects]
         counts = {label: labels.count(label) for label in self.manifest.labels}
         return PhotoCount(name, width, height, quality, counts, labels.count(None), insects)

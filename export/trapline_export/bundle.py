@@ -17,13 +17,14 @@ from trapline.bundle import (
 )
 from trapline.files import make_folder
 from trapline.runners.onnx_runtime import OnnxRunner
-from trapline.vision.classify import vote
 from trapline.vision.crop import crop
 from trapline.vision.detect import detect
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import to_scan
+from trapline.vision.vote import gate_energy
 from trapline_export import calibrate
 from trapline_export.graphs import verify_graph, write_graph
+from trapline_training.classifier.network import Voter
 from trapline_training.data.labels import Kind, LabelledPhoto, Vocabulary
 from trapline_training.recipe import Recipe
 from trapline_training.run import load_networks, read_record
@@ -54,9 +55,10 @@ def _write_graphs(run: Path, recipe: Recipe, sample: LabelledPhoto, folder: Path
     verify_graph(detector, folder / DETECTOR, scan[None, :768, :1024])
 
     side, margin = recipe.classifier.crop_px, recipe.classifier.crop_margin
-    write_graph(classifier, folder / CLASSIFIER, side, any_size=False)
+    voter = Voter(classifier)
+    write_graph(voter, folder / CLASSIFIER, side, any_size=False)
     crops = np.stack([crop(pixels, mark.box, side, margin) for mark in sample.marks[:32]])
-    verify_graph(classifier, folder / CLASSIFIER, crops)
+    verify_graph(voter, folder / CLASSIFIER, crops)
 
 
 def _survey(recipe: Recipe, photos: list[LabelledPhoto], folder: Path) -> list[calibrate.Survey]:
@@ -69,7 +71,7 @@ def _survey(recipe: Recipe, photos: list[LabelledPhoto], folder: Path) -> list[c
         size = pixels.shape[1], pixels.shape[0]
         boxes, scores = detect(detector, scan, calibrate.DETECTION_THRESHOLDS[0], size)
         energies = np.array(
-            [vote(classifier, crop(pixels, box, side, margin)[None])[1][0] for box in boxes]
+            [gate_energy(classifier, crop(pixels, box, side, margin)) for box in boxes]
         )
         surveys.append(calibrate.Survey(photo, boxes, scores, energies))
     return surveys
