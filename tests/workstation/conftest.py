@@ -1,7 +1,7 @@
 import cv2
 import pytest
 
-from trapline.cameras.simulated import draw_card
+from trapline.simulator.card import draw_card
 
 LENGTH_PX = {"whitefly": 44, "macrolophus": 100, "fly": 110}
 

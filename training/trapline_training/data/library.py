@@ -8,8 +8,8 @@ import numpy as np
 from tqdm import tqdm
 
 from trapline.arrays import Floats, Pixels
-from trapline.cameras.drawing import KINDS, draw_insect
 from trapline.errors import PhotoError
+from trapline.simulator.drawing import KINDS, draw_insect
 from trapline.vision.boxes import bounds
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize, scan_scale

@@ -3,10 +3,13 @@
 Cards are mostly bare, so tiles are cut around insects and more are pasted in.
 """
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Pixels
+from trapline.simulator.weather import add_beads
 from trapline.vision.boxes import areas, bounds, centres, contains, intersection
 from trapline.vision.scale import MAX_SCALE
 from trapline_training.data import augment
@@ -32,9 +35,13 @@ def _is_on_card(tile: Pixels, spot: Floats) -> bool:
     return bool(tile[int(spot[1]), int(spot[0])].max() >= 70)
 
 
+def _add_dew(tile: Pixels, rng: np.random.Generator) -> None:
+    add_beads(tile, np.exp(rng.uniform(np.log(4), np.log(32), rng.integers(3, 16))), rng)
+
+
 class TileMaker:
     def __init__(self, library: Library, tile_px: int, extremes: bool = False) -> None:
-        """`extremes` adds swarms and giants, which are rare on real cards but must be counted."""
+        """`extremes` adds what labelled cards seldom show, and traps do: swarms, giants and dew."""
         self._extremes = extremes
         self._library = library
         self._side = tile_px
@@ -62,7 +69,9 @@ class TileMaker:
         else:
             tile, boxes = self._cut(card, zoom, rng)
         if rng.random() < 0.25:
-            self._write_between(tile, boxes, rng)
+            self._add_between(tile, boxes, augment.add_clutter, rng)
+        if self._extremes and rng.random() < 0.3:
+            self._add_between(tile, boxes, _add_dew, rng)
         if self._shelves and self._extremes:
             case = rng.random()
             if case < 0.2:
@@ -98,10 +107,16 @@ class TileMaker:
         boxes = [bounds(moved(card.outlines[index], matrix)) for index in in_view]
         return warp(near, shifted, (self._side, self._side), beyond), boxes
 
-    def _write_between(self, tile: Pixels, boxes: list[Floats], rng: np.random.Generator) -> None:
+    def _add_between(
+        self,
+        tile: Pixels,
+        boxes: list[Floats],
+        add: Callable[[Pixels, np.random.Generator], None],
+        rng: np.random.Generator,
+    ) -> None:
         written = tile.copy()
-        augment.add_clutter(written, rng)
-        # Insects land on top of the ink.
+        add(written, rng)
+        # Insects land on top of it.
         bare: Floats = np.full(tile.shape[:2], 1, np.float32)
         for xmin, ymin, xmax, ymax in np.clip(boxes, 0, None).astype(int):
             bare[ymin:ymax, xmin:xmax] = 0

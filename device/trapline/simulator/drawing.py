@@ -116,6 +116,8 @@ def draw_insect(kind: str, px_per_mm: float, rng: np.random.Generator) -> Pixels
 
 
 def stick(card: Pixels, sprite: Pixels, left: int, top: int) -> None:
-    """Lay a sprite on a card, in place."""
-    under = card[top : top + sprite.shape[0], left : left + sprite.shape[1]]
+    """Lay a sprite on a card, in place. What hangs over the edge is cut off."""
+    sprite = sprite[max(0, -top) :, max(0, -left) :]
+    under = card[max(0, top) :, max(0, left) :][: sprite.shape[0], : sprite.shape[1]]
+    sprite = sprite[: under.shape[0], : under.shape[1]]
     under[:] = (sprite[..., :3] + under * (1 - sprite[..., 3:] / 255)).clip(0, 255)

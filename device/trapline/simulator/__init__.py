@@ -1,0 +1,1 @@
+"""Sticky cards and time-lapses of them, with known truth."""
