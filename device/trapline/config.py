@@ -31,6 +31,11 @@ class CameraConfig(Strict):
     source: SettingsPath | None = None
 
 
+class CardConfig(Strict):
+    full_scan_every: int = Field(default=36, ge=1)
+    warn_coverage: float = Field(default=0.2, gt=0, le=1)
+
+
 class MqttConfig(Strict):
     broker: str | None = Field(default=None, repr=False)
 
@@ -60,6 +65,7 @@ class TrapConfig(Strict):
     model: SettingsPath | None = None
     timezone: str = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
     camera: CameraConfig = CameraConfig()
+    card: CardConfig = CardConfig()
     mqtt: MqttConfig = MqttConfig()
 
     @field_validator("trap_id")

@@ -6,33 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from trapline.arrays import Pixels
-from trapline.bundle import CLASSIFIER, DETECTOR, STARTER, load_bundle
-from trapline.errors import BundleError
-from trapline.runners.onnx_runtime import OnnxRunner
+from trapline.model import Model
 from trapline.text import printable
-from trapline.vision.classify import decide, examine
-from trapline.vision.detect import detect
+from trapline.vision.boxes import reading_order
+from trapline.vision.classify import decide
 from trapline.vision.photo import as_pixels, read_photo
 from trapline.vision.quality import is_thumbnail, judge
-from trapline.vision.results import PhotoCount
-from trapline.vision.scale import to_scan
+from trapline.vision.results import Insect, PhotoCount
 
 
 class Counter:
     """Load a bundle once, then count any number of photos. None is the starter bundle."""
 
     def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
-        bundle = load_bundle(STARTER if model is None else Path(model))
-        self.manifest = bundle.manifest
-        self._detector = OnnxRunner(bundle.folder / DETECTOR)
-        self._classifier = OnnxRunner(bundle.folder / CLASSIFIER)
-        # Names that do not line up with the outputs would go to the wrong insects.
-        side, listed = self.manifest.classifier.crop_px, len(self.manifest.species)
-        outputs = self._classifier(np.zeros((1, side, side, 3), np.uint8)).shape[-1]
-        if outputs != listed:
-            raise BundleError(
-                f"{bundle.folder} lists {listed} species, but its model has {outputs}"
-            )
+        self._model = Model(None if model is None else Path(model))
+        self.manifest = self._model.manifest
 
     def count(self, path_or_array: str | os.PathLike[str] | Pixels) -> PhotoCount:
         """Count a file, or an array in OpenCV's BGR order. Raises PhotoError if unreadable."""
@@ -41,19 +29,20 @@ class Counter:
         else:
             name, pixels = printable(path_or_array), read_photo(Path(path_or_array))
         height, width = pixels.shape[:2]
-        spec = self.manifest.detector
-        scan = to_scan(pixels, spec.scan_megapixels, spec.min_scale)
+        scan = self._model.look(pixels).scan
         quality = judge(scan, scan.shape[1] / width)
         if quality == "ok":
-            boxes, _ = detect(self._detector, scan, spec.threshold, (width, height))
+            boxes, scores = self._model.detect(scan, (width, height))
+            boxes = boxes[scores >= self.manifest.detector.threshold]
             if is_thumbnail(width, height, boxes):
                 quality = "blurred"
         if quality != "ok":
             return PhotoCount(name, width, height, quality, None, None, [])
 
-        boxes = boxes[np.lexsort((boxes[:, 0], boxes[:, 1]))]
-        evidence = examine(self._classifier, pixels, boxes, self.manifest)
-        insects = [decide(*pair, self.manifest) for pair in zip(boxes, evidence, strict=True)]
-        labels = [insect.label for insect in insects]
-        counts = {label: labels.count(label) for label in self.manifest.labels}
-        return PhotoCount(name, width, height, quality, counts, labels.count(None), insects)
+        boxes = boxes[reading_order(boxes)]
+        evidence = self._model.examine(pixels, boxes)
+        insects = [
+            Insect.of(box, decide(row, self.manifest))
+            for box, row in zip(boxes, evidence, strict=True)
+        ]
+        return PhotoCount.of(insects, self.manifest.labels, width, height, name)

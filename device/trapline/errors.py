@@ -23,3 +23,11 @@ class ConfigError(TraplineError):
 
 class StoreError(TraplineError):
     """The trap's database cannot be used."""
+
+
+class StoreBusyError(StoreError):
+    """Another process is writing to it."""
+
+
+class CardError(TraplineError):
+    """A change of card cannot be made."""

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-Cell = str | int | None
+Cell = str | float | None
 
 
 def printable(path: str | os.PathLike[str]) -> str:

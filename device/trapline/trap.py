@@ -4,32 +4,33 @@ import logging
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
 from trapline.config import TrapConfig
-from trapline.counter import Counter
 from trapline.errors import CameraError, PhotoError
 from trapline.ledger.alerts import SOURCE_LOST
 from trapline.ledger.ledger import Ledger
 from trapline.ledger.store import open_store, set_fact
+from trapline.model import Model
+from trapline.mqtt.messages import Counts
 from trapline.mqtt.outbox import Outbox
 from trapline.mqtt.publisher import Publisher
-from trapline.vision.results import PhotoCount
 
 log = logging.getLogger(__name__)
 
 POLL_S = 1.0
 _IDLE_S = 0.1
-OnFrame = Callable[[Pixels, PhotoCount], None]
+OnFrame = Callable[[Pixels, Counts], None]
 
 
 class Trap:
     def __init__(
-        self, counter: Counter, ledger: Ledger, outbox: Outbox, publisher: Publisher | None
+        self, state: Path, ledger: Ledger, outbox: Outbox, publisher: Publisher | None
     ) -> None:
-        self._counter, self._publisher = counter, publisher
+        self._state, self._publisher = state, publisher
         self.ledger, self.outbox = ledger, outbox
         self._skipped = 0
         self._camera_trouble: str | None = None
@@ -47,6 +48,7 @@ class Trap:
     def run(self, camera: Camera, until_done: bool, on_frame: OnFrame | None = None) -> None:
         while not self._stopping:
             for frame in self._poll(camera):
+                self.ledger.answer_requests(self._state)
                 self._take(frame, on_frame)
                 if self._publisher:
                     self._publisher.pump()
@@ -75,6 +77,7 @@ class Trap:
     def _wait(self, duration_s: float) -> None:
         deadline = time.monotonic() + duration_s
         while time.monotonic() < deadline and not self._stopping:
+            self.ledger.answer_requests(self._state)
             if self._publisher:
                 self._publisher.pump(wait_s=_IDLE_S)
             else:
@@ -83,13 +86,13 @@ class Trap:
     def _take(self, frame: Frame, on_frame: OnFrame | None) -> None:
         try:
             digest = frame.digest()
-            if original := self.ledger.name_of_copy(digest, frame.time):
+            if original := self.ledger.frames.name_of_copy(frame, digest):
                 log.info("%s: the same photo as %s, which is stored", frame.name, original)
-                self.ledger.mark_done(frame, f"copy of {original}")
+                self.ledger.frames.mark_done(frame, f"copy of {original}")
                 return
             pixels = frame.read()
             self._check_order(frame)
-            result = self._counter.count(pixels)
+            counts = self.ledger.record(frame, digest, pixels)
         except PhotoError as error:
             log.error("%s: skipped: %s", frame.name, error)
             # A fault of the disk or the network may pass, so the next run tries again.
@@ -97,13 +100,12 @@ class Trap:
             self.ledger.skip(frame, str(error), for_good=not passing)
             self._skipped += 1
             return
-        self.ledger.record(frame, digest, pixels, result)
-        log.info("%s: %s", frame.name, result.summary())
+        log.info("%s: %s", frame.name, counts.summary())
         if on_frame:
-            on_frame(pixels, result)
+            on_frame(pixels, counts)
 
     def _check_order(self, frame: Frame) -> None:
-        last = self.ledger.last_time()
+        last = self.ledger.frames.last_time()
         if last and frame.time < last and clock.is_plausible(frame.time):
             raise PhotoError(
                 f"taken at {clock.rfc3339(frame.time)}, "
@@ -114,11 +116,12 @@ class Trap:
 
 @contextmanager
 def open_trap(config: TrapConfig) -> Iterator[Trap]:
-    counter = Counter(config.model)
+    model = Model(config.model)
     with ExitStack() as stack:
         db = stack.enter_context(open_store(config.state))
         set_fact(db, "timezone", config.timezone)
+        set_fact(db, "trap_id", config.trap_id)
         outbox = Outbox(db, config.trap_id)
         url = config.mqtt.url
         publisher = stack.enter_context(Publisher(outbox, url)) if url else None
-        yield Trap(counter, Ledger(db, outbox, counter.manifest), outbox, publisher)
+        yield Trap(config.state, Ledger(db, outbox, model, config.card), outbox, publisher)

@@ -70,6 +70,8 @@ def _survey(recipe: Recipe, photos: list[LabelledPhoto], folder: Path) -> list[c
         scan = to_scan(pixels, recipe.detector.scan_megapixels, recipe.detector.min_scale)
         size = pixels.shape[1], pixels.shape[0]
         boxes, scores = detect(detector, scan, calibrate.DETECTION_THRESHOLDS[0], size)
+        kept = scores >= calibrate.DETECTION_THRESHOLDS[0]
+        boxes, scores = boxes[kept], scores[kept]
         energies = np.array(
             [gate_energy(classifier, crop(pixels, box, side, margin)) for box in boxes]
         )

@@ -17,6 +17,8 @@ def build_parser() -> Parser:
         ("count", "count:count", _count, "count the insects on still photos"),
         ("run", "run:run", _run, "run the trap: count, store and publish a folder's photos"),
         ("report", "report:report", _report, "show a trap's catches by card and day"),
+        ("card", "card:card", _card, "list a trap's cards, declare a new one, or undo a change"),
+        ("simulate", "simulate:simulate", _simulate, "write a time-lapse whose truth is known"),
         ("train", "workstation:train", _train, "train a detector and a classifier"),
         ("export", "workstation:export", _export, "make a calibrated bundle from a training run"),
     ):
@@ -73,6 +75,33 @@ def _run(parser: Parser) -> None:
 def _report(parser: Parser) -> None:
     parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
     _formats(parser, "print one JSON object")
+
+
+def _card(parser: Parser) -> None:
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=["list", "new", "undo"],
+        default="list",
+        help="new: the card has been changed. undo: the last change of card was none",
+    )
+    parser.add_argument("--config", type=Path, metavar="FILE", help="the trap's, for its state")
+    parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
+
+
+def _simulate(parser: Parser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="an empty folder")
+    for option, default in (("--frames", 72), ("--cards", 1), ("--seed", 0)):
+        parser.add_argument(
+            option, type=int, default=default, metavar="N", help=f"default: {default}"
+        )
+    parser.add_argument(
+        "--calm", action="store_true", help="insects land, and nothing else happens"
+    )
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="a labelled set; default: drawings"
+    )
+    parser.add_argument("--recipe", type=Path, metavar="FILE", help="says what its labels mean")
 
 
 def _train(parser: Parser) -> None:

@@ -3,55 +3,81 @@
 import json
 import tempfile
 from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from trapline import clock
 from trapline.arrays import Pixels
-from trapline.cameras.simulated import SimulatedCamera, draw_card
+from trapline.cameras.simulated import SimulatedCamera
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.config import TrapConfig
 from trapline.files import ANNOTATED, make_folder
+from trapline.mqtt.messages import Counts
 from trapline.mqtt.outbox import Stored
 from trapline.settings import load_settings
+from trapline.simulator import weather
+from trapline.simulator.card import draw_card
+from trapline.simulator.timelapse import INTERVAL, Shot, timelapse
 from trapline.trap import open_trap
 from trapline.vision.annotate import annotate
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import PhotoCount
 
 DRAWN = {"whitefly": 24, "macrolophus": 7, "nesidiocoris": 4, "fly": 3}
+# What happens to each frame.
+STORY = (None, None, weather.shadow, None, weather.hand, weather.dark, weather.sun, None)
 
 
 def demo(args: Namespace) -> int:
-    card = draw_card(DRAWN)
     photo, picture = args.out / "simulated-card.jpg", args.out / f"simulated-card{ANNOTATED}"
+    usable: list[Pixels] = []
 
-    def save_picture(pixels: Pixels, result: PhotoCount) -> None:
-        if result.quality == "ok":
-            picture.write_bytes(encode_jpeg(annotate(pixels, result, note="SIMULATED")))
+    def keep_last(pixels: Pixels, counts: Counts) -> None:
+        usable[:] = [pixels] if counts.quality == "ok" else usable
 
     with tempfile.TemporaryDirectory() as state:
         config = load_settings(
             TrapConfig, None, trap_id="demo", state=Path(state), mqtt={"broker": args.broker}
         )
         make_folder(args.out)
-        photo.write_bytes(encode_jpeg(card.pixels))
         print("This card is simulated. Its insects are drawings, so it shows no real accuracy.")
         print("Drawn:", ", ".join(f"{number} {kind}" for kind, number in DRAWN.items()) + ".")
-        print(
-            "The model has no name for a fly, and should abstain. Then the lamp fails.\n",
-            flush=True,
-        )
+        print("Most land while the trap watches. It has no name for a fly, and should abstain.")
+        print("A shadow, a hand and a failed lamp should change no count.\n", flush=True)
         with open_trap(config) as trap:
-            trap.run(SimulatedCamera(card), until_done=True, on_frame=save_picture)
+            trap.run(SimulatedCamera(_shots()), until_done=True, on_frame=keep_last)
             undelivered = args.broker and trap.outbox.depth()
             print("\nMQTT messages" + ("" if args.broker else " (add --broker to publish them)"))
             for message in trap.outbox.everything():
                 print(f"\n{message.topic} {_abridged(message)}")
-    print(f"\nThe simulated photo:   {photo}\nThe annotated picture: {picture}")
+            for pixels in usable:
+                size = pixels.shape[1], pixels.shape[0]
+                insects = list(trap.ledger.on_card(*size).values())
+                result = PhotoCount.of(insects, trap.ledger.labels, *size, None)
+                photo.write_bytes(encode_jpeg(pixels))
+                picture.write_bytes(encode_jpeg(annotate(pixels, result, note="SIMULATED")))
+    print(f"\nThe last simulated photo: {photo}\nThe annotated picture:    {picture}")
     return SOME_FAILED if trap.had_failures or undelivered else SUCCESS
+
+
+def _shots() -> Iterator[Shot]:
+    start = (clock.now() - len(STORY) * INTERVAL).replace(microsecond=0)
+    shots = timelapse([draw_card(DRAWN)], len(STORY), start, already_there=0.4, disturbed=False)
+    for shot, effect in zip(shots, STORY, strict=True):
+        if effect:
+            pixels = effect(shot.pixels, np.random.default_rng(0))
+            yield replace(shot, pixels=pixels, events=[effect.__name__])
+        else:
+            yield shot
 
 
 def _abridged(message: Stored) -> str:
     fields = json.loads(message.payload)
     if "jpeg" in fields:
         fields["jpeg"] = fields["jpeg"][:16] + "..."
+    if len(fields.get("catches", ())) > 2:
+        fields["catches"][2:] = ["..."]
     return json.dumps(fields)

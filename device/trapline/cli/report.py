@@ -2,11 +2,12 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
 
 from trapline.cli import SUCCESS
 from trapline.config import DEFAULT_STATE
-from trapline.ledger.report import build_report
+from trapline.ledger.report import Card, Day, Report, build_report
 from trapline.ledger.store import read_store
 from trapline.text import Cell, print_csv_row, print_table
 
@@ -19,28 +20,9 @@ def report(args: Namespace) -> int:
         return SUCCESS
 
     labels = list(dict.fromkeys(label for card in result.cards for label in card.counts))
-    header = [
-        "card_id",
-        "image",
-        "date",
-        "usable_frames",
-        "unusable_frames",
-        *labels,
-        "abstentions",
-    ]
-    rows: list[list[Cell]] = [
-        [
-            card.card_id if card else None,
-            card.image if card else None,
-            day.date if day.clock_trusted else f"{day.date}?",
-            day.usable_frames,
-            day.unusable_frames,
-            *((day.counts or {}).get(label) for label in labels),
-            day.abstentions,
-        ]
-        for card in (None, *result.cards)
-        for day in (card.days if card else result.days_before_first_card)
-    ]
+    header = ["card_id", "image", "date", "usable_frames", "unusable_frames", *labels]
+    header += ["abstentions", "observed_hours", "caught"]
+    rows = list(_rows(result, labels))
     if args.csv:
         print_csv_row(header)
         for row in rows:
@@ -48,3 +30,29 @@ def report(args: Namespace) -> int:
     else:
         print_table(header, rows)
     return SUCCESS
+
+
+def _rows(result: Report, labels: list[str]) -> Iterator[list[Cell]]:
+    for day in result.days_before_first_card:
+        yield _day_row(None, day, labels)
+    for card in result.cards:
+        if card.image:
+            before = card.already_there
+            numbers = [*map(before.counts.get, labels), before.abstentions]
+            yield [card.card_id, card.image, None, None, None, *numbers, None, "already there"]
+        for day in card.days:
+            yield _day_row(card, day, labels)
+
+
+def _day_row(card: Card | None, day: Day, labels: list[str]) -> list[Cell]:
+    return [
+        card.card_id if card else None,
+        card.image if card else None,
+        day.date if day.clock_trusted else f"{day.date}?",
+        day.usable_frames,
+        day.unusable_frames,
+        *map((day.counts or {}).get, labels),
+        day.abstentions,
+        day.observed_hours,
+        "new",
+    ]

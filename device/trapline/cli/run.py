@@ -42,7 +42,9 @@ def run(args: Namespace) -> int:
         if not config.mqtt.broker:
             log.info("no broker is set, so messages are stored and not sent")
         settle_s = 0 if args.until_done else SETTLE_S
-        camera = FolderCamera(source, ZoneInfo(config.timezone), trap.ledger.is_done, settle_s)
+        camera = FolderCamera(
+            source, ZoneInfo(config.timezone), trap.ledger.frames.is_done, settle_s
+        )
         trap.run(camera, args.until_done)
     # A service that is told to stop has not failed, whatever it skipped on the way.
     return SOME_FAILED if args.until_done and trap.had_failures else SUCCESS

@@ -6,6 +6,7 @@ from trapline import clock
 from trapline.mqtt.messages import Alert
 from trapline.mqtt.outbox import Outbox
 
+CARD_FULL = "card_full"
 PHOTO_SKIPPED = "photo_skipped"
 SOURCE_LOST = "source_lost"
 

@@ -1,185 +1,177 @@
 """Record each frame together with its catches and its messages."""
 
-import base64
 import json
-import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 from sqlite_utils import Database
 
-from trapline import clock
-from trapline.arrays import Pixels
-from trapline.bundle import Manifest
+from trapline.arrays import Boxes, Pixels
 from trapline.cameras import Frame
-from trapline.ledger.alerts import PHOTO_SKIPPED, Alerts
-from trapline.ledger.totals import card_totals
-from trapline.mqtt.messages import Abstained, AbstentionTotals, CardChange, CardEvent, Counts
+from trapline.config import CardConfig
+from trapline.ledger import tracking
+from trapline.ledger.alerts import CARD_FULL, PHOTO_SKIPPED, Alerts
+from trapline.ledger.announce import abstention, announce_catches
+from trapline.ledger.card import Card, load_card
+from trapline.ledger.changes import CardChanges
+from trapline.ledger.frames import FrameLog
+from trapline.ledger.requests import answer_requests
+from trapline.ledger.totals import Totals, card_totals
+from trapline.ledger.watch import Sight, Watch
+from trapline.model import Model
+from trapline.mqtt.messages import AbstentionTotals, Counts
 from trapline.mqtt.outbox import Outbox
-from trapline.vision.crop import crop
-from trapline.vision.photo import encode_jpeg
-from trapline.vision.results import Insect, PhotoCount
+from trapline.vision.look import Look
+from trapline.vision.pose import move_boxes
+from trapline.vision.quality import judge
+from trapline.vision.results import Insect, Quality
 
-THUMBNAIL_PX = 96
-_THUMBNAIL_MARGIN = 1.5
+# A shadow adds a little to what seems covered, so the alert clears only well under its level.
+_ROOM_AGAIN = 0.75
 
 
 class Ledger:
-    """Insects are not matched between frames, so each usable frame is a card of its own."""
-
-    def __init__(self, db: Database, outbox: Outbox, manifest: Manifest) -> None:
-        self._db, self._outbox, self._manifest = db, outbox, manifest
-        self._model_id = manifest.model_id
-        self.alerts = Alerts(db, outbox)
+    def __init__(self, db: Database, outbox: Outbox, model: Model, config: CardConfig) -> None:
+        self._db, self._outbox, self._model, self._config = db, outbox, model, config
+        self._model_id = model.manifest.model_id
+        self.labels = model.manifest.labels
+        self._watch = Watch(model, config.full_scan_every)
+        self._changes = CardChanges(db, outbox)
+        self.frames, self.alerts = FrameLog(db), Alerts(db, outbox)
+        # The current card, or None if it must be read from the store.
+        self._card: Card | None = None
         db.execute(
             "INSERT OR IGNORE INTO models VALUES (?, ?)",
-            [self._model_id, json.dumps(manifest.labels)],
+            [self._model_id, json.dumps(self.labels)],
         )
 
-    def is_done(self, version: str) -> bool:
-        return self._value("SELECT 1 FROM files WHERE version = ?", version) is not None
-
-    def name_of_copy(self, digest: str, time: datetime) -> str | None:
-        """The name under which the very same photo was recorded, if it was.
-
-        A blind camera takes identical photos, and each of those is news.
-        """
-        return self._value(
-            "SELECT name FROM frames WHERE digest = ? AND (quality = 'ok' OR time = ?)",
-            digest,
-            clock.rfc3339(time),
-        )
-
-    def last_time(self) -> datetime | None:
-        """A frame from a wrong clock does not count, or it could shut out all later ones."""
-        time = self._value(
-            "SELECT max(time) FROM frames WHERE clock_trusted AND time <= ?",
-            clock.rfc3339(clock.now()),
-        )
-        return clock.parse(time) if time else None
-
-    def record(self, frame: Frame, digest: str, pixels: Pixels, result: PhotoCount) -> None:
-        with self._db.atomic():
-            card_id = self._value(
-                "SELECT id FROM cards WHERE closed IS NULL ORDER BY number DESC LIMIT 1"
+    def record(self, frame: Frame, digest: str, pixels: Pixels) -> Counts:
+        look = self._model.look(pixels)
+        card_id = self._changes.current()
+        if card_id and self._card is None:
+            self._card = load_card(self._db, card_id)
+        sight = self._see(look, digest)
+        quality: Quality = "ok" if isinstance(sight, Sight) else sight
+        with self._transaction():
+            if isinstance(sight, Sight):
+                card_id = self._card_shown(sight, card_id, frame.time)
+            frame_id = self.frames.add(
+                frame,
+                card_id=card_id,
+                model_id=self._model_id,
+                digest=digest,
+                picture=look.fingerprint,
+                quality=quality,
+                width=pixels.shape[1],
+                height=pixels.shape[0],
+                coverage=look.coverage if quality == "ok" else None,
             )
-            usable = result.quality == "ok"
-            if usable:
-                card_id = self._change_card(card_id, frame.time)
-            frame_id = self._add_frame(frame, digest, card_id, result)
-            if card_id and usable:
-                catch_ids = self._add_catches(card_id, frame_id, result.insects)
-                self._announce_card("opened", card_id, frame.time)
-                for catch_id, insect in zip(catch_ids, result.insects, strict=True):
-                    self._announce_abstention(catch_id, card_id, insect, pixels, frame.time)
-            self._outbox.add(self._counts(card_id, frame_id, frame, result), frame.time)
+            if isinstance(sight, Sight) and card_id:
+                self._count(sight, look, card_id, frame_id, frame.time)
+            counts = self._counts(card_id, frame_id, frame, quality, look)
+            self._outbox.add(counts, frame.time)
+            if counts.coverage is not None:
+                self._warn_if_full(counts.coverage)
             self.alerts.set(PHOTO_SKIPPED, None)
-            self.mark_done(frame, result.quality)
+            self.frames.mark_done(frame, quality)
+        return counts
 
     def skip(self, frame: Frame, cause: str, for_good: bool) -> None:
         """Tell subscribers of a photo that gave no frame."""
         with self._db.atomic():
             self.alerts.set(PHOTO_SKIPPED, f"{frame.name}: {cause}")
             if for_good:
-                self.mark_done(frame, cause)
+                self.frames.mark_done(frame, cause)
 
-    def mark_done(self, frame: Frame, outcome: str) -> None:
-        self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", [frame.version, outcome])
+    def answer_requests(self, state: Path) -> None:
+        if answer_requests(self._db, self._changes, state):
+            self._card = None
 
-    def _value(self, query: str, *values: object) -> str | None:
-        row = self._db.execute(query, values).fetchone()
-        return row[0] if row else None
+    def on_card(self, width: int, height: int) -> dict[str, Insect]:
+        """The catches on the card by ID, as they lie in the last usable photo, of that size."""
+        if (card := self._card) is None:
+            return {}
+        boxes = self._boxes_in_photo(card, width, height)
+        rows = np.flatnonzero(card.on_card)
+        return {card.ids[row]: Insect.of(boxes[row], card.names[row]) for row in rows}
 
-    def _change_card(self, old_id: str | None, time: datetime) -> str:
-        stamp, new_id = clock.rfc3339(time), uuid.uuid4().hex[:12]
-        if old_id:
-            self._db.execute(
-                "UPDATE cards SET closed = max(opened, ?) WHERE id = ?", [stamp, old_id]
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        try:
+            with self._db.atomic():
+                yield
+        except BaseException:
+            self._card = None
+            raise
+
+    def _see(self, look: Look, digest: str) -> Sight | Quality:
+        quality = judge(look.scan, look.scan.shape[1] / look.pixels.shape[1])
+        if quality != "ok":
+            return quality
+        if self.frames.is_frozen(digest, look.fingerprint):
+            return "frozen"
+        return self._watch.see(look, self._card, self._earlier_cards())
+
+    def _earlier_cards(self) -> Iterator[Card]:
+        yield from filter(None, (load_card(self._db, one) for one in self._changes.recent()))
+
+    def _card_shown(self, sight: Sight, card_id: str | None, time: datetime) -> str:
+        if sight.card is None:
+            return card_id if card_id and not self._card else self._changes.open(time, "trap")
+        if self._card and sight.card is not self._card:
+            self._changes.reopen(sight.card.id, time, "trap", merge=not self._card.ids)
+        return sight.card.id
+
+    def _count(self, sight: Sight, look: Look, card_id: str, frame_id: int, time: datetime) -> None:
+        if sight.card and sight.view:
+            card, news = (
+                sight.card,
+                tracking.track(sight.card, self._model, sight.view, sight.sightings),
             )
-            self._announce_card("closed", old_id, time)
-        self._db.execute("INSERT INTO cards (id, opened) VALUES (?, ?)", [new_id, stamp])
-        return new_id
+        else:
+            card, news = tracking.begin(card_id, self._model, look, sight.sightings)
+        self._card = card
+        card.save(self._db, frame_id, news.new)
+        if sight.card is None:
+            self._changes.first_seen(card_id, time)
+        boxes = self._boxes_in_photo(card, *look.pixels.shape[1::-1])
+        announce_catches(self._outbox, card, boxes, news.new, news.revisions, time)
+        gate = self._model.manifest.classifier.energy_threshold
+        for row in [*news.added, *(row for row, old in news.revisions if old.label)]:
+            if card.names[row].abstention:
+                self._outbox.add(abstention(card, row, boxes[row], look.pixels, gate), time)
 
-    def _add_frame(self, frame: Frame, digest: str, card_id: str | None, result: PhotoCount) -> int:
-        row = {
-            "card_id": card_id,
-            "model_id": self._model_id,
-            "name": frame.name,
-            "digest": digest,
-            "time": clock.rfc3339(frame.time),
-            "clock_trusted": clock.is_plausible(frame.time),
-            "quality": result.quality,
-            "width": result.width,
-            "height": result.height,
-        }
-        frame_id = self._db.table("frames").insert(row).last_rowid
-        assert frame_id is not None
-        return frame_id
+    def _boxes_in_photo(self, card: Card, width: int, height: int) -> Boxes:
+        boxes = move_boxes(card.boxes, card.pose) / self._model.map_scale(width, height)
+        return boxes.clip(0, (width, height, width, height))
 
-    def _add_catches(self, card_id: str, frame_id: int, insects: list[Insect]) -> list[str]:
-        ids = [f"{card_id}-{number}" for number in range(1, len(insects) + 1)]
-        self._db.table("catches").insert_all(
-            {
-                "id": catch_id,
-                "card_id": card_id,
-                "first_frame_id": frame_id,
-                "already_there": True,
-                "on_card": True,
-                "label": insect.label,
-                "abstention": insect.abstention,
-                "taxon": insect.taxon,
-                "confidence": insect.confidence,
-                "energy": insect.energy,
-                **dict(zip(("xmin", "ymin", "xmax", "ymax"), insect.box, strict=True)),
-            }
-            for catch_id, insect in zip(ids, insects, strict=True)
-        )
-        return ids
+    def _warn_if_full(self, coverage: float) -> None:
+        if coverage >= self._config.warn_coverage:
+            self.alerts.set(CARD_FULL, f"{coverage:.0%} of the card is covered; change it soon")
+        elif coverage < _ROOM_AGAIN * self._config.warn_coverage:
+            self.alerts.set(CARD_FULL, None)
 
     def _counts(
-        self, card_id: str | None, frame_id: int, frame: Frame, result: PhotoCount
+        self, card_id: str | None, frame_id: int, frame: Frame, quality: Quality, look: Look
     ) -> Counts:
-        new = on_card = total = None
-        if card_id:
-            total = card_totals(self._db, card_id)
-        if card_id and result.quality == "ok":
-            on_card = card_totals(self._db, card_id, "on_card")
-            new = card_totals(
-                self._db, card_id, "first_frame_id = ? AND NOT already_there", frame_id
-            )
+        totals: dict[str, Totals | None] = dict.fromkeys(("new", "on_card", "card_total"))
+        if card_id and self._card:
+            totals["card_total"] = card_totals(self._db, card_id)
+        if card_id and quality == "ok":
+            totals["on_card"] = card_totals(self._db, card_id, "on_card")
+            arrived = "first_frame_id = ? AND NOT already_there"
+            totals["new"] = card_totals(self._db, card_id, arrived, frame_id)
         return Counts(
             card_id=card_id,
             model=self._model_id,
             image=frame.name,
-            quality=result.quality,
-            new=new.counts if new else None,
-            on_card=on_card.counts if on_card else None,
-            card_total=total.counts if total else None,
+            quality=quality,
+            coverage=look.coverage if quality == "ok" else None,
+            **{name: one.counts if one else None for name, one in totals.items()},
             abstentions=AbstentionTotals(
-                new=new.abstentions if new else None,
-                on_card=on_card.abstentions if on_card else None,
-                card_total=total.abstentions if total else None,
+                **{name: one.abstentions if one else None for name, one in totals.items()}
             ),
         )
-
-    def _announce_card(self, event: CardChange, card_id: str, time: datetime) -> None:
-        totals = card_totals(self._db, card_id)
-        self._outbox.add(CardEvent(event=event, card_id=card_id, **vars(totals)), time)
-
-    def _announce_abstention(
-        self, catch_id: str, card_id: str, insect: Insect, pixels: Pixels, time: datetime
-    ) -> None:
-        if insect.abstention is None:
-            return
-        thumbnail = crop(pixels, np.array(insect.box), THUMBNAIL_PX, _THUMBNAIL_MARGIN)
-        message = Abstained(
-            catch_id=catch_id,
-            card_id=card_id,
-            reason=insect.abstention,
-            energy=insect.energy,
-            threshold=self._manifest.classifier.energy_threshold,
-            taxon=insect.taxon,
-            box=insect.box,
-            jpeg=base64.b64encode(encode_jpeg(thumbnail, quality=80)).decode(),
-        )
-        self._outbox.add(message, time)

@@ -2,22 +2,25 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.ledger.hours import Glance, observed_hours
 from trapline.ledger.store import fact
-from trapline.ledger.totals import card_totals
+from trapline.ledger.totals import Totals, card_totals
 
 
 @dataclass(frozen=True)
 class Day:
-    """The catches first seen on one day. With no usable frame, they are None and not zero."""
+    """The new catches of one day. If no frame could have shown any, they are None and not zero."""
 
     date: str
     usable_frames: int
     unusable_frames: int
+    observed_hours: float
     # False if the date comes from a clock that was wrong.
     clock_trusted: bool
     counts: dict[str, int] | None
@@ -27,12 +30,15 @@ class Day:
 @dataclass(frozen=True)
 class Card:
     card_id: str
-    # The card's first photo.
-    image: str
+    # The card's first usable photo. This and the coverage are None until it has one.
+    image: str | None
     opened: str
     closed: str | None
     counts: dict[str, int]
     abstentions: int
+    coverage: float | None
+    # The part of the totals that belongs to no day.
+    already_there: Totals
     days: list[Day]
 
 
@@ -48,44 +54,75 @@ class _DayTally:
     usable: Counter[bool] = field(default_factory=Counter)
     caught: Counter[str | None] = field(default_factory=Counter)
     clock_trusted: bool = True
+    could_see_arrivals: bool = False
 
 
 def build_report(db: Database) -> Report:
     zone = ZoneInfo(fact(db, "timezone"))
-    tallies: dict[str | None, dict[str, _DayTally]] = defaultdict(lambda: defaultdict(_DayTally))
-    tally_of_frame, first_image = {}, {}
-    frames = db.execute(
-        "SELECT id, card_id, name, time, clock_trusted, quality FROM frames ORDER BY id DESC"
-    )
-    for frame_id, card_id, name, time, trusted, quality in frames:
-        date = clock.parse(time).astimezone(zone).date().isoformat()
-        tally_of_frame[frame_id] = tallies[card_id][date]
-        tally_of_frame[frame_id].usable[quality == "ok"] += 1
-        tally_of_frame[frame_id].clock_trusted &= bool(trusted)
-        first_image[card_id] = name
-    catches = db.execute("SELECT first_frame_id, label, count(*) FROM catches GROUP BY 1, 2")
-    for frame_id, label, number in catches:
-        tally_of_frame[frame_id].caught[label] += number
-
     cards = []
     for card_id, opened, closed in db.execute(
-        "SELECT id, opened, closed FROM cards ORDER BY number"
+        "SELECT id, opened, closed FROM cards WHERE merged_into IS NULL ORDER BY number"
     ):
-        totals = card_totals(db, card_id)
-        days = _days(tallies[card_id], list(totals.counts))
-        cards.append(Card(card_id, first_image[card_id], opened, closed, **vars(totals), days=days))
-    return Report(zone.key, cards, _days(tallies[None], []))
+        usable = "FROM frames WHERE card_id = ?1 AND quality = 'ok' ORDER BY id"
+        image, coverage = db.execute(
+            f"SELECT (SELECT name {usable}), (SELECT coverage {usable} DESC)", [card_id]
+        ).fetchone()
+        totals, before = card_totals(db, card_id), card_totals(db, card_id, "already_there")
+        days = _days(db, card_id, list(totals.counts), zone)
+        cards.append(
+            Card(
+                card_id,
+                image,
+                opened,
+                closed,
+                totals.counts,
+                totals.abstentions,
+                coverage,
+                before,
+                days,
+            )
+        )
+    return Report(zone.key, cards, _days(db, None, [], zone))
 
 
-def _days(tallies: dict[str, _DayTally], labels: list[str]) -> list[Day]:
+def _days(db: Database, card_id: str | None, labels: list[str], zone: ZoneInfo) -> list[Day]:
+    tallies: dict[date, _DayTally] = defaultdict(_DayTally)
+    tally_of_frame, glances, seen_before = {}, [], False
+    for frame_id, text, trusted, usable in db.execute(
+        "SELECT id, time, clock_trusted, quality = 'ok' FROM frames WHERE card_id IS ? ORDER BY id",
+        [card_id],
+    ):
+        time = clock.parse(text)
+        tally = tally_of_frame[frame_id] = tallies[time.astimezone(zone).date()]
+        tally.usable[bool(usable)] += 1
+        tally.clock_trusted &= bool(trusted)
+        tally.could_see_arrivals |= bool(usable and seen_before)
+        seen_before |= bool(usable)
+        if trusted:
+            glances.append(Glance(time, usable))
+    for frame_id, label, number in db.execute(
+        "SELECT first_frame_id, label, count(*) FROM catches "
+        "WHERE card_id = ? AND NOT already_there GROUP BY 1, 2",
+        [card_id],
+    ):
+        tally_of_frame[frame_id].caught[label] += number
+
+    # A day on which the trap was off must show as a gap.
+    if dates := [day for day, tally in tallies.items() if tally.clock_trusted]:
+        for passed in range((max(dates) - (first := min(dates))).days):
+            tallies.setdefault(first + timedelta(days=passed), _DayTally())
+    hours = observed_hours(glances, zone)
     return [
         Day(
-            date,
+            day.isoformat(),
             usable_frames=tally.usable[True],
             unusable_frames=tally.usable[False],
+            observed_hours=round(hours.get(day, 0.0), 2),
             clock_trusted=tally.clock_trusted,
-            counts={label: tally.caught[label] for label in labels} if tally.usable[True] else None,
-            abstentions=tally.caught[None] if tally.usable[True] else None,
+            counts={label: tally.caught[label] for label in labels}
+            if tally.could_see_arrivals
+            else None,
+            abstentions=tally.caught[None] if tally.could_see_arrivals else None,
         )
-        for date, tally in sorted(tallies.items())
+        for day, tally in sorted(tallies.items())
     ]

@@ -5,11 +5,12 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlite_utils import Database
 
-from trapline.errors import StoreError
+from trapline.errors import StoreBusyError, StoreError
 from trapline.files import make_folder
 
 FILE_NAME = "trap.db"
@@ -76,6 +77,33 @@ _MIGRATIONS = [
     );
     CREATE INDEX unsent ON outbox (seq) WHERE NOT sent;
     """,
+    """
+    ALTER TABLE cards ADD opened_by TEXT NOT NULL DEFAULT 'trap';
+    ALTER TABLE cards ADD follows TEXT REFERENCES cards (id);
+    ALTER TABLE cards ADD merged_into TEXT REFERENCES cards (id);
+    ALTER TABLE cards ADD state TEXT;
+    UPDATE cards SET state = (
+        SELECT json_object(
+            'size', json_array(width, height), 'pose', json('[[1, 0, 0], [0, 1, 0], [0, 0, 1]]'),
+            'model_id', model_id, 'colour', NULL, 'candidates', json_array()
+        ) FROM frames WHERE card_id = cards.id AND quality = 'ok'
+    );
+    CREATE INDEX open_cards ON cards (id) WHERE closed IS NULL;
+
+    ALTER TABLE frames ADD picture TEXT;
+    ALTER TABLE frames ADD coverage REAL;
+
+    ALTER TABLE catches ADD missed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE catches ADD views BLOB;
+
+    CREATE TABLE memories (card_id TEXT PRIMARY KEY REFERENCES cards (id), maps BLOB NOT NULL);
+
+    CREATE TABLE requests (id TEXT PRIMARY KEY, done INTEGER NOT NULL, answer TEXT NOT NULL);
+
+    INSERT INTO facts VALUES ('trap_id', coalesce(
+        (SELECT json_extract(payload, '$.trap') FROM outbox ORDER BY seq DESC LIMIT 1), 'trap'
+    ));
+    """,
 ]
 VERSION = len(_MIGRATIONS)
 
@@ -87,7 +115,7 @@ def open_store(state: Path) -> Iterator[Database]:
     try:
         lock = FileLock(state / "trap.lock").acquire(timeout=0)
     except Timeout:
-        raise StoreError(f"another trapline is running on {state}") from None
+        raise StoreBusyError(f"another trapline is running on {state}") from None
     with lock, _connect(state, "rwc") as db:
         db.enable_wal()
         # A trap loses power without warning.
@@ -107,15 +135,29 @@ def read_store(state: Path) -> Iterator[Database]:
     with _connect(state, "ro") as db, db.atomic():
         if _version(db) == 0:
             raise StoreError(f"{state / FILE_NAME} holds no trap's records")
-        yield db
+        if _version(db) == VERSION:
+            yield db
+            return
+        # Reading changes nothing, and an older Trapline may be running on it.
+        with closing(sqlite3.connect(":memory:")) as copy:
+            db.conn.backup(copy)
+            upgraded = Database(copy, execute_plugins=False)
+            _migrate(upgraded)
+            yield upgraded
+
+
+def value(db: Database, query: str, *values: object) -> Any:
+    """The first column of the first row, or None."""
+    row = db.execute(query, values).fetchone()
+    return row[0] if row else None
 
 
 def fact(db: Database, name: str) -> str:
-    return db.execute("SELECT value FROM facts WHERE name = ?", [name]).fetchone()[0]
+    return value(db, "SELECT value FROM facts WHERE name = ?", name)
 
 
-def set_fact(db: Database, name: str, value: str) -> None:
-    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, value])
+def set_fact(db: Database, name: str, text: str) -> None:
+    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", [name, text])
 
 
 @contextmanager

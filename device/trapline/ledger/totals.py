@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
+from trapline.ledger.store import value
+
 
 @dataclass(frozen=True)
 class Totals:
@@ -17,6 +19,9 @@ def card_totals(db: Database, card_id: str, where: str = "1", *values: object) -
 
     A species reads zero only if a model that knows it has looked at the card.
     """
+    if value(db, "SELECT merged_into FROM cards WHERE id = ?", card_id):
+        # What it still holds are duplicates of the other card's catches.
+        return Totals({}, 0)
     label_lists = db.execute(
         "SELECT labels FROM models WHERE id IN "
         "(SELECT model_id FROM frames WHERE card_id = ? AND quality = 'ok') ORDER BY rowid",

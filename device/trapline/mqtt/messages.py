@@ -7,7 +7,8 @@ from pydantic import BaseModel
 from trapline.vision.results import Abstention, Quality
 
 MAX_BYTES = 128_000
-CardChange = Literal["opened", "closed"]
+CardChange = Literal["opened", "closed", "reopened"]
+Agent = Literal["trap", "person"]
 
 
 def topic_of(trap_id: str, name: str) -> str:
@@ -37,11 +38,47 @@ class Counts(Message):
     quality: Quality
     # Arrived since the card's previous frame.
     new: dict[str, int] | None
-    # In view in this frame.
+    # On the card now, in view or behind a hand.
     on_card: dict[str, int] | None
     # Every catch in the card's life. Null until a card has been seen.
     card_total: dict[str, int] | None
     abstentions: AbstentionTotals
+    # The share of the card that insects and dirt cover.
+    coverage: float | None
+
+    def summary(self) -> str:
+        if self.new is None or self.on_card is None:
+            return f"unusable ({self.quality})"
+        numbers = [(label, number, self.new[label]) for label, number in self.on_card.items()]
+        numbers.append(("abstained", self.abstentions.on_card or 0, self.abstentions.new or 0))
+        return ", ".join(
+            f"{n} {label}" + (f" ({new} new)" if new else "") for label, n, new in numbers
+        )
+
+
+class Catch(BaseModel):
+    catch_id: str
+    label: str | None
+    confidence: float
+    box: tuple[int, int, int, int]
+    abstention: Abstention | None
+    taxon: str | None
+
+
+class Revised(Catch):
+    old_label: str | None
+    old_abstention: Abstention | None
+    by: Literal["model", "person"] = "model"
+
+
+class Catches(Message):
+    """New insects, or new names for earlier ones."""
+
+    topic = "catches"
+
+    card_id: str
+    catches: list[Catch] = []
+    revisions: list[Revised] = []
 
 
 class Abstained(Message):
@@ -65,6 +102,9 @@ class CardEvent(Message):
     card_id: str
     counts: dict[str, int]
     abstentions: int
+    by: Agent
+    # Set when a card turns out never to have been one: its catches are the other card's.
+    merged_into: str | None
 
 
 class Alert(Message):

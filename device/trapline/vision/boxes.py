@@ -14,12 +14,20 @@ def lengths(boxes: Boxes) -> Floats:
     return (boxes[..., 2:] - boxes[..., :2]).max(axis=-1)
 
 
+def diagonals(boxes: Boxes) -> Floats:
+    return np.linalg.norm(boxes[..., 2:] - boxes[..., :2], axis=-1)
+
+
 def centres(boxes: Boxes) -> Floats:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
 def bounds(points: Floats) -> Boxes:
     return np.concatenate([points.min(axis=-2), points.max(axis=-2)], axis=-1)
+
+
+def reading_order(boxes: Boxes) -> Indices:
+    return np.lexsort((boxes[:, 0], boxes[:, 1]))
 
 
 def intersection(first: Boxes, second: Boxes) -> Floats:
@@ -79,11 +87,17 @@ def match(affinity: Floats) -> Indices:
 
     Returns each row's column, or -1.
     """
-    partner = np.full(affinity.shape[0], -1)
-    taken = np.zeros(affinity.shape[1], dtype=bool)
     rows, columns = np.nonzero(affinity > 0)
-    for pair in np.argsort(-affinity[rows, columns], kind="stable"):
-        if partner[rows[pair]] < 0 and not taken[columns[pair]]:
-            partner[rows[pair]] = columns[pair]
-            taken[columns[pair]] = True
-    return partner
+    return match_pairs(rows, columns, affinity[rows, columns], len(affinity))
+
+
+def match_pairs(rows: Indices, columns: Indices, affinity: Floats, row_count: int) -> Indices:
+    """As `match`, for a list of the possible pairs."""
+    allowed = np.flatnonzero(affinity > 0)
+    order = allowed[np.argsort(-affinity[allowed], kind="stable")]
+    partner, taken = [-1] * row_count, set()
+    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
+        if partner[row] < 0 and column not in taken:
+            partner[row] = column
+            taken.add(column)
+    return np.array(partner, int)

@@ -8,7 +8,7 @@ from trapline.arrays import Boxes, Floats, Pixels
 from trapline.bundle import Manifest, Species
 from trapline.runners import Runner
 from trapline.vision.crop import crop
-from trapline.vision.results import Abstention, Insect
+from trapline.vision.results import Abstention, Name
 from trapline.vision.vote import BATCH, vote
 
 
@@ -25,7 +25,7 @@ def examine(runner: Runner, pixels: Pixels, boxes: Boxes, manifest: Manifest) ->
     return evidence
 
 
-def decide(box: Boxes, evidence: Floats, manifest: Manifest) -> Insect:
+def decide(evidence: Floats, manifest: Manifest) -> Name:
     species, spec = manifest.species, manifest.classifier
     votes, score = evidence[:-1], float(evidence[-1])
     winner, confidence = species[int(votes.argmax())], float(votes.max())
@@ -38,11 +38,7 @@ def decide(box: Boxes, evidence: Floats, manifest: Manifest) -> Insect:
     else:
         abstention = "uncertain"
         taxon = _agreed_taxon(votes, species, winner, spec.min_confidence)
-    xmin, ymin = np.floor(box[:2]).astype(int).tolist()
-    xmax, ymax = np.ceil(box[2:]).astype(int).tolist()
-    return Insect(
-        (xmin, ymin, xmax, ymax), label, round(confidence, 3), round(score, 3), abstention, taxon
-    )
+    return Name(label, round(confidence, 3), round(score, 3), abstention, taxon)
 
 
 def _agreed_taxon(

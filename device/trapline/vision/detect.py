@@ -10,7 +10,7 @@ from trapline.errors import PhotoError
 from trapline.runners import Runner
 from trapline.vision.boxes import bounds, centres, contains, lengths, merge_duplicates
 from trapline.vision.scale import GRID_PX, on_grid
-from trapline.vision.turn import standard_turn
+from trapline.vision.turn import Turn, standard_turn
 
 MAX_INSECTS = 20_000
 # Bounds the network's memory.
@@ -25,14 +25,21 @@ FAR_SCALE = 0.4
 
 
 def detect(
-    runner: Runner, scan: Pixels, threshold: float, photo_size: tuple[int, int]
+    runner: Runner,
+    scan: Pixels,
+    threshold: float,
+    photo_size: tuple[int, int],
+    turn: Turn | None = None,
 ) -> tuple[Boxes, Floats]:
-    """Return boxes in pixels of the photo of that width and height, and their scores."""
+    """Return boxes in pixels of the photo of that width and height, and their scores.
+
+    Those down to half the threshold are included: they are enough to keep track of an insect.
+    """
     # A network's scores shift a little when its input turns, which tips doubtful insects.
-    turn = standard_turn(scan)
+    turn = standard_turn(scan) if turn is None else turn
     turned = turn.pixels(scan)
     boxes, scores = _detect_all_sizes(runner, turned, threshold)
-    if len(boxes) > MAX_INSECTS:
+    if (scores >= threshold).sum() > MAX_INSECTS:
         raise PhotoError(f"too crowded: the limit is {MAX_INSECTS:,} insects a card")
     corners = turn.inverse().points(boxes.reshape(-1, 2, 2), turned.shape[1::-1])
     boxes = bounds((corners * photo_size / scan.shape[1::-1]).clip(0, photo_size))
@@ -44,14 +51,13 @@ def _detect_all_sizes(runner: Runner, scan: Pixels, threshold: float) -> tuple[B
     """An insect too large for the network comes out in pieces; from further away it is whole."""
     boxes, scores = _detect_by_tile(runner, scan, threshold)
     suspects = boxes[lengths(boxes) > LARGE_PX]
-    boxes, scores = boxes[scores >= threshold], scores[scores >= threshold]
     if not len(suspects):
         return boxes, scores
     far = on_grid(scan, FAR_SCALE)
     wholes, whole_scores = _detect_all_sizes(runner, far, threshold)
     wholes = wholes * np.tile(np.divide(scan.shape[1::-1], far.shape[1::-1]), 2)
     explains = contains(wholes[:, None], centres(suspects)[None]).any(axis=1)
-    kept = explains & (lengths(wholes) > TOO_LARGE_PX)
+    kept = explains & (lengths(wholes) > TOO_LARGE_PX) & (whole_scores >= threshold)
     wholes, whole_scores = wholes[kept], whole_scores[kept]
     # Gnats between a moth's legs are insects of their own.
     pieces = contains(wholes[:, None], centres(boxes)[None]) & (
@@ -85,8 +91,6 @@ def _spans(length: int) -> list[tuple[int, int]]:
 
 def _decode(output: Floats, threshold: float) -> tuple[Boxes, Floats]:
     """Read YOLO's raw rows: centre x, centre y, width, height and score for each anchor."""
-    # A piece scores less than a whole insect, so doubtful large boxes are kept as suspects.
     rows = output[:, output[4] >= threshold / 2].T
-    rows = rows[(rows[:, 4] >= threshold) | (rows[:, 2:4].max(axis=1) > LARGE_PX)]
     middle, half = rows[:, :2], rows[:, 2:4] / 2
     return merge_duplicates(np.hstack([middle - half, middle + half]), rows[:, 4])

@@ -22,6 +22,8 @@ MIN_PIXELS = 300_000
 _CLOSE_UP_PX = 20
 # In grey levels: less detail than this is noise.
 _MIN_DETAIL = 2.0
+# In OpenCV's hues, of 180.
+_YELLOW_HUES, BLUE_HUES = range(20, 43), range(95, 121)
 
 
 def judge(scan: Pixels, scale: float = 1.0) -> Quality:
@@ -41,7 +43,8 @@ def judge(scan: Pixels, scale: float = 1.0) -> Quality:
     if _has_smudges(grey):
         return "blurred"
     # Nothing at all is in view: a fresh card, or something over the lens.
-    return "ok" if _has_card_colour(scan) else "blocked"
+    colour = np.median(cv2.cvtColor(scan[::8, ::8], cv2.COLOR_BGR2HSV), axis=(0, 1))
+    return "ok" if is_fresh_card_colour(colour) else "blocked"
 
 
 def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
@@ -78,7 +81,6 @@ def _has_smudges(grey: Floats) -> bool:
     return bool((detail[6:-6, 6:-6] > 1.5 * _MIN_DETAIL).any())
 
 
-def _has_card_colour(scan: Pixels) -> bool:
-    hue, saturation, _ = np.median(cv2.cvtColor(scan[::8, ::8], cv2.COLOR_BGR2HSV), axis=(0, 1))
-    yellow, blue = 20 <= hue <= 42, 95 <= hue <= 120
-    return bool(saturation > 100 and (yellow or blue))
+def is_fresh_card_colour(hsv: Floats) -> bool:
+    hue, saturation, _ = hsv
+    return bool(saturation > 100 and round(hue) in (*_YELLOW_HUES, *BLUE_HUES))

@@ -1,10 +1,27 @@
 """What counting one photo gives."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from math import ceil, floor
+from typing import Any, Literal, NamedTuple
+
+from trapline.arrays import Boxes
 
 Quality = Literal["ok", "dark", "overexposed", "blurred", "blocked", "frozen"]
 Abstention = Literal["unfamiliar", "uncertain"]
+
+
+class Name(NamedTuple):
+    """What the model makes of an insect."""
+
+    label: str | None
+    confidence: float
+    energy: float
+    abstention: Abstention | None
+    taxon: str | None
+
+    @property
+    def outcome(self) -> tuple[str | None, Abstention | None]:
+        return self.label, self.abstention
 
 
 @dataclass(frozen=True)
@@ -20,6 +37,11 @@ class Insect:
     # For an uncertain insect, the narrowest taxon that the vote agrees on.
     taxon: str | None = None
 
+    @classmethod
+    def of(cls, box: Boxes, name: Name) -> "Insect":
+        xmin, ymin, xmax, ymax = box.tolist()
+        return cls((floor(xmin), floor(ymin), ceil(xmax), ceil(ymax)), *name)
+
 
 @dataclass(frozen=True)
 class PhotoCount:
@@ -32,6 +54,14 @@ class PhotoCount:
     counts: dict[str, int] | None
     abstentions: int | None
     insects: list[Insect]
+
+    @classmethod
+    def of(
+        cls, insects: list[Insect], labels: list[str], width: int, height: int, image: str | None
+    ) -> "PhotoCount":
+        given = [insect.label for insect in insects]
+        counts = {label: given.count(label) for label in labels}
+        return cls(image, width, height, "ok", counts, given.count(None), insects)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `trapline count --json` prints."""

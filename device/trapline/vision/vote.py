@@ -47,7 +47,7 @@ def view(crop: Pixels, number: int, rng: np.random.Generator) -> Pixels:
     if number < ROUND_VIEWS:
         return turned
     side = len(crop)
-    matrix = cv2.getRotationMatrix2D((side / 2, side / 2), 0, np.exp(rng.normal(0, 0.05)))
+    matrix: Floats = cv2.getRotationMatrix2D((side / 2, side / 2), 0, np.exp(rng.normal(0, 0.05)))
     matrix[:, 2] += rng.normal(0, 0.02 * side, 2)
     moved = cv2.warpAffine(turned, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE)
     return cv2.transform(moved, np.diag(np.exp(rng.normal(0, 0.05) + rng.normal(0, 0.02, 3))))

@@ -1,0 +1,32 @@
+"""`trapline card`"""
+
+from argparse import Namespace
+
+from trapline.cli import SUCCESS
+from trapline.config import TrapConfig
+from trapline.ledger.report import build_report
+from trapline.ledger.requests import ask
+from trapline.ledger.store import read_store
+from trapline.settings import load_settings
+from trapline.text import Cell, print_table
+
+
+def card(args: Namespace) -> int:
+    state = load_settings(TrapConfig, args.config, state=args.state).state
+    if args.action != "list":
+        print(ask(state, args.action))
+        return SUCCESS
+    with read_store(state) as db:
+        cards = build_report(db).cards
+    rows: list[list[Cell]] = [
+        [
+            one.card_id,
+            one.opened,
+            one.closed,
+            sum(one.counts.values()) + one.abstentions if one.image else None,
+            None if one.coverage is None else f"{one.coverage:.0%}",
+        ]
+        for one in cards
+    ]
+    print_table(["card_id", "opened", "closed", "catches", "covered"], rows)
+    return SUCCESS

@@ -1,0 +1,115 @@
+"""Decide which of the sightings that no catch explains are new catches."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trapline.arrays import Boxes, Floats, Indices
+from trapline.ledger.card import Candidate, Card
+from trapline.ledger.matching import in_place, nearby, share_inside
+from trapline.ledger.memory import Comparison
+from trapline.model import Model
+from trapline.vision.boxes import centres, contains
+from trapline.vision.classify import decide
+from trapline.vision.look import value_at
+from trapline.vision.pose import move_boxes
+from trapline.vision.water import is_pale_disc
+
+# A doubtful arrival is judged on its third frame.
+WATCHED_FRAMES = 3
+# How far from the detector's threshold to certainty a score must be: to count at once if the
+# insect can be named; to do so if not, or to count where false detections are common; and to
+# overrule an earlier frame.
+_NAMED, _CLEAR, _OVERRULING = 0.1, 0.3, 0.5
+_MIN_NOVELTY = 0.4
+_OVERLAP = 0.3
+# Of the frame's width. Each nudge moves insects in and out of view here.
+_RIM = 0.03
+
+
+class Arrivals(NamedTuple):
+    sightings: Indices
+    # Found late: it was on the card before, out of sight or passed over.
+    already_there: Indices
+
+
+def _raised(threshold: float, share: float | Floats) -> float | Floats:
+    return threshold + share * (1 - threshold)
+
+
+def find_arrivals(
+    card: Card,
+    model: Model,
+    view: Comparison,
+    boxes: Boxes,
+    scores: Floats,
+    caught: Boxes,
+) -> Arrivals:
+    """Also brings the card's candidates up to date. `caught` has the catches' boxes."""
+    threshold = model.manifest.detector.threshold
+    needs, novel, at_once = np.full(len(boxes), np.inf), *np.zeros((2, len(boxes)), bool)
+    if (strong := scores >= threshold).any():
+        needs[strong], novel[strong], at_once[strong] = _standards(
+            view, boxes[strong], caught, threshold
+        )
+    on_photo = boxes / view.look.scale
+    wet = np.zeros(len(boxes), bool)
+    wet[scores >= needs] = [
+        is_pale_disc(view.look.pixels, box) for box in on_photo[scores >= needs]
+    ]
+    at_once &= scores >= _raised(threshold, _NAMED)
+    # Only a name gets these counted, or counted at once.
+    asked = np.flatnonzero(wet | (at_once & (scores < _raised(threshold, _CLEAR))))
+    for index, row in zip(asked, model.examine(view.look.pixels, on_photo[asked]), strict=True):
+        if decide(row, model.manifest).label is None:
+            at_once[index] = False
+            needs[index] = np.inf if wet[index] else needs[index]
+
+    watched = move_boxes(np.reshape([one.box for one in card.candidates], (-1, 4)), view.pose)
+    partner = in_place(watched, boxes)
+    free = np.setdiff1d(np.flatnonzero(novel), partner)
+    partner[partner < 0] = np.append(free, -1)[nearby(watched[partner < 0], boxes[free])]
+    on_card = move_boxes(boxes, np.linalg.inv(view.pose)).tolist()
+    fresh = np.setdiff1d(np.flatnonzero(scores >= needs), partner).tolist()
+    candidates = card.candidates + [
+        Candidate(on_card[index], [], float(needs[index]), not novel[index]) for index in fresh
+    ]
+
+    card.candidates, counted = [], {}
+    for candidate, index in zip(candidates, partner.tolist() + fresh, strict=True):
+        candidate.scores.append(float(scores[index]) if index >= 0 else 0.0)
+        held = len(candidate.scores) == WATCHED_FRAMES
+        if index >= 0 and (
+            at_once[index] or (held and np.median(candidate.scores) >= candidate.needs)
+        ):
+            counted[index] = candidate.already_there
+        elif not held:
+            candidate.box = on_card[index] if index >= 0 else candidate.box
+            card.candidates.append(candidate)
+    return Arrivals(np.array(list(counted), int), np.array(list(counted.values()), bool))
+
+
+def _standards(
+    view: Comparison, boxes: Boxes, caught: Boxes, threshold: float
+) -> tuple[Floats, Indices, Indices]:
+    """Return the score that each must keep up, whether it is new, and whether it may count at once.
+
+    A detector's score wanders with the light, and in a week every speck would once pass the
+    threshold. So what was on the card before, and was no catch then, must score far higher.
+    """
+    middles = centres(boxes)
+    revealed = value_at(view.revealed, middles) > 0
+    novel = (view.novelty(boxes) >= _MIN_NOVELTY) & ~revealed
+    # It may be a wing of its neighbour, or a knuckle.
+    part = share_inside(boxes, caught) > _OVERLAP
+    astray = (value_at(view.intruder | view.bench, middles) > 0) & ~revealed
+    plain = novel & ~part & ~astray
+    needs = np.asarray(
+        _raised(threshold, np.select([plain | revealed, novel], [0, _CLEAR], _OVERRULING))
+    )
+
+    rim = _RIM * max(view.look.size)
+    inner = contains(np.array([rim, rim, *np.subtract(view.look.size, rim)]), middles)
+    holds_a_catch = share_inside(boxes, caught, of_others=True) > _OVERLAP
+    needs[~novel & (part | holds_a_catch | astray | ~inner)] = np.inf
+    return needs, novel, plain

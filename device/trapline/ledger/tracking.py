@@ -1,0 +1,116 @@
+"""Bring a card's catches up to date with one frame."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from trapline.arrays import Boxes, Indices
+from trapline.ledger.arrivals import find_arrivals
+from trapline.ledger.card import Card
+from trapline.ledger.matching import STRUGGLE, in_place, nearby
+from trapline.ledger.memory import Comparison, Memory
+from trapline.ledger.names import Revision, name_new, review
+from trapline.model import Model
+from trapline.vision.boxes import centres, iou
+from trapline.vision.look import Look, value_at, window
+from trapline.vision.pose import move_boxes, shift
+from trapline.vision.scanner import Sightings
+
+# With less than this share of its ink in place, an insect has left.
+GONE = 0.3
+# For this many frames one that is not found may still turn up nearby. After them, what is left
+# in its place is remains.
+MAX_MISSED = 6
+_MOVED_IOU = 0.6
+
+
+@dataclass(frozen=True)
+class News:
+    """What a frame changed, as rows of the card."""
+
+    added: Indices
+    # Those of the added that arrived since the card's first frame.
+    new: Indices
+    revisions: list[Revision] = field(default_factory=list)
+
+
+def begin(card_id: str, model: Model, look: Look, sightings: Sightings) -> tuple[Card, News]:
+    pose = shift(0, 0, look.scale)
+    card = Card(card_id, look.size, pose, model.manifest.model_id, look.colour.tolist())
+    card.memory, card.memory_unsaved = Memory.of(look, pose), True
+    boxes = sightings.boxes[sightings.scores >= model.manifest.detector.threshold]
+    return card, News(name_new(card, model, look, boxes, boxes / look.scale), np.zeros(0, int))
+
+
+def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> News:
+    look, threshold = view.look, model.manifest.detector.threshold
+    if card.model_id != model.manifest.model_id:
+        # Another model's evidence does not add to this one's.
+        card.touch(list(card.views))
+        card.views, card.model_id = {}, model.manifest.model_id
+    back, before = np.linalg.inv(view.pose), move_boxes(card.boxes, view.pose)
+    partner, presence = _identify(card, view, before, sightings, threshold)
+    seen = partner >= 0
+    after = before.copy()
+    after[seen] = sightings.boxes[partner[seen]]
+
+    moved = seen & (iou(before, after) < _MOVED_IOU)
+    card.boxes[moved] = move_boxes(after[moved], back)
+    missing = ~seen & view.is_visible(before)
+    missed = np.where(seen, 0, np.minimum(card.missed + missing, MAX_MISSED + 1))
+    on_card = seen | (card.on_card & ~(missing & ((presence < GONE) | (missed > MAX_MISSED))))
+    redrawn = moved | (on_card != card.on_card)
+    card.touch(np.flatnonzero(redrawn | (missed != card.missed)))
+    card.on_card, card.missed = on_card, missed
+
+    unsettled = np.array(sorted(card.views), int)
+    clear = unsettled[seen[unsettled] & (value_at(view.intruder, centres(after[unsettled])) == 0)]
+    revisions = review(card, model, look, clear, after[clear], sightings.changed[partner[clear]])
+
+    free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
+    boxes, scores = sightings.boxes[free], sightings.scores[free]
+    arrivals = find_arrivals(card, model, view, boxes, scores, after[on_card])
+    boxes = boxes[arrivals.sightings]
+    added = name_new(card, model, look, boxes, move_boxes(boxes, back))
+
+    _remember(card, view, np.concatenate([before[redrawn], after[redrawn], boxes]))
+    card.pose, card.size, card.colour = view.pose, look.size, look.colour.tolist()
+    return News(added, added[~arrivals.already_there], revisions)
+
+
+def _identify(
+    card: Card, view: Comparison, boxes: Boxes, sightings: Sightings, threshold: float
+) -> tuple[Indices, Indices]:
+    """Return each catch's sighting or -1, and how much is left in its place."""
+    partner = in_place(boxes, sightings.boxes)
+    weak, changed = (
+        np.append(flag, True)[partner] for flag in (sightings.scores < threshold, sightings.changed)
+    )
+    presence = card.on_card.astype(float)
+    doubted = card.on_card & weak & changed
+    presence[doubted] = view.presence(boxes[doubted])
+    # A leg that an insect left behind is not the insect.
+    partner[weak & (presence < GONE)] = -1
+
+    # Where remains are left, it was more likely eaten, and an insect nearby is another one.
+    bare = presence < 2 * GONE
+    for lost, reach in (
+        (bare & (card.missed <= MAX_MISSED), STRUGGLE),
+        (~bare & (card.missed == 0), STRUGGLE / 2),
+    ):
+        if (lost := lost & (partner < 0)).any():
+            free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
+            free = free[view.novelty(sightings.boxes[free]) >= GONE]
+            partner[lost] = np.append(free, -1)[nearby(boxes[lost], sightings.boxes[free], reach)]
+    return partner, presence
+
+
+def _remember(card: Card, view: Comparison, boxes: Boxes) -> None:
+    if card.memory is None:
+        card.memory, card.memory_unsaved = Memory.of(view.look, view.pose), True
+    elif len(boxes) or view.revealed.any():
+        where = view.revealed.copy()
+        for box in boxes:
+            where[window(box, margin_px=2)] = 255
+        card.memory.learn(view.look, view.pose, where)
+        card.memory_unsaved = True

@@ -1,0 +1,91 @@
+"""Work out which card a frame shows, and where its insects are. Nothing is stored here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from trapline.ledger.card import Card
+from trapline.ledger.memory import Comparison
+from trapline.ledger.verdict import MANY, find, judge_card
+from trapline.model import Model
+from trapline.vision.look import Look
+from trapline.vision.pose import Pose, move_boxes, quarter_turns, shift
+from trapline.vision.quality import is_thumbnail
+from trapline.vision.results import Quality
+from trapline.vision.scanner import Scanner, Sightings
+
+_NOWHERE = np.zeros((0, 4))
+
+
+@dataclass(frozen=True)
+class Sight:
+    sightings: Sightings
+    # Both None for a card that was never seen before.
+    card: Card | None = None
+    view: Comparison | None = None
+
+
+class Watch:
+    def __init__(self, model: Model, full_scan_every: int) -> None:
+        self._threshold = model.manifest.detector.threshold
+        self._scanner = Scanner(model, full_scan_every)
+
+    def see(self, look: Look, card: Card | None, earlier: Iterable[Card]) -> Sight | Quality:
+        """`earlier` has the closed cards that may have come back."""
+        if card is None:
+            return self._unseen_card(look, None)
+        view = _compare(card, look, card.pose_in(look.size))
+        if (pose := view.follow()) is not view.pose:
+            view = _compare(card, look, pose)
+        watched = move_boxes(np.reshape([one.box for one in card.candidates], (-1, 4)), pose)
+        sightings = self._scanner.scan(look, pose, watched)
+        if self._is_thumbnail(look, sightings):
+            return "blurred"
+        found = find(card, view, sightings)
+        if found is not None and found is not pose:
+            view = self._moved(card, look, found)
+        verdict = judge_card(card, view, sightings, self._threshold, found is not None)
+        if verdict in ("blocked", "blurred"):
+            return verdict
+        # Too few insects cannot show that the card was only turned, but its writing can.
+        for turned in quarter_turns(pose, look.size)[1:] if len(card.ids) < MANY else ():
+            if verdict == "swapped":
+                view = self._moved(card, look, turned)
+                verdict = "same" if (view.marks_kept() or 0) > 0.8 else verdict
+
+        # What hid the last card may have been taken for a fresh one.
+        filled_up = len(card.ids) < MANY <= (sightings.scores >= self._threshold).sum()
+        for other in earlier if verdict == "swapped" or filled_up else ():
+            if len(other.ids) < MANY:
+                continue
+            found = find(other, _compare(other, look, other.pose_in(look.size)), sightings)
+            if found is not None:
+                return Sight(sightings, other, self._moved(other, look, found))
+        return (
+            Sight(sightings, card, view)
+            if verdict == "same"
+            else self._unseen_card(look, sightings)
+        )
+
+    def _unseen_card(self, look: Look, sightings: Sightings | None) -> Sight | Quality:
+        pose = shift(0, 0, look.scale)
+        if sightings is None or not sightings.full_scan:
+            sightings = self._scanner.scan(look, pose, _NOWHERE, full=True)
+        self._scanner.pose = pose
+        return "blurred" if self._is_thumbnail(look, sightings) else Sight(sightings)
+
+    def _moved(self, card: Card, look: Look, pose: Pose) -> Comparison:
+        """Insects' boxes give a pose roughly; the card's marks then give it to a pixel."""
+        self._scanner.pose = pose = _compare(card, look, pose).follow()
+        return _compare(card, look, pose)
+
+    def _is_thumbnail(self, look: Look, sightings: Sightings) -> bool:
+        boxes = sightings.boxes[sightings.scores >= self._threshold] / look.scale
+        return is_thumbnail(look.pixels.shape[1], look.pixels.shape[0], boxes)
+
+
+def _compare(card: Card, look: Look, pose: Pose) -> Comparison:
+    if card.memory is None:
+        return Comparison(look, pose, np.zeros_like(look.ink), look.face)
+    return card.memory.recall(look, pose)

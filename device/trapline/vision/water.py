@@ -1,0 +1,29 @@
+"""Recognise a water bead or a glint by its shape."""
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Boxes, Pixels
+from trapline.vision.crop import crop
+
+_SIDE_PX = 64
+# Its area over that of the smallest circle around it. A whitefly fills about half.
+_MIN_ROUNDNESS = 0.75
+# The share of it that may be darker than the card: a bead's rim is, and most of a beetle.
+_MAX_DARK = 0.25
+
+
+def is_pale_disc(pixels: Pixels, box: Boxes) -> bool:
+    patch = cv2.GaussianBlur(crop(pixels, box, _SIDE_PX, margin=1.6), (3, 3), 0).astype(np.float32)
+    card = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), axis=0)
+    lighter, darker = (patch - card).max(axis=2), (card - patch).max(axis=2)
+    middle = (slice(_SIDE_PX * 3 // 8, _SIDE_PX * 5 // 8),) * 2
+    level = max(4.0, 0.5 * float(np.median(lighter[middle])))
+    outlines = cv2.findContours(
+        (lighter > level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )[0]
+    if not outlines or np.mean(darker[middle] > np.maximum(level, lighter[middle])) > _MAX_DARK:
+        return False
+    outline = max(outlines, key=cv2.contourArea)
+    radius = cv2.minEnclosingCircle(outline)[1]
+    return radius > _SIDE_PX / 12 and cv2.contourArea(outline) > _MIN_ROUNDNESS * np.pi * radius**2
