@@ -8,9 +8,11 @@ import pytest
 from hypothesis import settings
 
 from broker import Broker
+from replay import replay
 from trapline import Counter
-from trapline.cameras.simulated import draw_card
 from trapline.cli import main
+from trapline.model import Model
+from trapline.simulator.card import draw_card
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -19,6 +21,18 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def counter():
     return Counter()
+
+
+@pytest.fixture(scope="session")
+def model():
+    return Model()
+
+
+@pytest.fixture
+def trap(tmp_path, model):
+    """A ledger on `tmp_path / "state"`, to be shown frames."""
+    with replay(tmp_path / "state", model) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -41,7 +41,7 @@ def compare(run, photos, tally):
     for protocol in PROTOCOLS:
         votes = np.zeros((len(crops), len(manifest.species)))
         votes[passed] = full_vote(network, np.stack(crops)[passed], *protocol)
-        full = [decide(np.zeros(4), row, manifest) for row in np.column_stack([votes, energies])]
+        full = [decide(row, manifest) for row in np.column_stack([votes, energies])]
         same = np.array([a == (b.label, b.abstention) for a, b in zip(quick, full, strict=True)])
         tally[protocol, "insects"] += int(same.sum())
         tally[protocol, "passed"] += int(same[passed].sum())

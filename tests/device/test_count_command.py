@@ -71,7 +71,7 @@ def test_demo(trapline, tmp_path):
         assert done.status == 0
     assert "simulated" in done.out
     lines = [line.split(" ", 1) for line in done.out.splitlines() if line.startswith("trapline/")]
-    lit, dark = (json.loads(text) for topic, text in lines if topic == "trapline/demo/counts")
+    *_, dark, _, lit = (json.loads(text) for topic, text in lines if topic.endswith("/counts"))
     assert lit["on_card"] == {"whitefly": 24, "macrolophus": 7, "nesidiocoris": 4}
     assert lit["abstentions"]["on_card"] == 3
     assert dark["on_card"] is None

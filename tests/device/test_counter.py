@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from trapline import PhotoError
-from trapline.cameras.drawing import draw_insect, stick
-from trapline.cameras.simulated import PX_PER_MM, draw_card
+from trapline.simulator.card import PX_PER_MM, draw_card
+from trapline.simulator.drawing import draw_insect, stick
 from trapline.vision import detect
 from trapline.vision.boxes import contains
 
@@ -23,7 +23,8 @@ def test_each_insect_is_boxed_in_full_size_pixels_and_named_or_refused(counter):
     card = draw_card({"whitefly": 8, "macrolophus": 4, "nesidiocoris": 4, "fly": 4}, seed=3)
     insects = counter.count(card.pixels).insects
     assert len(insects) == 20
-    for kind, x, y in card.insects:
+    for piece in card.insects:
+        kind, x, y = piece.kind, piece.x, piece.y
         (found,) = [one for one in insects if contains(np.array(one.box), np.array([x, y]))]
         expected = (None, "unfamiliar") if kind == "fly" else (kind, None)
         assert (found.label, found.abstention) == expected

@@ -24,6 +24,6 @@ def test_known_values():
 def test_decisions(counter, votes, above_threshold, label, abstention, taxon):
     spec = counter.manifest.classifier
     score = spec.energy_threshold + above_threshold
-    insect = decide(np.arange(4), np.array([*votes, score]), counter.manifest)
+    insect = decide(np.array([*votes, score]), counter.manifest)
     assert (insect.label, insect.abstention, insect.taxon) == (label, abstention, taxon)
     assert insect.confidence == max(votes)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from trapline.files import find_photos
+from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
 from trapline.vision.quality import judge
 from trapline.vision.scale import to_scan
@@ -37,3 +38,26 @@ def test_handwriting_is_no_insect(counter, real_data):
         result = counter.count(path)
         assert sum(result.counts.values()) == 0
         assert result.abstentions <= 2
+
+
+def test_the_same_card_by_day_and_by_night_is_one_card_and_keeps_its_ids(trap, real_data):
+    names = ("0a5bb6f4.2020-07-02_18-59-29.jpg", "0a5bb6f4.2020-07-03_05-35-30.jpg")
+    frames = []
+    for name in names:
+        trap.show(read_photo(real_data / "field/images" / name))
+        frames.append(trap.on_card)
+    assert len(trap.cards()) == 1
+    stayed = [
+        (old_id, new_id)
+        for old_id, old in frames[0].items()
+        for new_id, new in frames[1].items()
+        if iou(np.array(old.box), np.array(new.box)) > 0.3
+    ]
+    assert len(stayed) >= 10
+    assert all(old_id == new_id for old_id, new_id in stayed)
+
+
+def test_real_cards_one_after_another_are_one_card_each(trap, real_data):
+    photos = find_photos(real_data / "greenhouse")
+    counts = [trap.show(read_photo(photo)) for photo in photos]
+    assert len({one.card_id for one in counts}) == len(trap.cards()) == len(photos)

@@ -8,6 +8,7 @@ from datetime import timedelta
 import cv2
 import pytest
 
+from scenes import photo, scatter
 from trapline import clock
 from trapline.ledger.store import open_store
 from trapline.mqtt.outbox import Outbox
@@ -68,16 +69,25 @@ def test_a_trap_that_has_never_seen_a_card_reports_no_zero(run, photos, state, t
     assert counts["card_total"] is None
     assert set(counts["abstentions"].values()) == {None}
     row = trapline("report", "--state", state).out.splitlines()[-1]
-    assert row.split() == ["-", "-", "2026-06-02", "0", "1", "-"]
+    assert row.split() == ["-", "-", "2026-06-02", "0", "1", "-", "0.0", "new"]
 
 
 def test_no_photo_is_processed_twice_even_under_another_name(run, photos, state):
     run()
     before = stored(state)
-    shutil.copy(min(photos.iterdir()), photos / "copy 2026-07-01_10-00-00.jpg")
+    shutil.copy(max(photos.iterdir()), photos / "b copy 2026-07-01_10-00-00.jpg")
+    shutil.copy(min(photos.iterdir()), photos / "b copy 2026-06-03_10-00-00.jpg")
     max(photos.iterdir()).touch()
     assert run().status == 0
     assert stored(state) == before
+
+
+def test_the_last_photo_again_at_a_later_time_is_a_frozen_camera(run, photos, state, cards):
+    for hour in (11, 12):
+        shutil.copy(min(photos.iterdir()), photos / f"d 2026-06-03_{hour}-00-00.jpg")
+    run()
+    assert [m["quality"] for m in stored(state, "counts")][2:] == ["ok", "frozen", "frozen"]
+    assert cards()[1]["days"][0]["observed_hours"] == 0
 
 
 def test_an_older_photo_is_reported_and_changes_no_count(run, photos, cards, card):
@@ -100,7 +110,7 @@ def test_a_photo_from_the_future_does_not_shut_out_the_rest(
     cv2.imwrite(str(photos / "2026-06-04_10-00-00.bmp"), card.pixels)
     assert run().status == 0
     assert [m["clock_trusted"] for m in stored(state, "counts")][-2:] == [trusted, True]
-    assert all(card["opened"] <= card["closed"] for card in cards()[:-1])
+    assert all(card["opened"] <= card["closed"] for card in cards() if card["closed"])
 
 
 def test_each_black_frame_is_published_though_identical(run, photos, state):
@@ -148,9 +158,29 @@ def test_report_days_are_in_the_configured_zone(trapline, photos, state, tmp_pat
     )
     assert trapline("run", "--config", tmp_path / "trap.toml", "--until-done").status == 0
     rows = csv.DictReader(trapline("report", "--state", state, "--csv").out.splitlines())
-    assert [(row["date"], row["whitefly"]) for row in rows] == [
-        ("2026-06-02", "5"),
-        ("2026-06-04", "3"),
+    assert [(row["date"], row["caught"], row["whitefly"]) for row in rows] == [
+        ("", "already there", "5"),
+        ("2026-06-02", "new", ""),
+        ("", "already there", "3"),
+        ("2026-06-04", "new", ""),
+    ]
+
+
+def test_days_hold_new_catches_and_hours_and_a_day_off_is_no_zero(trapline, tmp_path, state, cards):
+    insects = scatter(8)
+    for stamp, number in [("01T08", 5), ("01T09", 6), ("01T10", 6), ("03T08", 8), ("03T09", 8)]:
+        cv2.imwrite(str(tmp_path / f"2026-06-{stamp}00Z.jpg"), photo(insects[:number]))
+    (tmp_path / "trap.toml").write_text('timezone = "UTC"\n[camera]\nsource = "."')
+    trapline("run", "--config", tmp_path / "trap.toml", "--state", state, "--until-done")
+    (card,) = cards()
+    assert card["already_there"] == {
+        "counts": {**ZEROS, "whitefly": 3, "nesidiocoris": 1},
+        "abstentions": 1,
+    }
+    assert [(day["observed_hours"], day["counts"], day["abstentions"]) for day in card["days"]] == [
+        (2, {**ZEROS, "nesidiocoris": 1}, 0),
+        (0, None, None),
+        (1, {**ZEROS, "whitefly": 1}, 1),
     ]
 
 

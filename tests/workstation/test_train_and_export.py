@@ -1,6 +1,7 @@
 """Tiny runs from random weights: nothing is downloaded."""
 
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 import torch
 
 from trapline import BundleError, Counter
-from trapline.cameras.simulated import draw_card
+from trapline.bundle import STARTER, sha256_of
+from trapline.simulator.card import draw_card
 from trapline_export.graphs import verify_graph, write_graph
 from trapline_training import fit
 from trapline_training.classifier.network import Classifier
@@ -113,3 +115,17 @@ def test_a_graph_that_differs_from_torch_is_refused(tmp_path):
     network.backbone.classifier.bias.data += 0.1
     with pytest.raises(BundleError, match="same answers"):
         verify_graph(network, tmp_path / "classifier.onnx", np.zeros((2, 32, 32, 3), np.uint8))
+
+
+def test_a_format_1_bundle_with_no_dropout_passes_still_counts(tmp_path, card):
+    bundle = shutil.copytree(STARTER, tmp_path / "bundle")
+    graph = onnx.load(bundle / "classifier.onnx")
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(np.array(0), "first"))
+    graph.graph.node.append(onnx.helper.make_node("Gather", ["output", "first"], ["plain"], axis=1))
+    graph.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("plain", 1, ["batch", 3]))
+    onnx.save(graph, bundle / "classifier.onnx")
+    manifest = {**json.loads((bundle / "manifest.json").read_text()), "format_version": 1}
+    manifest["classifier"]["sha256"] = sha256_of(bundle / "classifier.onnx")
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
+    result = Counter(bundle).count(card.pixels)
+    assert (result.counts, result.abstentions) == (card.counts, card.abstentions)

@@ -1,0 +1,47 @@
+import json
+
+import numpy as np
+import pytest
+
+from replay import START, replay
+from scenes import photo, scatter
+from trapline.simulator.card import SimulatedCard
+from trapline.simulator.timelapse import timelapse
+
+CARDS = [SimulatedCard(photo([]), scatter(16, seed)) for seed in (5, 6)]
+
+
+def test_a_seed_gives_the_same_frames_and_another_does_not():
+    first, again, other = (
+        np.stack([shot.pixels for shot in timelapse(CARDS, 12, START, seed)]) for seed in (1, 1, 2)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_disturbed_time_lapse_counts_as_its_truth_however_it_is_scanned(tmp_path, model, seed):
+    drawn = {"whitefly": 8, "macrolophus": 0, "nesidiocoris": 4}
+    found = []
+    for every in (1, 36):
+        with replay(tmp_path / str(every), model, full_scan_every=every) as trap:
+            for number, shot in enumerate(timelapse(CARDS, 50, START, seed, already_there=0.3)):
+                if number % 9 == 8:
+                    trap.restart()
+                trap.take(shot)
+            assert [(card.counts, card.abstentions) for card in trap.cards()] == [(drawn, 4)] * 2
+            found.append(sorted(trap.owner.values()))
+    assert found[0] == found[1]
+
+
+def test_the_command_writes_what_run_counts(trapline, tmp_path):
+    folder, state = tmp_path / "week", tmp_path / "state"
+    command = ["simulate", "--out", folder, "--frames", 10, "--cards", 2, "--calm"]
+    assert trapline(*command).status == 0
+    assert "not empty" in trapline(*command).err
+    truth = [json.loads(line) for line in (folder / "truth.jsonl").read_text().splitlines()]
+    assert trapline("run", "--source", folder, "--state", state, "--until-done").status == 0
+    cards = json.loads(trapline("report", "--state", state, "--json").out)["cards"]
+    assert [card["image"] for card in cards] == [truth[0]["image"], truth[5]["image"]]
+    for card, last in zip(cards, (truth[4], truth[9]), strict=True):
+        assert sum(card["counts"].values()) + card["abstentions"] == len(last["insects"])
