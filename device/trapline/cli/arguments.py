@@ -123,3 +123,7 @@ def _train(parser: Parser) -> None:
 def _export(parser: Parser) -> None:
     parser.add_argument("run", type=Path, metavar="RUN", help="a folder made by `trapline train`")
     parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="a folder")
+    parser.add_argument(
+        "--int8", action="store_true", help="add INT8 where it agrees and is faster"
+    )
+    parser.add_argument("--tensorrt", action="store_true", help="also build this machine's engines")
