@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from trapline.errors import BundleError, PhotoError, TraplineError
     from trapline.vision.results import Insect, PhotoCount
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BundleError", "Counter", "Insect", "PhotoCount", "PhotoError", "TraplineError"]
 
 # Loaded on first use, so that `trapline --help` does not wait for NumPy and OpenCV.
