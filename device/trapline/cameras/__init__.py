@@ -1,9 +1,9 @@
 """Sources of frames."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol
 
 from trapline.arrays import Pixels
 
@@ -12,16 +12,21 @@ from trapline.arrays import Pixels
 class Frame:
     name: str
     time: datetime
-    # Changes whenever the file does, and is known without reading it.
-    version: str
+    # Changes whenever the file does, and is known without reading it. None for a live capture.
+    version: str | None
     # Both raise PhotoError. The digest is the same for a renamed copy.
     digest: Callable[[], str]
     read: Callable[[], Pixels]
 
 
-class Camera(Protocol):
+class Camera(ABC):
+    @abstractmethod
     def poll(self) -> Iterable[Frame]:
         """Return the frames that have come since the last call, oldest first.
 
         Raises CameraError while the source is out of reach.
         """
+
+    def is_due(self) -> bool:
+        """Whether it is time to poll."""
+        return True

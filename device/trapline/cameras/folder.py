@@ -9,7 +9,7 @@ from datetime import tzinfo
 from functools import partial
 from pathlib import Path
 
-from trapline.cameras import Frame
+from trapline.cameras import Camera, Frame
 from trapline.cameras.capture_time import capture_time
 from trapline.errors import CameraError
 from trapline.files import find_photos
@@ -18,25 +18,34 @@ from trapline.vision.photo import open_photo, read_photo
 
 # A file that changed more recently than this may still be being written.
 SETTLE_S = 2.0
+_POLL_S = 1.0
 
 
-class FolderCamera:
+class FolderCamera(Camera):
     def __init__(
         self, folder: Path, zone: tzinfo, is_done: Callable[[str], bool], settle_s: float = SETTLE_S
     ) -> None:
         """`is_done` says whether an earlier run dealt with a version of a file."""
         self._folder, self._zone, self._is_done = folder.resolve(), zone, is_done
         self._settle_s = settle_s
+        self._next_poll_s = 0.0
         self._offered: set[str] = set()
         self._first_seen_s: dict[str, float] = {}
 
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next_poll_s
+
     def poll(self) -> list[Frame]:
+        started_s = time.monotonic()
+        self._next_poll_s = started_s + _POLL_S
         try:
             present = self._versions()
         except OSError as error:
             raise CameraError(f"{printable(error.filename)}: {error.strerror}") from error
         self._offered &= present.keys()
         now_s = time.monotonic()
+        # A season of photos takes a while to list, which must not be all that the trap does.
+        self._next_poll_s += 20 * (now_s - started_s)
         self._first_seen_s = {
             version: self._first_seen_s.get(version, now_s)
             for version in present.keys() - self._offered

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from trapline import clock
-from trapline.cameras import Frame
+from trapline.cameras import Camera, Frame
 from trapline.simulator.timelapse import Shot
 
 
-class SimulatedCamera:
+class SimulatedCamera(Camera):
     def __init__(self, shots: Iterable[Shot]) -> None:
         self._shots = iter(shots)
 

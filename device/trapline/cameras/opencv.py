@@ -1,0 +1,74 @@
+"""Take one photo with a USB camera, a Jetson's CSI camera or a network stream."""
+
+import time
+
+import cv2
+
+from trapline.arrays import Pixels
+from trapline.cameras.capture import Request
+from trapline.errors import CameraError
+
+# V4L2 answers a request for a size with the nearest that the camera has.
+_LARGEST = (10_000, 10_000)
+_MIN_WARM_UP_FRAMES = 3
+_HINTS = {
+    "usb": "check its cable, and that this user is in the group `video`",
+    "csi": "check its ribbon, and try `sudo systemctl restart nvargus-daemon`",
+    "stream": "check the address, the user and the password",
+}
+
+
+def capture(request: Request) -> Pixels:
+    camera = _open(request)
+    try:
+        if not camera.isOpened():
+            raise CameraError(f"cannot be opened; {_HINTS[request.kind]}")
+        # Exposure settles meanwhile, and a stream's server runs out of buffered frames.
+        warm_s, grabbed = time.monotonic() + request.warm_up_s, 0
+        while (alive := camera.grab()) and (
+            grabbed < _MIN_WARM_UP_FRAMES or time.monotonic() < warm_s
+        ):
+            grabbed += 1
+        pixels = camera.retrieve()[1] if alive else None
+        if pixels is None:
+            raise CameraError("opened, but stopped sending pictures")
+        return pixels
+    finally:
+        camera.release()
+
+
+def csi_pipeline(sensor: str, size: list[int] | None) -> str:
+    sides = f",width={size[0]},height={size[1]},framerate=10/1" if size else ""
+    return (
+        f"nvarguscamerasrc sensor-id={sensor} ! video/x-raw(memory:NVMM){sides} ! nvvidconv ! "
+        "video/x-raw,format=BGRx ! videoconvert ! video/x-raw,format=BGR ! "
+        "appsink drop=true max-buffers=1"
+    )
+
+
+def _open(request: Request) -> cv2.VideoCapture:
+    if request.kind == "stream":
+        # These work only when given at opening.
+        limit_ms = round(500 * request.deadline_s)
+        timeouts = [
+            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+            limit_ms,
+            cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+            limit_ms,
+        ]
+        return cv2.VideoCapture(request.target, cv2.CAP_FFMPEG, timeouts)
+    if request.kind == "csi":
+        if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
+            raise CameraError(
+                "this OpenCV has no GStreamer; uninstall PyPI's, which hides JetPack's"
+            )
+        return cv2.VideoCapture(csi_pipeline(request.target, request.size), cv2.CAP_GSTREAMER)
+    device = f"/dev/video{request.target}" if request.target.isdigit() else request.target
+    camera = cv2.VideoCapture(device, cv2.CAP_V4L2)
+    # USB 2 carries the larger sizes only compressed.
+    camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+    width, height = request.size or _LARGEST
+    camera.set(cv2.CAP_PROP_FRAME_WIDTH, width)
+    camera.set(cv2.CAP_PROP_FRAME_HEIGHT, height)
+    camera.set(cv2.CAP_PROP_BUFFERSIZE, 1)
+    return camera

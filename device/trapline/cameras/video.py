@@ -1,0 +1,65 @@
+"""A video file as a camera."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from datetime import timedelta, tzinfo
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from trapline.arrays import Pixels
+from trapline.cameras import Camera, Frame
+from trapline.cameras.capture_time import capture_time
+from trapline.errors import ConfigError, PhotoError
+from trapline.files import is_photo
+from trapline.text import printable
+from trapline.vision.photo import as_pixels
+
+
+class VideoCamera(Camera):
+    def __init__(
+        self,
+        path: Path,
+        zone: tzinfo,
+        is_done: Callable[[str], bool],
+        step: int,
+        frame_s: float | None,
+    ) -> None:
+        """`frame_s` is the real time between a time-lapse's frames. None: as the video plays."""
+        self._video = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
+        rate = self._video.get(cv2.CAP_PROP_FPS)
+        if is_photo(path) or not self._video.isOpened() or rate <= 0:
+            raise ConfigError(f"the source {path} is not a folder, or a video that can be read")
+        self._name, self._is_done, self._step = printable(path.name), is_done, step
+        self._frame_s = frame_s or 1 / rate
+        self._length = max(0, round(self._video.get(cv2.CAP_PROP_FRAME_COUNT)))
+        stat = path.stat()
+        self._version = f"{self._name}:{stat.st_size}"
+        # A file's own time is that of its end.
+        self._start = capture_time(path, stat.st_mtime - self._length * self._frame_s, zone)
+
+    def is_due(self) -> bool:
+        return self._video.isOpened()
+
+    def poll(self) -> Iterator[Frame]:
+        for number in itertools.count():
+            grabbed = self._video.grab()
+            # Some formats only estimate their length.
+            cut_short = not grabbed and number < 0.95 * self._length - 1
+            if cut_short or (grabbed and number % self._step == 0):
+                version = f"{self._version}#{number}"
+                time = self._start + timedelta(seconds=number * self._frame_s)
+                if not self._is_done(version):
+                    yield Frame(
+                        f"{self._name}#{number}", time, version, partial(str, version), self._read
+                    )
+            if not grabbed:
+                self._video.release()
+                return
+
+    def _read(self) -> Pixels:
+        done, pixels = self._video.retrieve()
+        if not done:
+            raise PhotoError("the video is truncated or damaged here")
+        return as_pixels(pixels)
