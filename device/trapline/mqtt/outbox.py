@@ -1,20 +1,19 @@
-"""Messages wait in the store until a broker has acknowledged them."""
+"""Messages wait in the store until a broker has acknowledged them, and stay for `resend`."""
 
-import json
+import uuid
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlite_utils import Database
 
-from trapline import clock
-from trapline.errors import ConfigError
-from trapline.ledger.store import fact
-from trapline.mqtt.messages import MAX_BYTES, Message, topic_of
+from trapline.ledger.store import fact, set_fact, value
+from trapline.mqtt.messages import Message, payload_of, topic_of
 
-SCHEMA_VERSION = 1
+_SHED_AT_ONCE = 200
 
 
 class Stored(NamedTuple):
+    # Its row. A message's own `seq` counts from the row at which the store got its ID.
     seq: int
     topic: str
     payload: str
@@ -26,45 +25,74 @@ class Outbox:
         self._db = db
         self.trap_id = trap_id
         self.store_id = fact(db, "store_id")
+        self._rows_before = int(fact(db, "rows_before_store_id") or 0)
+        # False while the system's clock is in doubt.
+        self.clock_trusted = True
+        self.alerts_added = 0
 
     def add(self, message: Message, time: datetime) -> None:
         """Call inside the transaction that stores what the message reports."""
-        last = self._db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'outbox'").fetchone()
-        seq = last[0] + 1 if last else 1
-        fields = {
-            "schema": f"trapline/{message.topic}/{SCHEMA_VERSION}",
-            "id": f"{self.store_id}:{seq}",
-            "trap": self.trap_id,
-            "store_id": self.store_id,
-            "seq": seq,
-            "time": clock.rfc3339(time),
-            "clock_trusted": clock.is_plausible(time),
-            **message.model_dump(),
-        }
-        payload = json.dumps(fields, separators=(",", ":"), allow_nan=False)
-        if len(payload) > MAX_BYTES:
-            raise ConfigError(
-                f"a {message.topic} message would be {len(payload):,} bytes, and the limit is "
-                f"{MAX_BYTES:,}; use a model with fewer or shorter labels"
-            )
+        seq = self.last_seq() + 1
+        payload = payload_of(message, self.trap_id, self.store_id, time, self.clock_trusted, seq)
         self._db.execute(
-            "INSERT INTO outbox (seq, topic, payload, retain) VALUES (?, ?, ?, ?)",
-            [seq, topic_of(self.trap_id, message.topic), payload, message.retain],
+            "INSERT INTO outbox (seq, topic, payload, retain, has_jpeg) VALUES (?, ?, ?, ?, ?)",
+            [
+                *(self._rows_before + seq, topic_of(self.trap_id, message.topic), payload),
+                *(message.retain, hasattr(message, "jpeg")),
+            ],
         )
+        self.alerts_added += message.topic == "alerts"
+
+    def last_seq(self) -> int:
+        last_row = value(self._db, "SELECT seq FROM sqlite_sequence WHERE name = 'outbox'")
+        return (last_row or 0) - self._rows_before
+
+    def renew_store_id(self) -> None:
+        """For an old copy of a store, whose next numbers subscribers have already seen."""
+        self.store_id, self._rows_before = str(uuid.uuid4()), self._rows_before + self.last_seq()
+        set_fact(self._db, "store_id", self.store_id)
+        set_fact(self._db, "rows_before_store_id", str(self._rows_before))
 
     def unsent(self, after_seq: int, limit: int) -> list[Stored]:
         return self._select("WHERE NOT sent AND seq > ? ORDER BY seq LIMIT ?", after_seq, limit)
+
+    def last_retained(self) -> Stored | None:
+        """Of those that a broker has taken."""
+        return next(iter(self._select("WHERE retain AND sent ORDER BY seq DESC LIMIT 1")), None)
 
     def everything(self) -> list[Stored]:
         return self._select("ORDER BY seq")
 
     def depth(self) -> int:
-        return self._db.execute("SELECT count(*) FROM outbox WHERE NOT sent").fetchone()[0]
+        return value(self._db, "SELECT count(*) FROM outbox WHERE NOT sent")
+
+    def is_empty(self) -> bool:
+        return not self.unsent(0, 1)
 
     def mark_sent(self, seqs: list[int]) -> None:
         with self._db.atomic():
-            for seq in seqs:
-                self._db.execute("UPDATE outbox SET sent = 1 WHERE seq = ?", [seq])
+            self._db.conn.executemany("UPDATE outbox SET sent = 1 WHERE seq = ?", zip(seqs))
+
+    def mark_unsent(self, from_seq: int, to_seq: int) -> int:
+        """Returns how many are still stored."""
+        rows = [self._rows_before + from_seq, self._rows_before + to_seq]
+        return self._db.execute(
+            "UPDATE outbox SET sent = 0 WHERE seq BETWEEN ? AND ?", rows
+        ).rowcount
+
+    def shed(self, sent_too: bool) -> bool:
+        """Drop the oldest few thumbnails or, with none left, delivered messages."""
+        oldest = f"seq IN (SELECT seq FROM outbox WHERE {{}} ORDER BY seq LIMIT {_SHED_AT_ONCE})"
+        with self._db.atomic():
+            stripped = self._db.execute(
+                "UPDATE outbox SET payload = json_set(payload, '$.jpeg', ''), has_jpeg = 0 "
+                f"WHERE {oldest.format('has_jpeg')}"
+            )
+            if stripped.rowcount or not sent_too:
+                return stripped.rowcount > 0
+            return (
+                self._db.execute(f"DELETE FROM outbox WHERE {oldest.format('sent')}").rowcount > 0
+            )
 
     def _select(self, clauses: str, *values: int) -> list[Stored]:
         rows = self._db.execute(f"SELECT seq, topic, payload, retain FROM outbox {clauses}", values)

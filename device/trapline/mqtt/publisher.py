@@ -2,123 +2,186 @@
 
 import logging
 import queue
-import sys
 import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
-from urllib.parse import SplitResult, unquote
 
-from paho.mqtt.client import Client, MQTTv5
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.client import MQTTMessage
 
+from trapline.mqtt.link import Answer, Link, Login
 from trapline.mqtt.messages import topic_of
-from trapline.mqtt.outbox import Outbox
+from trapline.mqtt.outbox import Outbox, Stored
 
 log = logging.getLogger(__name__)
 
 GIVE_UP_S = 5.0
+RETRY_REFUSED_S = 3600.0
 # paho's queue is in memory and unbounded, so it gets only this many messages at a time.
 _WINDOW = 500
+_MAX_PAUSE_S = 30.0
+# Some brokers answer a message that they will not take by hanging up.
+_MAX_DROPS = 3
 
 
 class Publisher:
-    """paho's thread only queues acknowledgements; the store is touched by the caller's alone."""
-
-    def __init__(self, outbox: Outbox, url: SplitResult) -> None:
-        self._outbox = outbox
-        self._status_topic = topic_of(outbox.trap_id, "status")
-        self._acks: queue.SimpleQueue[tuple[int, ReasonCode]] = queue.SimpleQueue()
-        self._seq_of_mid: dict[int, int] = {}
+    def __init__(self, outbox: Outbox, login: Login) -> None:
+        self._outbox, self._login = outbox, login
+        self._in_flight: dict[int, Stored | None] = {}
         self._last_offered = 0
+        self._greeted = False
+        self._drops: Counter[int] = Counter()
         self._trouble: str | None = None
-        # Whether the broker turned down the connection or any message.
-        self.refused = False
-
-        secure = url.scheme == "mqtts"
-        host, port = url.hostname or "", url.port or (8883 if secure else 1883)
-        self._address = f"{host}:{port}"
-        client_id = f"trapline-{outbox.store_id}"
-        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
-        if url.username:
-            client.username_pw_set(unquote(url.username), url.password and unquote(url.password))
-        if secure:
-            client.tls_set()
-        client.will_set(self._status_topic, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 30)
-        client.on_connect = self._on_connect
-        client.on_connect_fail = self._on_connect_fail
-        client.on_disconnect = self._on_disconnect
-        client.on_publish = lambda _c, _u, mid, reason, _p: self._acks.put((mid, reason))
-        client.connect_async(host, port)
-        client.loop_start()
+        self._pause_s, self._reconnect_s, self._retry_s = 0.0, 0.0, 0.0
+        self._link: Link | None = self._connect()
+        self.connections = 0
+        self.was_refused = False
+        # Why the broker turned down messages that still wait. Unknown until each has been offered.
+        self.refusal: str | None = None
 
     def pump(self, wait_s: float = 0) -> bool:
-        """Hand paho what is waiting and record its answers. Returns whether any came."""
-        # Offline, paho would queue the messages too, and send them before the status.
-        if self._client.is_connected():
-            for row in self._outbox.unsent(self._last_offered, _WINDOW - len(self._seq_of_mid)):
-                info = self._client.publish(row.topic, row.payload, qos=1, retain=row.retain)
-                self._seq_of_mid[info.mid] = self._last_offered = row.seq
-        answers = []
-        with suppress(queue.Empty):
-            answers.append(self._acks.get(timeout=wait_s))
-            while True:
-                answers.append(self._acks.get_nowait())
-        # The status message has no seq.
-        outcomes = [(self._seq_of_mid.pop(mid, None), reason) for mid, reason in answers]
-        for _, reason in outcomes:
-            if reason.is_failure:
-                self.refused = True
-                self._report(f"refused a message ({reason}); it stays in the outbox")
-        if sent := [seq for seq, reason in outcomes if seq and not reason.is_failure]:
-            self._outbox.mark_sent(sent)
-        return any(seq for seq, _ in outcomes)
+        """Hand paho what is waiting and record the answers. Returns whether any came."""
+        link = self._tend_link()
+        if link is None:
+            time.sleep(wait_s)
+            return False
+        if self._greeted:
+            self._offer(link)
+        return self._collect(link, wait_s)
 
     def drain(self) -> None:
         """Return once every message is answered, or none has been for GIVE_UP_S."""
         deadline = time.monotonic() + GIVE_UP_S
-        while self._seq_of_mid or self._outbox.unsent(self._last_offered, 1):
-            if self.pump(wait_s=0.05):
+        while time.monotonic() < deadline and (
+            not self.connections or self._in_flight or self._outbox.unsent(self._last_offered, 1)
+        ):
+            if self.pump(wait_s=0.02):
                 deadline = time.monotonic() + GIVE_UP_S
-            elif time.monotonic() > deadline:
-                return
 
-    def __enter__(self) -> "Publisher":
-        return self
+    def tell(self, name: str, payload: str, retain: bool = False) -> None:
+        """Send what is not worth keeping, if there is a connection."""
+        topic = topic_of(self._outbox.trap_id, name)
+        if self._link and self._greeted and self._link.fits(topic, payload):
+            self._in_flight[self._link.publish(topic, payload, retain)] = None
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if self._client.is_connected():
+    def commands(self) -> Iterator[MQTTMessage]:
+        with suppress(queue.Empty):
+            for _ in range(self._link.commands.qsize() if self._link else 0):
+                assert self._link
+                yield self._link.commands.get_nowait()
+
+    def rewind(self) -> None:
+        """Offer again whatever is not sent."""
+        self._last_offered, self._retry_s = 0, time.monotonic() + RETRY_REFUSED_S
+
+    def close(self, status: str) -> None:
+        """Write nothing to the store, whose failure may be why the trap is stopping."""
+        if link := self._link:
             # A clean disconnect discards the will.
-            status = "offline" if failure else "stopped"
-            info = self._client.publish(self._status_topic, status, qos=1, retain=True)
-            with suppress(RuntimeError):
-                info.wait_for_publish(2)
-        self._client.disconnect()
-        self._client.loop_stop()
-        self.pump()
-        if waiting := self._outbox.depth():
-            log.warning("%d messages are stored but not delivered", waiting)
+            self.tell("status", status, retain=True)
+            deadline = time.monotonic() + 2
+            while link.is_up and self._in_flight and time.monotonic() < deadline:
+                for answer in _answers(link, wait_s=0.02):
+                    self._in_flight.pop(answer.mid, None)
+            link.close()
 
-    def _on_connect(self, client: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
-        if reason.is_failure:
-            self.refused = True
-            self._report(f"refused the connection ({reason})")
-            return
-        self._trouble = None
-        log.info("connected to the broker at %s", self._address)
-        # On every connection: a restarted broker may have lost it, or published the will.
-        client.publish(self._status_topic, "online", qos=1, retain=True)
+    def _connect(self) -> Link:
+        status, command = (topic_of(self._outbox.trap_id, name) for name in ("status", "command"))
+        # Cloned SD cards share a store's ID, and two clients with one ID drop each other.
+        client_id = uuid.uuid5(uuid.UUID(self._outbox.store_id), self._outbox.trap_id).hex[:15]
+        return Link(self._login, f"trapline{client_id}", status, command)
 
-    def _on_connect_fail(self, *_: object) -> None:
-        # paho passes no cause, but calls this while it handles the exception.
-        self._report(f"cannot be reached ({sys.exc_info()[1]})")
+    def _tend_link(self) -> Link | None:
+        link = self._link
+        if link is None:
+            if time.monotonic() >= self._reconnect_s:
+                self._link = self._connect()
+            return None
+        self._report(link.trouble)
+        if link.is_over:
+            self._drop(link)
+            return None
+        if link.is_up and not self._greeted:
+            self._greet(link)
+        return link
 
-    def _on_disconnect(self, _c: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
-        if reason.is_failure and self._trouble is None:
-            self._report(f"dropped the connection ({reason})")
+    def _greet(self, link: Link) -> None:
+        log.info("connected to the broker at %s", self._login)
+        self._greeted, self._trouble = True, None
+        # A restarted broker may have lost what was retained, or published the will.
+        self.tell("status", "online", retain=True)
+        if self.connections and (last := self._outbox.last_retained()) and not self._drops:
+            self._in_flight[link.publish(last.topic, last.payload, retain=True)] = None
+        self.connections += 1
+        if not self._drops:
+            self.rewind()
 
-    def _report(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            log.warning("the broker at %s %s", self._address, trouble)
-        self._trouble = trouble
+    def _drop(self, link: Link) -> None:
+        link.close()
+        self._collect(link, wait_s=0)
+        self.was_refused |= link.was_refused
+        waiting = list(self._in_flight.values())
+        # It is to blame only if all that went before it was answered.
+        if waiting and (suspect := waiting[0]):
+            self._drops[suspect.seq] += 1
+        seqs = [row.seq for row in waiting if row]
+        self._last_offered = min([self._last_offered, *(seq - 1 for seq in seqs)])
+        self._in_flight, self._greeted, self._link = {}, False, None
+        self._reconnect_s = time.monotonic() + self._pause_s
+        self._pause_s = min(_MAX_PAUSE_S, max(0.25, 2 * self._pause_s))
+
+    def _offer(self, link: Link) -> None:
+        if self.refusal and not self._in_flight and time.monotonic() > self._retry_s:
+            self.rewind()
+        # After a drop they go one by one, to find which of them causes it.
+        room = (1 if self._drops else _WINDOW) - len(self._in_flight)
+        rows = self._outbox.unsent(self._last_offered, room) if room > 0 else []
+        newest = self._outbox.last_retained() if rows else None
+        flying = {row.seq for row in self._in_flight.values() if row}
+        for row in rows:
+            self._last_offered = row.seq
+            if self._drops[row.seq] >= _MAX_DROPS:
+                self._drops.clear()
+                self._refuse(row, "it hangs up; the message may be too large")
+            elif not link.fits(row.topic, row.payload):
+                self._refuse(row, "too large")
+            elif row.seq not in flying:
+                # An old message that is sent again must not replace the retained one.
+                retain = row.retain and (newest is None or row.seq >= newest.seq)
+                self._in_flight[link.publish(row.topic, row.payload, retain)] = row
+
+    def _collect(self, link: Link, wait_s: float) -> bool:
+        sent, answered = [], False
+        for answer in _answers(link, wait_s):
+            row = self._in_flight.pop(answer.mid, None)
+            if row is None:
+                continue
+            answered, self._pause_s = True, 0.0
+            self._drops.pop(row.seq, None)
+            if answer.refusal:
+                self._refuse(row, answer.refusal)
+            else:
+                sent.append(row.seq)
+        if sent:
+            self._outbox.mark_sent(sent)
+        return answered
+
+    def _refuse(self, row: Stored, cause: str) -> None:
+        self.was_refused, self._pause_s = True, 0.0
+        self.refusal = f"refused a message to {row.topic} ({cause}); it stays in the outbox"
+        self._report(self.refusal)
+
+    def _report(self, trouble: str | None) -> None:
+        if trouble and trouble != self._trouble:
+            log.warning("the broker at %s %s", self._login, trouble)
+            self._trouble = trouble
+
+
+def _answers(link: Link, wait_s: float) -> list[Answer]:
+    answers = []
+    with suppress(queue.Empty):
+        answers.append(link.answers.get(timeout=wait_s))
+        while True:
+            answers.append(link.answers.get_nowait())
+    return answers
