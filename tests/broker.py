@@ -13,6 +13,8 @@ import pytest
 from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
+_FLEETING = ("/status", "/health", "/command", "/command/result", "/check")
+
 
 def wait_until(condition, timeout_s=30):
     deadline = time.monotonic() + timeout_s
@@ -81,7 +83,7 @@ class Subscriber:
         return [m.payload.decode() for m in self.received if m.topic.endswith("/status")]
 
     def messages(self, topic=""):
-        durable = (m for m in self.received if not m.topic.endswith("/status"))
+        durable = (m for m in self.received if not m.topic.endswith(_FLEETING) or topic)
         return [json.loads(m.payload) for m in durable if m.topic.endswith(topic)]
 
     def close(self):

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 import numpy as np
 
 from trapline.cameras.simulated import frame_of
-from trapline.config import CardConfig
+from trapline.config import TrapConfig
 from trapline.ledger.ledger import Ledger
 from trapline.ledger.report import build_report
 from trapline.ledger.store import open_store, set_fact
@@ -20,8 +20,8 @@ START = datetime(2026, 6, 1, tzinfo=timezone.utc)
 
 
 class Replay:
-    def __init__(self, db, model, **settings):
-        self.db, self.model, self._config = db, model, CardConfig(**settings)
+    def __init__(self, db, model, config):
+        self.db, self.model, self._config = db, model, config
         set_fact(db, "trap_id", "test")
         self.outbox = Outbox(db, "test")
         self.frames = 0
@@ -32,7 +32,8 @@ class Replay:
         self.restart()
 
     def restart(self):
-        self.ledger = Ledger(self.db, self.outbox, self.model, self._config)
+        self.ledger = Ledger(self.db, self.outbox, self._config)
+        self.ledger.use(self.model)
 
     def show(self, pixels):
         return self.take(Shot(START + self.frames * INTERVAL, pixels, 0, [], []))
@@ -41,7 +42,7 @@ class Replay:
         frame = frame_of(shot)
         counts = self.ledger.record(frame, frame.digest(), shot.pixels)
         if counts.quality == "ok":
-            self.on_card = self.ledger.on_card(*shot.pixels.shape[1::-1])
+            self.on_card = self.ledger.on_card()
             for catch_id, insect in self.on_card.items():
                 if catch_id not in self.owner:
                     self.first_seen[catch_id] = self.frames, insect.box
@@ -72,9 +73,9 @@ class Replay:
 
 
 @contextmanager
-def replay(state, model, **settings):
+def replay(state, model, roi=(0, 0, 1, 1), **card):
     with open_store(state) as db:
-        yield Replay(db, model, **settings)
+        yield Replay(db, model, TrapConfig(state=state, camera={"roi": roi}, card=card))
 
 
 def total(counts, which):

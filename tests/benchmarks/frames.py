@@ -16,8 +16,8 @@ from accuracy import DATA, ROOT
 
 from trapline.cameras.folder import FolderCamera
 from trapline.config import TrapConfig
+from trapline.service.startup import open_trap
 from trapline.settings import load_settings
-from trapline.trap import open_trap
 from trapline.vision.photo import encode_jpeg
 from trapline_training.data.folder import read_folder
 from trapline_training.data.labels import Vocabulary
@@ -64,7 +64,7 @@ def time_frames(card, number):
             reads.append(stamps[-1][1] - ended)
 
         with open_trap(TrapConfig(state=folder / "state")) as trap:
-            camera = FolderCamera(folder, timezone.utc, trap.ledger.frames.is_done, settle_s=0)
+            camera = FolderCamera(folder, timezone.utc, trap.frames.is_done, settle_s=0)
             trap.run(camera, until_done=True, on_frame=between_frames)
     took = [stamps[n][0] - stamps[n - 1][1] for n in range(1, FRAMES)]
     read_s, last = median(reads), stamps[-1][2]

@@ -11,6 +11,7 @@ import pytest
 from broker import wait_until
 from replay import START, replay, total
 from scenes import exposed, moved, photo, scatter
+from trapline import clock
 from trapline.simulator import weather
 from trapline.simulator.timelapse import INTERVAL
 
@@ -86,6 +87,8 @@ def test_a_card_that_comes_back_is_reopened_and_a_blank_between_is_forgotten(tra
     assert shown[0].card_id == shown[2].card_id != shown[1].card_id
     assert (total(shown[2], "new"), totals(trap)) == (2, [12])
     assert events(trap) == ["opened", "closed", "opened", "closed", "reopened"]
+    (day,) = trap.cards()[0].days
+    assert (day.unusable_frames, day.observed_hours) == (1, 0)
     assert trap.messages("cards")[3]["merged_into"] == shown[0].card_id
 
 
@@ -165,6 +168,23 @@ def test_an_undone_swap_is_not_called_again_and_only_one_can_be_undone(session):
     again = session.card("undo")
     assert (again.status, len(session.cards())) == (2, 2)
     assert "no change of card to undo" in again.err
+
+
+def test_undoing_a_true_swap_makes_no_spike(session):
+    session.show(photo(FIRST), photo(SECOND))
+    session.card("undo")
+    (card,) = session.cards()
+    assert sum(card["counts"].values()) + card["abstentions"] >= 17
+    assert set(card["days"][0]["counts"].values()) == {0}
+
+
+def test_declaring_a_swap_that_the_trap_has_just_noticed_adds_no_card(session):
+    session.frames = (clock.now() - START) // INTERVAL - 1
+    session.show(photo(FIRST), photo(SECOND))
+    assert "just noticed" in session.card("new").out
+    assert len(session.cards()) == 2
+    session.card("new")
+    assert len(session.cards()) == 3
 
 
 def test_undo_before_any_frame(session):

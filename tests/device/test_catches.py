@@ -104,6 +104,41 @@ def test_one_that_lands_beside_another_is_new(trap):
     assert total(trap.show(photo(pair)), "new") == 1
 
 
+def test_one_that_lands_against_the_edge_of_a_label_is_new(trap):
+    def labelled(insects):
+        pixels = photo(insects)
+        pixels[200:400, 300:500] = 250
+        return pixels
+
+    trap.show(labelled([]))
+    shown = [trap.show(labelled([insect("nesidiocoris", 400, 182)])) for _ in range(3)]
+    assert sum(total(counts, "new") for counts in shown) == 1
+
+
+def misted(share):
+    def effect(pixels, _):
+        soft = cv2.GaussianBlur(pixels, (0, 0), 1.2)
+        return cv2.addWeighted(soft, 1 - share, np.full_like(soft, 200), share, 0)
+
+    return effect
+
+
+@pytest.mark.parametrize("share", [0.5, 0.65, 0.8])
+@pytest.mark.parametrize("misty", [[0], [1, 2, 3, 4, 5]])
+def test_a_misted_lens_costs_no_name_and_invents_no_arrival(trap, misty, share):
+    shown = [trap.show(photo(INSECTS, misted(share) if n in misty else None)) for n in range(9)]
+    assert sum(total(counts, "new") for counts in shown if counts.new) == 0
+    assert shown[-1].card_total == {"whitefly": 6, "macrolophus": 0, "nesidiocoris": 3}
+
+
+def test_under_a_pink_grow_light_arrivals_count_at_once_and_cover_the_card(trap):
+    before, after = (
+        trap.show(cv2.transform(photo(on), np.diag([1.5, 0.6, 1]))) for on in (OLD, INSECTS)
+    )
+    assert total(after, "new") == 4
+    assert 0 < before.coverage < after.coverage
+
+
 def test_an_escape_leaves_on_card_and_a_return_is_no_catch(trap):
     trap.show(photo(OLD))
     ids = set(trap.on_card)

@@ -14,7 +14,7 @@ def labelled(tmp_path_factory):
     for seed in range(5):
         card = draw_card(dict.fromkeys(LENGTH_PX, 5), seed=seed, size=(960, 640))
         cv2.imwrite(str(folder / f"card{seed}.jpg"), card.pixels)
-        for kind, x, y in card.insects:
+        for kind, x, y in ((piece.kind, piece.x, piece.y) for piece in card.insects):
             half, label = LENGTH_PX[kind] / 2, "insect" if kind == "fly" else kind
             rows.append(f"card{seed}.jpg,{label},{x - half},{y - half},{x + half},{y + half}")
     (folder / "boxes.csv").write_text("\n".join(rows))

@@ -1,24 +1,41 @@
 """Conditions that are published once when they arise, and once when they pass."""
 
+import logging
+
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.ledger.store import value
 from trapline.mqtt.messages import Alert
 from trapline.mqtt.outbox import Outbox
 
+log = logging.getLogger(__name__)
+
 CARD_FULL = "card_full"
+CLOCK_WRONG = "clock_wrong"
+CPU_FALLBACK = "cpu_fallback"
+DISK_LOW = "disk_low"
+MESSAGE_REFUSED = "message_refused"
+MODEL_FAILED = "model_failed"
 PHOTO_SKIPPED = "photo_skipped"
 SOURCE_LOST = "source_lost"
+STORE_REPLACED = "store_replaced"
+TRAP_FAILED = "trap_failed"
 
 
 class Alerts:
     def __init__(self, db: Database, outbox: Outbox) -> None:
         self._db, self._outbox = db, outbox
 
+    def raised(self) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT condition FROM alerts ORDER BY 1")]
+
+    def is_raised(self, condition: str) -> bool:
+        return bool(value(self._db, "SELECT 1 FROM alerts WHERE condition = ?", condition))
+
     def set(self, condition: str, detail: str | None) -> None:
         """Raise a condition with its detail, or clear it with None."""
-        raised = self._db.execute("SELECT 1 FROM alerts WHERE condition = ?", [condition])
-        if bool(raised.fetchall()) == bool(detail):
+        if self.is_raised(condition) == bool(detail):
             return
         now = clock.now()
         with self._db.atomic():
@@ -32,3 +49,4 @@ class Alerts:
                 condition=condition, state="raised" if detail else "cleared", detail=detail
             )
             self._outbox.add(alert, now)
+        log.warning("alert %s: %s", condition, detail or "cleared")

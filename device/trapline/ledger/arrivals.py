@@ -22,6 +22,8 @@ WATCHED_FRAMES = 3
 # overrule an earlier frame.
 _NAMED, _CLEAR, _OVERRULING = 0.1, 0.3, 0.5
 _MIN_NOVELTY = 0.4
+# The share of an insect's ink that is a trace of it, and the gain that makes a view clearer.
+_TRACE, _CLEARER = 0.06, 1.5
 _OVERLAP = 0.3
 # Of the frame's width. Each nudge moves insects in and out of view here.
 _RIM = 0.03
@@ -98,8 +100,15 @@ def _standards(
     threshold. So what was on the card before, and was no catch then, must score far higher.
     """
     middles = centres(boxes)
+    # Out of sight until now, it has never been judged.
     revealed = value_at(view.revealed, middles) > 0
-    novel = (view.novelty(boxes) >= _MIN_NOVELTY) & ~revealed
+    novel = view.novelty(boxes) >= _MIN_NOVELTY
+    # Nor has what an earlier frame showed only dimly, as through a wet lens.
+    revealed |= ~novel & (view.gains(boxes) > _CLEARER)
+    for index in np.flatnonzero(novel & (view.novelty(boxes, _TRACE) < _MIN_NOVELTY)):
+        around = caught[np.linalg.norm(centres(caught) - middles[index], axis=1).argsort()[:3]]
+        revealed[index] |= len(around) > 0 and np.median(view.gains(around)) > _CLEARER
+    novel &= ~revealed
     # It may be a wing of its neighbour, or a knuckle.
     part = share_inside(boxes, caught) > _OVERLAP
     astray = (value_at(view.intruder | view.bench, middles) > 0) & ~revealed

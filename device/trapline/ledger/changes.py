@@ -1,7 +1,7 @@
 """Open, close and reopen cards. Call each inside a transaction."""
 
 import uuid
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 from sqlite_utils import Database
@@ -13,12 +13,14 @@ from trapline.ledger.card import Card, load_card
 from trapline.ledger.matching import in_place, nearby
 from trapline.ledger.recognise import Pattern
 from trapline.ledger.store import value
+from trapline.ledger.verdict import MANY
 from trapline.mqtt.messages import Agent
 from trapline.mqtt.outbox import Outbox
 from trapline.vision.pose import move_boxes
 
 # This many closed cards are recognised if they come back.
 REMEMBERED_CARDS = 3
+_JUST_NOW = timedelta(hours=1)
 
 
 class CardChanges:
@@ -80,6 +82,15 @@ class CardChanges:
         old_id = self.current()
         if old_id is None or load_card(self._db, old_id) is None:
             return "The next usable frame already starts a new card."
+        noticed = self._db.execute(
+            "UPDATE cards SET opened_by = 'person' "
+            "WHERE id = ? AND opened_by = 'trap' AND follows IS NOT NULL AND opened > ?",
+            [old_id, clock.rfc3339(clock.now() - _JUST_NOW)],
+        )
+        if noticed.rowcount:
+            return (
+                f"The trap has just noticed, and opened card {old_id}. For another, say so again."
+            )
         self.open(clock.now(), "person")
         return f"Card {old_id} is closed. The next usable frame starts a new one."
 
@@ -88,11 +99,13 @@ class CardChanges:
         current = self.current()
         old_id = value(self._db, "SELECT follows FROM cards WHERE id = ?", current)
         if current is None or old_id is None:
-            raise CardError("there is no change of card to undo; only the last one can be")
+            raise CardError(
+                "there is no change of card to undo; only the opening of the present card can be"
+            )
         old, since = load_card(self._db, old_id), load_card(self._db, current)
         gained = self._hand_over(since, old) if old and since else 0
         self.reopen(old_id, clock.now(), "person", merge=True)
-        return f"Card {old_id} is open again, with {gained} catches made since."
+        return f"Card {old_id} is open again. Catches made since: {gained}."
 
     def _close(self, card_id: str, time: datetime, by: Agent) -> None:
         self._db.execute(
@@ -120,14 +133,18 @@ class CardChanges:
         ids = [since.ids[row] for row in rows]
         added = old.add(move_boxes(seen[rows], back), [since.names[row] for row in rows], ids)
         old.on_card[added] = since.on_card[rows]
+        old.placement = since.placement
         old.pose, old.size, old.colour, old.candidates = pose, since.size, since.colour, []
         if since.memory:
             since.memory.origin = back @ since.pose @ since.memory.origin
             old.memory, old.memory_unsaved = since.memory, True
 
-        # What seemed to be there already had in fact arrived.
         first_frame_id = value(self._db, "SELECT min(id) FROM frames WHERE card_id = ?", since.id)
         old.save(self._db, first_frame_id)
+        if found is None and len(rows) >= MANY:
+            # Nothing shows that it is the same card, so nothing says when these came.
+            return len(added)
+        # What seemed to be there already had in fact arrived.
         arrived = "card_id = ? AND already_there AND first_frame_id >= ?"
         values = [old.id, first_frame_id]
         untold = {
@@ -135,6 +152,5 @@ class CardChanges:
         }
         self._db.execute(f"UPDATE catches SET already_there = 0 WHERE {arrived}", values)
         new = added[[catch_id in untold for catch_id in ids]] if ids else added
-        boxes = move_boxes(old.boxes, np.linalg.inv(since.pose) @ pose)
-        announce_catches(self._outbox, old, boxes, new, [], clock.now())
+        announce_catches(self._outbox, old, new, [], clock.now())
         return len(added)

@@ -18,7 +18,9 @@ _UNSEEN_INK = 255
 _FADED = 0.35
 # A larger share of the frame than any insect takes.
 _INTRUDER_SHARE = 0.02
-_FAINTEST_INK, _STRONG_INK = 6, 90
+_FAINTEST_INK, _INSECT_INK, _STRONG_INK = 6, 20, 90
+# The least of its box that an insect's body fills.
+_BODY_SHARE = 0.11
 _MIN_MARKS_PX = 400
 
 
@@ -84,13 +86,36 @@ class Comparison:
     ink: Pixels
     face: Pixels
 
-    def novelty(self, boxes: Boxes) -> Floats:
+    def novelty(self, boxes: Boxes, faded: float = _FADED) -> Floats:
         """How much of what is in each box the memory lacks."""
-        return 1 - _share_found(self.look.ink, self._spread_ink, boxes, _FADED, if_blank=1)
+        shares = 1 - _share_found(self.look.ink, self._spread_ink, boxes, faded, if_blank=1)
+        for index, box in enumerate(boxes):
+            # The edge of the card, or of a label, outweighs an insect that lands against it.
+            if len(np.unique(self.face[window(box, margin_px=4)])) > 1:
+                ink = self.look.ink[window(box)]
+                fresh = (ink >= _INSECT_INK) & (self._spread_ink[window(box)] < faded * ink)
+                shares[index] = max(shares[index], fresh.sum() / max(1, _BODY_SHARE * ink.size))
+        return shares
 
     def presence(self, boxes: Boxes, faded: float = _FADED) -> Floats:
         """How much of what the memory has in each box is still there."""
         return _share_found(self.ink, self._spread_look, boxes, faded, if_blank=0)
+
+    def gains(self, boxes: Boxes) -> Floats:
+        """How many times as strong each box's ink is as it was."""
+        peaks = [
+            [ink[window(box)].max(initial=0) for box in boxes] for ink in (self.look.ink, self.ink)
+        ]
+        now, before = np.maximum(peaks, _FAINTEST_INK)
+        return now / before
+
+    def contrast(self, boxes: Boxes) -> float | None:
+        """The typical gain of a card's insects, if it has enough to tell."""
+        return (
+            float(np.median(self.gains(boxes[:: 1 + len(boxes) // 40])))
+            if len(boxes) >= 3
+            else None
+        )
 
     def is_visible(self, boxes: Boxes) -> Floats:
         """Whether bare card would show, if the insect were gone."""

@@ -1,25 +1,21 @@
 """Settle each catch's name over its first clear views. After that it holds, whatever decays."""
 
-from typing import NamedTuple
-
+import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Indices
-from trapline.ledger.card import Card
+from trapline.ledger.card import Card, Revision
 from trapline.model import Model
 from trapline.vision.classify import decide
+from trapline.vision.crop import crop
 from trapline.vision.look import Look
-from trapline.vision.results import Name
 
 # A name settles when this many views agree, or else by the median of the second number.
 AGREEING_VIEWS, MAX_VIEWS = 3, 5
 # Of the catches that look as they did, only this many are shown to the classifier again.
 _REPEATS_A_FRAME = 4
-
-
-class Revision(NamedTuple):
-    catch: int
-    old: Name
+# Against the view that a name began with: one that still counts, and one that replaces it.
+_AS_CLEAR, _CLEARER = 0.7, 1.4
 
 
 def name_new(card: Card, model: Model, look: Look, boxes: Boxes, on_card: Boxes) -> Indices:
@@ -27,31 +23,61 @@ def name_new(card: Card, model: Model, look: Look, boxes: Boxes, on_card: Boxes)
     evidence = model.examine(look.pixels, boxes / look.scale)
     added = card.add(on_card, [decide(row, model.manifest) for row in evidence])
     card.views.update({int(catch): [row] for catch, row in zip(added, evidence, strict=True)})
+    card.clarity[added] = _clarity(look, boxes)
     return added
 
 
 def review(
-    card: Card, model: Model, look: Look, catches: Indices, boxes: Boxes, changed: Indices
+    card: Card,
+    model: Model,
+    look: Look,
+    catches: Indices,
+    boxes: Boxes,
+    changed: Indices,
+    full_scan: bool,
 ) -> list[Revision]:
-    """Take one more view of unsettled catches that are in clear sight."""
+    """Take another view of those catches in plain sight whose names are still open.
+
+    An abstention stays open to a far clearer view, as when a lens dries. Decay gives none.
+    """
+    unsettled = np.isin(catches, list(card.views))
+    unnamed = np.array([card.names[catch].label is None for catch in catches.tolist()], bool)
+    measured = (unsettled & changed) | (unnamed & (changed | full_scan))
     # The latest arrivals come last.
-    shown = changed.copy()
-    shown[np.flatnonzero(~changed)[-_REPEATS_A_FRAME:]] = True
+    measured[np.flatnonzero(unsettled & ~changed)[-_REPEATS_A_FRAME:]] = True
+    clarity = np.zeros(len(catches))
+    clarity[measured] = _clarity(look, boxes[measured])
+    clearer = unnamed & (clarity > _CLEARER * card.clarity[catches])
+    shown = clearer | (unsettled & measured)
+    dimmer = clarity < _AS_CLEAR * card.clarity[catches]
+    card.clarity[catches[clearer]] = clarity[clearer]
+
     fresh = iter(model.examine(look.pixels, boxes[shown] / look.scale))
     revisions = []
-    card.touch(catches)
-    for catch, is_shown in zip(catches.tolist(), shown.tolist(), strict=True):
-        views = card.views[catch]
-        views.append(next(fresh) if is_shown else views[-1])
-        # Two views that disagree have no majority.
-        if len(views) < AGREEING_VIEWS or len(views) % 2 == 0:
+    card.touch(catches[unsettled | clearer])
+    for index in np.flatnonzero(unsettled | clearer).tolist():
+        catch = int(catches[index])
+        views = card.views[catch] = [] if clearer[index] else card.views[catch]
+        view = next(fresh) if shown[index] else None
+        # That a dimmer view gives no name says nothing about the insect.
+        if view is None or (dimmer[index] and decide(view, model.manifest).label is None):
+            view = views[-1]
+        views.append(view)
+        # Views that disagree need a majority.
+        if len(views) % 2 == 0:
             continue
         agreed = True
-        if any(view.tobytes() != views[0].tobytes() for view in views):
-            agreed = len({decide(view, model.manifest).outcome for view in views}) == 1
+        if clearer[index] or any(one.tobytes() != views[0].tobytes() for one in views):
+            agreed = len({decide(one, model.manifest).outcome for one in views}) == 1
             old, card.names[catch] = card.names[catch], decide(np.median(views, 0), model.manifest)
             if card.names[catch].outcome != old.outcome:
                 revisions.append(Revision(catch, old))
-        if agreed or len(views) >= MAX_VIEWS:
+        if len(views) >= (AGREEING_VIEWS if agreed else MAX_VIEWS):
             del card.views[catch]
     return revisions
+
+
+def _clarity(look: Look, boxes: Boxes) -> list[float]:
+    """The strength of each insect's detail, which haze, blur and dusk all lower."""
+    crops = (crop(look.pixels, box, 32, margin=1) for box in boxes / look.scale)
+    return [float(cv2.absdiff(one, cv2.blur(one, (5, 5))).mean()) for one in crops]

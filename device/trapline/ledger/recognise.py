@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import bdtrc
 
-from trapline.arrays import Boxes, Floats, Indices
+from trapline.arrays import Boxes, Indices
 from trapline.ledger.matching import MAX_GROWTH, STRUGGLE, nearby
 from trapline.vision.boxes import centres, diagonals, lengths
 from trapline.vision.pose import Pose, fit, move, move_boxes, quarter_turns, shift
@@ -83,7 +83,9 @@ class Pattern:
         struggled = self.agreement(known[visible], pose, STRUGGLE)
         if stayed.convinces() or (struggled.kept > 0.6 and struggled.convinces()):
             return pose
-        return self._rehung(known, pose) if len(known) <= 4 and not stayed.matched else None
+        return (
+            self._rehung(known, pose) if len(known) <= _NEIGHBOURS and not stayed.matched else None
+        )
 
     def _search(self, known: Boxes, pose: Pose) -> Agreement | None:
         """Lay pairs of known neighbours on pairs of seen ones, and grow the best guesses."""
@@ -144,13 +146,14 @@ class Pattern:
         return pose
 
     def _rehung(self, known: Boxes, pose: Pose) -> Pose | None:
-        """Too few insects make no pattern, but may all be where a nudge or a turn puts them."""
-        if len(self.seen) > len(known) + 3:
-            return None
+        """A few insects make a weak pattern, but may be where a nudge or a turn puts them."""
+        guesses = []
         for turned in quarter_turns(pose, self.size):
-            steps: Floats = centres(self.seen) - move(centres(known[0]), turned)
-            for x, y in steps[np.linalg.norm(steps, axis=1) < _NUDGE * max(self.size)]:
-                guess = self.agreement(known, shift(x, y) @ turned, reach=1.5)
-                if guess.matched == len(known):
-                    return guess.pose
-        return None
+            steps = (centres(self.seen)[:, None] - move(centres(known), turned)).reshape(-1, 2)
+            for x, y in steps[np.linalg.norm(steps, axis=1) < _NUDGE * max(self.size)][:50]:
+                guesses.append(self.agreement(known, shift(x, y) @ turned, reach=1.0))
+        best = max(guesses, key=lambda guess: guess.matched, default=None)
+        if best is None:
+            return None
+        all_there = best.matched == len(known) >= len(self.seen) - 3
+        return best.pose if all_there or best.convinces(len(guesses), given=1) else None

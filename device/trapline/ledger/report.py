@@ -1,5 +1,6 @@
 """Catches by card and day."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -45,6 +46,7 @@ class Card:
 @dataclass(frozen=True)
 class Report:
     timezone: str
+    site: dict[str, str | float | None] | None
     cards: list[Card]
     days_before_first_card: list[Day]
 
@@ -54,7 +56,8 @@ class _DayTally:
     usable: Counter[bool] = field(default_factory=Counter)
     caught: Counter[str | None] = field(default_factory=Counter)
     clock_trusted: bool = True
-    could_see_arrivals: bool = False
+    # What the models that could have seen an arrival can name.
+    labels: dict[str, None] = field(default_factory=dict)
 
 
 def build_report(db: Database) -> Report:
@@ -68,7 +71,7 @@ def build_report(db: Database) -> Report:
             f"SELECT (SELECT name {usable}), (SELECT coverage {usable} DESC)", [card_id]
         ).fetchone()
         totals, before = card_totals(db, card_id), card_totals(db, card_id, "already_there")
-        days = _days(db, card_id, list(totals.counts), zone)
+        days = _days(db, card_id, zone)
         cards.append(
             Card(
                 card_id,
@@ -82,21 +85,25 @@ def build_report(db: Database) -> Report:
                 days,
             )
         )
-    return Report(zone.key, cards, _days(db, None, [], zone))
+    return Report(zone.key, json.loads(fact(db, "site") or "null"), cards, _days(db, None, zone))
 
 
-def _days(db: Database, card_id: str | None, labels: list[str], zone: ZoneInfo) -> list[Day]:
+def _days(db: Database, card_id: str | None, zone: ZoneInfo) -> list[Day]:
+    models = db.execute("SELECT id, labels FROM models")
+    labels_of = {model_id: dict.fromkeys(json.loads(labels)) for model_id, labels in models}
     tallies: dict[date, _DayTally] = defaultdict(_DayTally)
     tally_of_frame, glances, seen_before = {}, [], False
-    for frame_id, text, trusted, usable in db.execute(
-        "SELECT id, time, clock_trusted, quality = 'ok' FROM frames WHERE card_id IS ? ORDER BY id",
+    for frame_id, model_id, text, trusted, usable in db.execute(
+        "SELECT id, model_id, time, clock_trusted, quality = 'ok' FROM frames "
+        "WHERE card_id IS ? ORDER BY id",
         [card_id],
     ):
         time = clock.parse(text)
         tally = tally_of_frame[frame_id] = tallies[time.astimezone(zone).date()]
         tally.usable[bool(usable)] += 1
         tally.clock_trusted &= bool(trusted)
-        tally.could_see_arrivals |= bool(usable and seen_before)
+        if usable and seen_before:
+            tally.labels.update(labels_of[model_id])
         seen_before |= bool(usable)
         if trusted:
             glances.append(Glance(time, usable))
@@ -119,10 +126,12 @@ def _days(db: Database, card_id: str | None, labels: list[str], zone: ZoneInfo) 
             unusable_frames=tally.usable[False],
             observed_hours=round(hours.get(day, 0.0), 2),
             clock_trusted=tally.clock_trusted,
-            counts={label: tally.caught[label] for label in labels}
-            if tally.could_see_arrivals
+            counts={
+                label: tally.caught[label] for label in (*tally.labels, *filter(None, tally.caught))
+            }
+            if tally.labels
             else None,
-            abstentions=tally.caught[None] if tally.could_see_arrivals else None,
+            abstentions=tally.caught[None] if tally.labels else None,
         )
         for day, tally in sorted(tallies.items())
     ]

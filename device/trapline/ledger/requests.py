@@ -14,9 +14,10 @@ from trapline.ledger.store import fact, open_store, read_store, value
 from trapline.mqtt.outbox import Outbox
 
 Action = Literal["new", "undo"]
-# Longer than a slow board takes over a crowded frame.
-WAIT_S = 120.0
+# Longer than a hung capture, or a slow board on a crowded frame.
+WAIT_S = 180.0
 _SUFFIX = ".request"
+_REMEMBERED = 10_000
 
 
 def ask(state: Path, action: Action) -> str:
@@ -40,18 +41,27 @@ def ask(state: Path, action: Action) -> str:
     return answer
 
 
+def was_answered(db: Database, request_id: str) -> bool:
+    return bool(value(db, "SELECT 1 FROM requests WHERE id = ?", request_id))
+
+
+def note_request(db: Database, request_id: str, done: bool, answer: str) -> None:
+    added = db.execute("INSERT INTO requests VALUES (?, ?, ?)", [request_id, done, answer])
+    db.execute("DELETE FROM requests WHERE rowid <= ? - ?", [added.lastrowid, _REMEMBERED])
+
+
 def answer_requests(db: Database, changes: CardChanges, state: Path) -> bool:
     """Returns whether there were any."""
     requests = sorted(state.glob(f"*{_SUFFIX}"))
     for request in requests:
         # The file outlives a power cut between the commit and its removal.
-        if not value(db, "SELECT 1 FROM requests WHERE id = ?", request.name):
+        if not was_answered(db, request.name):
             with db.atomic():
                 try:
                     undo = request.stem.endswith(".undo")
                     done, answer = True, changes.undo() if undo else changes.declare_new()
                 except CardError as error:
                     done, answer = False, str(error)
-                db.execute("INSERT INTO requests VALUES (?, ?, ?)", [request.name, done, answer])
+                note_request(db, request.name, done, answer)
         request.unlink(missing_ok=True)
     return bool(requests)

@@ -1,4 +1,4 @@
-"""The trap's SQLite file: its tables, and how it is opened."""
+"""The trap's SQLite file, and how it is opened."""
 
 import sqlite3
 import uuid
@@ -12,114 +12,36 @@ from sqlite_utils import Database
 
 from trapline.errors import StoreBusyError, StoreError
 from trapline.files import make_folder
+from trapline.ledger.migrations import MIGRATIONS, VERSION
 
 FILE_NAME = "trap.db"
 
-# Step N brings a store from version N - 1 to N. A released step never changes.
-_MIGRATIONS = [
-    """
-    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-
-    CREATE TABLE models (id TEXT PRIMARY KEY, labels TEXT NOT NULL);
-
-    CREATE TABLE cards (
-        number INTEGER PRIMARY KEY,
-        id TEXT NOT NULL UNIQUE,
-        opened TEXT NOT NULL,
-        closed TEXT
-    );
-
-    CREATE TABLE frames (
-        id INTEGER PRIMARY KEY,
-        card_id TEXT REFERENCES cards (id),
-        model_id TEXT NOT NULL REFERENCES models (id),
-        name TEXT NOT NULL,
-        digest TEXT NOT NULL,
-        time TEXT NOT NULL,
-        clock_trusted INTEGER NOT NULL,
-        quality TEXT NOT NULL,
-        width INTEGER NOT NULL,
-        height INTEGER NOT NULL
-    );
-    CREATE INDEX frames_by_digest ON frames (digest);
-    CREATE INDEX frames_by_card ON frames (card_id, model_id);
-    CREATE INDEX trusted_frames_by_time ON frames (time) WHERE clock_trusted;
-
-    CREATE TABLE catches (
-        id TEXT PRIMARY KEY,
-        card_id TEXT NOT NULL REFERENCES cards (id),
-        first_frame_id INTEGER NOT NULL REFERENCES frames (id),
-        already_there INTEGER NOT NULL,
-        on_card INTEGER NOT NULL,
-        label TEXT,
-        abstention TEXT,
-        taxon TEXT,
-        confidence REAL NOT NULL,
-        energy REAL NOT NULL,
-        xmin REAL NOT NULL,
-        ymin REAL NOT NULL,
-        xmax REAL NOT NULL,
-        ymax REAL NOT NULL,
-        CHECK ((label IS NULL) != (abstention IS NULL))
-    );
-    CREATE INDEX catches_by_card ON catches (card_id, label);
-
-    CREATE TABLE files (version TEXT PRIMARY KEY, outcome TEXT NOT NULL);
-
-    CREATE TABLE alerts (condition TEXT PRIMARY KEY, raised TEXT NOT NULL);
-
-    CREATE TABLE outbox (
-        seq INTEGER PRIMARY KEY AUTOINCREMENT,
-        topic TEXT NOT NULL,
-        payload TEXT NOT NULL,
-        retain INTEGER NOT NULL,
-        sent INTEGER NOT NULL DEFAULT 0
-    );
-    CREATE INDEX unsent ON outbox (seq) WHERE NOT sent;
-    """,
-    """
-    ALTER TABLE cards ADD opened_by TEXT NOT NULL DEFAULT 'trap';
-    ALTER TABLE cards ADD follows TEXT REFERENCES cards (id);
-    ALTER TABLE cards ADD merged_into TEXT REFERENCES cards (id);
-    ALTER TABLE cards ADD state TEXT;
-    UPDATE cards SET state = (
-        SELECT json_object(
-            'size', json_array(width, height), 'pose', json('[[1, 0, 0], [0, 1, 0], [0, 0, 1]]'),
-            'model_id', model_id, 'colour', NULL, 'candidates', json_array()
-        ) FROM frames WHERE card_id = cards.id AND quality = 'ok'
-    );
-    CREATE INDEX open_cards ON cards (id) WHERE closed IS NULL;
-
-    ALTER TABLE frames ADD picture TEXT;
-    ALTER TABLE frames ADD coverage REAL;
-
-    ALTER TABLE catches ADD missed INTEGER NOT NULL DEFAULT 0;
-    ALTER TABLE catches ADD views BLOB;
-
-    CREATE TABLE memories (card_id TEXT PRIMARY KEY REFERENCES cards (id), maps BLOB NOT NULL);
-
-    CREATE TABLE requests (id TEXT PRIMARY KEY, done INTEGER NOT NULL, answer TEXT NOT NULL);
-
-    INSERT INTO facts VALUES ('trap_id', coalesce(
-        (SELECT json_extract(payload, '$.trap') FROM outbox ORDER BY seq DESC LIMIT 1), 'trap'
-    ));
-    """,
-]
-VERSION = len(_MIGRATIONS)
-
 
 @contextmanager
-def open_store(state: Path) -> Iterator[Database]:
-    """Open the store for its one writer, creating or upgrading it."""
+def lock_store(state: Path) -> Iterator[None]:
     make_folder(state)
     try:
         lock = FileLock(state / "trap.lock").acquire(timeout=0)
     except Timeout:
         raise StoreBusyError(f"another trapline is running on {state}") from None
-    with lock, _connect(state, "rwc") as db:
+    with lock:
+        yield
+
+
+@contextmanager
+def open_store(state: Path) -> Iterator[Database]:
+    with lock_store(state), write_store(state) as db:
+        yield db
+
+
+@contextmanager
+def write_store(state: Path) -> Iterator[Database]:
+    """Open the store for its one writer, which holds the lock, creating or upgrading it."""
+    with _connect(state, "rwc") as db:
         db.enable_wal()
         # A trap loses power without warning.
         db.execute("PRAGMA synchronous = FULL")
+        db.execute("PRAGMA journal_size_limit = 4200000")
         db.execute("PRAGMA foreign_keys = ON")
         _migrate(db)
         yield db
@@ -180,7 +102,7 @@ def _version(db: Database) -> int:
 def _migrate(db: Database) -> None:
     for version in range(_version(db) + 1, VERSION + 1):
         with db.atomic():
-            for statement in _MIGRATIONS[version - 1].split(";"):
+            for statement in MIGRATIONS[version - 1].split(";"):
                 db.execute(statement)
             if version == 1:
                 set_fact(db, "store_id", str(uuid.uuid4()))

@@ -23,8 +23,8 @@ def card_totals(db: Database, card_id: str, where: str = "1", *values: object) -
         # What it still holds are duplicates of the other card's catches.
         return Totals({}, 0)
     label_lists = db.execute(
-        "SELECT labels FROM models WHERE id IN "
-        "(SELECT model_id FROM frames WHERE card_id = ? AND quality = 'ok') ORDER BY rowid",
+        "SELECT labels FROM models WHERE EXISTS (SELECT 1 FROM frames "
+        "WHERE card_id = ? AND model_id = models.id AND quality = 'ok') ORDER BY rowid",
         [card_id],
     )
     counts = {label: 0 for (labels,) in label_lists for label in json.loads(labels)}

@@ -1,19 +1,17 @@
 """Bring a card's catches up to date with one frame."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from trapline.arrays import Boxes, Indices
 from trapline.ledger.arrivals import find_arrivals
-from trapline.ledger.card import Card
+from trapline.ledger.card import Card, News
 from trapline.ledger.matching import STRUGGLE, in_place, nearby
 from trapline.ledger.memory import Comparison, Memory
-from trapline.ledger.names import Revision, name_new, review
+from trapline.ledger.names import name_new, review
 from trapline.model import Model
 from trapline.vision.boxes import centres, iou
 from trapline.vision.look import Look, value_at, window
-from trapline.vision.pose import move_boxes, shift
+from trapline.vision.pose import move_boxes
 from trapline.vision.scanner import Sightings
 
 # With less than this share of its ink in place, an insect has left.
@@ -24,22 +22,14 @@ MAX_MISSED = 6
 _MOVED_IOU = 0.6
 
 
-@dataclass(frozen=True)
-class News:
-    """What a frame changed, as rows of the card."""
-
-    added: Indices
-    # Those of the added that arrived since the card's first frame.
-    new: Indices
-    revisions: list[Revision] = field(default_factory=list)
-
-
 def begin(card_id: str, model: Model, look: Look, sightings: Sightings) -> tuple[Card, News]:
-    pose = shift(0, 0, look.scale)
-    card = Card(card_id, look.size, pose, model.manifest.model_id, look.colour.tolist())
+    pose = look.placement
+    card = Card(card_id, look.size, pose, pose, model.manifest.model_id, look.colour.tolist())
     card.memory, card.memory_unsaved = Memory.of(look, pose), True
     boxes = sightings.boxes[sightings.scores >= model.manifest.detector.threshold]
-    return card, News(name_new(card, model, look, boxes, boxes / look.scale), np.zeros(0, int))
+    return card, News(
+        name_new(card, model, look, boxes, move_boxes(boxes, np.linalg.inv(pose))), np.zeros(0, int)
+    )
 
 
 def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> News:
@@ -63,9 +53,10 @@ def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> N
     card.touch(np.flatnonzero(redrawn | (missed != card.missed)))
     card.on_card, card.missed = on_card, missed
 
-    unsettled = np.array(sorted(card.views), int)
-    clear = unsettled[seen[unsettled] & (value_at(view.intruder, centres(after[unsettled])) == 0)]
-    revisions = review(card, model, look, clear, after[clear], sightings.changed[partner[clear]])
+    contrast = view.contrast(after[seen]) or card.contrast
+    clear = np.flatnonzero(seen & (value_at(view.intruder, centres(after)) == 0))
+    changed = sightings.changed[partner[clear]]
+    revisions = review(card, model, look, clear, after[clear], changed, sightings.full_scan)
 
     free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
     boxes, scores = sightings.boxes[free], sightings.scores[free]
@@ -75,6 +66,7 @@ def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> N
 
     _remember(card, view, np.concatenate([before[redrawn], after[redrawn], boxes]))
     card.pose, card.size, card.colour = view.pose, look.size, look.colour.tolist()
+    card.placement, card.contrast = look.placement, contrast
     return News(added, added[~arrivals.already_there], revisions)
 
 

@@ -20,7 +20,10 @@ MAX_HIDDEN = 0.4
 # So many insects do not all leave between two frames.
 MANY = 3
 # Fog or defocus leaves this much of an insect's contrast, where an escape leaves none.
-_SMEARED = 0.12
+_SMEARED = 0.08
+_MAX_SMEARED = 0.3
+# Nightfall leaves a card's insects over this share of their contrast, and a misted lens less.
+_HAZE = 0.3
 # In OpenCV's hues: what daylight does to a card, and what only another card does.
 _LIGHT_HUES, _OTHER_HUES = 15, 45
 
@@ -49,7 +52,9 @@ def judge_card(
     blocked = view.hidden_share > MAX_HIDDEN and not seen[behind].sum() > max(1, behind.sum() / 2)
     if found and blocked:
         return "blocked"
-    if found and (seen | ~visible).mean() > 0.5 if len(boxes) else found:
+    if found and (view.contrast(boxes[seen]) or np.inf) < _HAZE * card.contrast:
+        return "blurred"
+    if found and (visible & ~seen).sum() < max(MANY, _MAX_SMEARED * visible.sum()):
         return "same"
 
     others = np.setdiff1d(np.flatnonzero(sightings.scores >= threshold), partner)
@@ -57,7 +62,7 @@ def judge_card(
     others = others[value_at(spread(view.look.face, 6), centres(others)) > 0]
     strangers = int((view.novelty(others) > 0.5).sum())
     unfound = int((view.presence(boxes[visible & ~seen], _SMEARED) > 0.6).sum())
-    if unfound >= max(MANY, visible.sum() / 2, strangers):
+    if unfound >= max(MANY, visible.sum() * (_MAX_SMEARED if found else 0.5), strangers):
         return "blurred"
     if found:
         return "same"

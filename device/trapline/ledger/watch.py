@@ -10,7 +10,7 @@ from trapline.ledger.memory import Comparison
 from trapline.ledger.verdict import MANY, find, judge_card
 from trapline.model import Model
 from trapline.vision.look import Look
-from trapline.vision.pose import Pose, move_boxes, quarter_turns, shift
+from trapline.vision.pose import Pose, move_boxes, quarter_turns
 from trapline.vision.quality import is_thumbnail
 from trapline.vision.results import Quality
 from trapline.vision.scanner import Scanner, Sightings
@@ -69,7 +69,7 @@ class Watch:
         )
 
     def _unseen_card(self, look: Look, sightings: Sightings | None) -> Sight | Quality:
-        pose = shift(0, 0, look.scale)
+        pose = look.placement
         if sightings is None or not sightings.full_scan:
             sightings = self._scanner.scan(look, pose, _NOWHERE, full=True)
         self._scanner.pose = pose

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Pixels
+from trapline.vision.pose import Pose, shift
 from trapline.vision.quality import BLUE_HUES
 from trapline.vision.scale import resize
 
@@ -17,7 +18,8 @@ _MEDIAN_CELLS, _CELL_PX = 11, 4
 _DARK_LEVEL = 30
 # In OpenCV's hues, of 180. Under trees or through its back, a yellow card looks green.
 _YELLOW_HUES = range(17, 64)
-_HUE_SLACK = 22
+# Skin is not far from yellow, but a grow light can give a card any hue.
+_HUE_SLACK, _ODD_HUE_SLACK = 22, 8
 _MIN_SATURATION = 45
 _COVERING_INK = 30
 
@@ -30,6 +32,13 @@ class Look:
     scan: Pixels
     # Map pixels to one of the photo's.
     scale: float
+    # Where the pixels begin in the photo, if they are a region of it.
+    corner: tuple[int, int] = (0, 0)
+
+    @property
+    def placement(self) -> Pose:
+        """From the photo's pixels to the maps'."""
+        return shift(0, 0, self.scale) @ shift(-self.corner[0], -self.corner[1])
 
     @property
     def size(self) -> tuple[int, int]:
@@ -54,14 +63,15 @@ class Look:
         if typical_saturation < _MIN_SATURATION:
             alike = saturation < 1.5 * _MIN_SATURATION
         else:
-            alike = _has_card_hue(hue) & (np.abs(hue - typical_hue) <= _HUE_SLACK)
+            away = np.abs((hue - typical_hue + 90) % 180 - 90)
+            alike = away <= np.where(_has_card_hue(hue), _HUE_SLACK, _ODD_HUE_SLACK)
             alike &= saturation > 0.3 * typical_saturation
         face = (alike & (value > 0.25 * typical_value)) * np.uint8(255)
         return cv2.resize(face, self.size, interpolation=cv2.INTER_NEAREST)
 
     @cached_property
     def colour(self) -> Floats:
-        """The card's hue, saturation and value. With no yellow or blue in view, it is white."""
+        """The card's hue, saturation and value. Yellow or blue wins, if there is any in view."""
         cells = self._hsv[::3, ::3].reshape(-1, 3)
         lit = cells[:, 2] >= 0.35 * np.quantile(cells[:, 2], 0.95)
         coloured = lit & _has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)

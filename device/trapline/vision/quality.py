@@ -35,16 +35,20 @@ def judge(scan: Pixels, scale: float = 1.0) -> Quality:
     rows, columns = (side // 4 for side in sample.shape[:2])
     if (sample[rows:-rows, columns:-columns, 1] >= BURNT_LEVEL).mean() > MAX_BURNT_SHARE:
         return "overexposed"
-    grey = cv2.cvtColor(scan, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    cells = _sharpness_by_cell(grey)
-    if len(cells):
-        needed = MIN_SHARPNESS if len(cells) >= _MANY_CELLS else MIN_SPARSE_SHARPNESS
-        return "ok" if np.quantile(cells, 0.85) * max(1.0, scale) >= needed else "blurred"
-    if _has_smudges(grey):
+    if (score := focus_score(scan, scale)) is not None:
+        return "ok" if score >= 1 else "blurred"
+    if _has_smudges(_grey(scan)):
         return "blurred"
     # Nothing at all is in view: a fresh card, or something over the lens.
     colour = np.median(cv2.cvtColor(scan[::8, ::8], cv2.COLOR_BGR2HSV), axis=(0, 1))
     return "ok" if is_fresh_card_colour(colour) else "blocked"
+
+
+def focus_score(scan: Pixels, scale: float) -> float | None:
+    """1 is sharp enough. None if there is nothing to focus on."""
+    cells = _sharpness_by_cell(_grey(scan))
+    needed = MIN_SHARPNESS if len(cells) >= _MANY_CELLS else MIN_SPARSE_SHARPNESS
+    return float(np.quantile(cells, 0.85)) * max(1.0, scale) / needed if len(cells) else None
 
 
 def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
@@ -52,6 +56,10 @@ def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
     if width * height >= MIN_PIXELS:
         return False
     return not len(boxes) or float(np.median(lengths(boxes))) < _CLOSE_UP_PX
+
+
+def _grey(scan: Pixels) -> Floats:
+    return cv2.cvtColor(scan, cv2.COLOR_BGR2GRAY).astype(np.float32)
 
 
 def _sharpness_by_cell(grey: Floats) -> Floats:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Pixels
-from trapline.vision.crop import crop
+from trapline.vision.crop import against_card
 
 _SIDE_PX = 64
 # Its area over that of the smallest circle around it. A whitefly fills about half.
@@ -14,9 +14,8 @@ _MAX_DARK = 0.25
 
 
 def is_pale_disc(pixels: Pixels, box: Boxes) -> bool:
-    patch = cv2.GaussianBlur(crop(pixels, box, _SIDE_PX, margin=1.6), (3, 3), 0).astype(np.float32)
-    card = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), axis=0)
-    lighter, darker = (patch - card).max(axis=2), (card - patch).max(axis=2)
+    contrast = against_card(pixels, box, _SIDE_PX, margin=1.6)
+    lighter, darker = contrast.max(axis=2), -contrast.min(axis=2)
     middle = (slice(_SIDE_PX * 3 // 8, _SIDE_PX * 5 // 8),) * 2
     level = max(4.0, 0.5 * float(np.median(lighter[middle])))
     outlines = cv2.findContours(
