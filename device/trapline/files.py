@@ -46,6 +46,29 @@ def find_photos(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder) if is_photo(path)]
 
 
+def write_whole(path: Path, data: bytes) -> None:
+    """After a power cut the file is whole, or as it was before."""
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    if os.name == "posix":
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
 def make_folder(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise ConfigError(f"{path} is a file, where a folder is needed")

@@ -4,9 +4,13 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import tomli
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from trapline.errors import ConfigError
+
+# TOML has numbers of its own, so `true` or "10" in their place is a slip.
+Number = Annotated[float, Field(strict=True)]
+Whole = Annotated[int, Field(strict=True)]
 
 
 class Strict(BaseModel):

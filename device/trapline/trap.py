@@ -2,43 +2,60 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Callable
+from datetime import datetime
+
+from sqlite_utils import Database
 
 from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
+from trapline.cameras.live import LiveCamera
 from trapline.config import TrapConfig
-from trapline.errors import CameraError, PhotoError
-from trapline.ledger.alerts import SOURCE_LOST
+from trapline.errors import CameraError, PhotoError, TraplineError
+from trapline.ledger import alerts
+from trapline.ledger.frames import FrameLog
 from trapline.ledger.ledger import Ledger
-from trapline.ledger.store import open_store, set_fact
 from trapline.model import Model
-from trapline.mqtt.messages import Counts
+from trapline.mqtt.commands import Actions, Command
+from trapline.mqtt.messages import Counts, Health
 from trapline.mqtt.outbox import Outbox
-from trapline.mqtt.publisher import Publisher
+from trapline.service.clock_watch import ClockWatch
+from trapline.service.health import machine_health
+from trapline.service.loader import Loader
+from trapline.service.recovery import write_bookmark
+from trapline.service.storage import Storage
+from trapline.service.systemd import Notifier
+from trapline.service.uplink import Uplink
 
 log = logging.getLogger(__name__)
 
-POLL_S = 1.0
 _IDLE_S = 0.1
+_TIDY_S = 30.0
+# The watchdog is fed while a model loads, but not for ever.
+_MAX_LOAD_S = 3600.0
 OnFrame = Callable[[Pixels, Counts], None]
 
 
 class Trap:
     def __init__(
-        self, state: Path, ledger: Ledger, outbox: Outbox, publisher: Publisher | None
+        self, config: TrapConfig, db: Database, outbox: Outbox, uplink: Uplink | None
     ) -> None:
-        self._state, self._publisher = state, publisher
-        self.ledger, self.outbox = ledger, outbox
-        self._skipped = 0
+        self._config, self._uplink = config, uplink
+        self.outbox, self.frames, self.alerts = outbox, FrameLog(db), alerts.Alerts(db, outbox)
+        self.ledger = Ledger(db, outbox, config)
+        self._storage = Storage(config.state, db, outbox, config.storage)
+        self._clock, self._systemd = ClockWatch(self.frames.last_live_time()), Notifier()
+        self._loader = Loader(config)
+        self._model: Model | None = None
+        self._live: LiveCamera | None = None
+        self._last_frame: tuple[datetime, float] | None = None
         self._camera_trouble: str | None = None
-        self._stopping = False
+        self._skipped, self._stopping, self._tidy_s = 0, False, 0.0
 
     @property
     def had_failures(self) -> bool:
-        refused = self._publisher and self._publisher.refused
+        refused = self._uplink and self._uplink.publisher.was_refused
         return bool(self._skipped or self._camera_trouble or refused)
 
     def stop(self) -> None:
@@ -46,52 +63,109 @@ class Trap:
         self._stopping = True
 
     def run(self, camera: Camera, until_done: bool, on_frame: OnFrame | None = None) -> None:
+        self._live = camera if isinstance(camera, LiveCamera) else None
+        self._systemd.send("READY=1")
+        give_up_s = time.monotonic() + _MAX_LOAD_S
+        while self._model is None and not self._stopping:
+            if time.monotonic() > give_up_s:
+                raise TraplineError("the model has not loaded in an hour")
+            self._tend(wait_s=0.01)
         while not self._stopping:
-            for frame in self._poll(camera):
-                self.ledger.answer_requests(self._state)
-                self._take(frame, on_frame)
-                if self._publisher:
-                    self._publisher.pump()
-                if self._stopping:
-                    return
-            if until_done:
-                if self._publisher:
-                    self._publisher.drain()
+            if camera.is_due():
+                self._poll(camera, on_frame)
+            if until_done and not self._stopping:
+                self._tend()
+                if self._uplink:
+                    self._uplink.drain()
                 return
-            self._wait(POLL_S)
+            self._tend(_IDLE_S)
 
-    def _poll(self, camera: Camera) -> Iterable[Frame]:
-        """A memory stick or network share that has gone may come back."""
-        frames: Iterable[Frame] = ()
-        trouble = None
+    def health(self) -> Health:
+        health = machine_health(self._config)
+        health.stored_mb = round(self._storage.used_mb)
+        health.outbox_depth, health.last_seq = self.outbox.depth(), self.outbox.last_seq()
+        health.alerts = self.alerts.raised()
+        health.camera = "lost" if self._camera_trouble else "ok" if self._last_frame else "waiting"
+        if self._last_frame:
+            health.last_frame, health.frame_s = (
+                clock.rfc3339(self._last_frame[0]),
+                self._last_frame[1],
+            )
+        if self._live:
+            health.next_capture = clock.rfc3339(self._live.schedule.next_capture())
+        if self._model:
+            health.versions["model"] = self._model.manifest.model_id
+            health.backend, health.fallback = self._model.backend, self._model.fallback
+        return health
+
+    def _tend(self, wait_s: float = 0) -> None:
+        """Everything but frames."""
+        self._systemd.feed_watchdog()
+        fault = self._clock.fault()
+        self.outbox.clock_trusted = fault is None
+        if self._live:
+            self._live.schedule.clock_trusted = fault is None
+        self.alerts.set(alerts.CLOCK_WRONG, fault)
+        if time.monotonic() >= self._tidy_s:
+            self._tidy()
+        self._tend_model()
+        self.ledger.answer_requests()
+        if self._uplink:
+            actions = {
+                "capture": self._capture_now,
+                "new_card": lambda _: self.ledger.declare_card(),
+            }
+            allowed: Actions = {name: actions[name] for name in self._config.mqtt.commands}
+            self._uplink.tend(allowed, self.health, wait_s)
+        else:
+            time.sleep(wait_s)
+
+    def _tidy(self) -> None:
+        self._tidy_s = time.monotonic() + _TIDY_S
+        self.alerts.set(alerts.DISK_LOW, self._storage.tidy())
+
+    def _tend_model(self) -> None:
         try:
-            frames = camera.poll()
-        except CameraError as error:
-            trouble = str(error)
-            if trouble != self._camera_trouble:
-                log.error("the source cannot be read: %s", trouble)
-        self._camera_trouble = trouble
-        self.ledger.alerts.set(SOURCE_LOST, trouble)
-        return frames
+            if model := self._loader.poll():
+                log.info("the model is %s, on %s", model.manifest.model_id, model.backend)
+                self._model = model
+                self.ledger.use(model)
+                self.alerts.set(alerts.MODEL_FAILED, None)
+        except TraplineError as error:
+            if self._model is None:
+                raise
+            self.alerts.set(alerts.MODEL_FAILED, f"{error}; the last model stays in use")
+        if self._model:
+            self.alerts.set(alerts.CPU_FALLBACK, self._model.fallback)
 
-    def _wait(self, duration_s: float) -> None:
-        deadline = time.monotonic() + duration_s
-        while time.monotonic() < deadline and not self._stopping:
-            self.ledger.answer_requests(self._state)
-            if self._publisher:
-                self._publisher.pump(wait_s=_IDLE_S)
-            else:
-                time.sleep(_IDLE_S)
+    def _capture_now(self, _: Command) -> str:
+        if self._live is None:
+            raise TraplineError("this trap reads files, and has no camera to ask")
+        self._live.schedule.hurry()
+        return "a capture follows"
+
+    def _poll(self, camera: Camera, on_frame: OnFrame | None) -> None:
+        """A camera, a memory stick or a network share that has gone may come back."""
+        try:
+            frames, self._camera_trouble = camera.poll(), None
+        except CameraError as error:
+            frames, self._camera_trouble = (), str(error)
+        self.alerts.set(alerts.SOURCE_LOST, self._camera_trouble)
+        for frame in frames:
+            self._tend()
+            if self._stopping and not self._live:
+                return
+            self._take(frame, on_frame)
+        if self._live:
+            log.info("the next capture is at %s", clock.rfc3339(self._live.schedule.next_capture()))
 
     def _take(self, frame: Frame, on_frame: OnFrame | None) -> None:
+        started_s = time.monotonic()
         try:
-            digest = frame.digest()
-            if original := self.ledger.frames.name_of_copy(frame, digest):
-                log.info("%s: the same photo as %s, which is stored", frame.name, original)
-                self.ledger.frames.mark_done(frame, f"copy of {original}")
+            if (digest := self.frames.admit(frame)) is None:
                 return
             pixels = frame.read()
-            self._check_order(frame)
+            self.frames.check_order(frame)
             counts = self.ledger.record(frame, digest, pixels)
         except PhotoError as error:
             log.error("%s: skipped: %s", frame.name, error)
@@ -100,28 +174,14 @@ class Trap:
             self.ledger.skip(frame, str(error), for_good=not passing)
             self._skipped += 1
             return
+        self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
+        if counts.quality == "ok" and clock.is_plausible(frame.time):
+            write_bookmark(self._config.state, frame.time)
+        if self._live and counts.quality == "blurred":
+            self._live.refocus()
+        if self._live and counts.quality not in ("dark", "frozen"):
+            self._storage.keep_photo(frame.name, pixels)
+        self._tidy()
         if on_frame:
             on_frame(pixels, counts)
-
-    def _check_order(self, frame: Frame) -> None:
-        last = self.ledger.frames.last_time()
-        if last and frame.time < last and clock.is_plausible(frame.time):
-            raise PhotoError(
-                f"taken at {clock.rfc3339(frame.time)}, "
-                f"which is older than the last frame ({clock.rfc3339(last)}); "
-                "count it with `trapline count`"
-            )
-
-
-@contextmanager
-def open_trap(config: TrapConfig) -> Iterator[Trap]:
-    model = Model(config.model)
-    with ExitStack() as stack:
-        db = stack.enter_context(open_store(config.state))
-        set_fact(db, "timezone", config.timezone)
-        set_fact(db, "trap_id", config.trap_id)
-        outbox = Outbox(db, config.trap_id)
-        url = config.mqtt.url
-        publisher = stack.enter_context(Publisher(outbox, url)) if url else None
-        yield Trap(config.state, Ledger(db, outbox, model, config.card), outbox, publisher)

@@ -15,9 +15,11 @@ def build_parser() -> Parser:
     for name, handler, add_options, summary in (
         ("demo", "demo:demo", _demo, "run the whole trap on a simulated card"),
         ("count", "count:count", _count, "count the insects on still photos"),
-        ("run", "run:run", _run, "run the trap: count, store and publish a folder's photos"),
+        ("run", "run:run", _run, "run the trap: count, store and publish each frame"),
         ("report", "report:report", _report, "show a trap's catches by card and day"),
         ("card", "card:card", _card, "list a trap's cards, declare a new one, or undo a change"),
+        ("check", "check:check", _check, "check a trap's camera, model, disk, clock and broker"),
+        ("model", "model:model", _bundles, "show, install or roll back a trap's bundle"),
         ("simulate", "simulate:simulate", _simulate, "write a time-lapse whose truth is known"),
         ("train", "workstation:train", _train, "train a detector and a classifier"),
         ("export", "workstation:export", _export, "make a calibrated bundle from a training run"),
@@ -60,20 +62,45 @@ def _count(parser: Parser) -> None:
     parser.add_argument("--annotate", type=Path, metavar="DIR", help="save marked-up copies here")
 
 
-def _run(parser: Parser) -> None:
+def _state(parser: Parser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="TOML; options override it")
-    parser.add_argument("--source", type=Path, metavar="DIR", help="the folder of photos")
     parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
+
+
+def _trap(parser: Parser) -> None:
+    _state(parser)
+    parser.add_argument(
+        "--source",
+        metavar="DIR_OR_CAMERA",
+        help="a folder, a video file, picamera2, csi, usb, /dev/videoN or rtsp://...",
+    )
     _broker(parser)
     parser.add_argument("--trap-id", metavar="ID", help="default: derived from the hardware")
     _model(parser)
+
+
+def _check(parser: Parser) -> None:
+    _trap(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def _bundles(parser: Parser) -> None:
+    parser.add_argument(
+        "action", nargs="?", choices=["show", "install", "rollback"], default="show"
+    )
+    parser.add_argument("bundle", nargs="?", type=Path, metavar="BUNDLE", help="what to install")
+    _state(parser)
+
+
+def _run(parser: Parser) -> None:
+    _trap(parser)
     parser.add_argument(
         "--until-done", action="store_true", help="end after the last photo; do not wait for more"
     )
 
 
 def _report(parser: Parser) -> None:
-    parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
+    _state(parser)
     _formats(parser, "print one JSON object")
 
 
@@ -85,8 +112,7 @@ def _card(parser: Parser) -> None:
         default="list",
         help="new: the card has been changed. undo: the last change of card was none",
     )
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the trap's, for its state")
-    parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
+    _state(parser)
 
 
 def _simulate(parser: Parser) -> None:

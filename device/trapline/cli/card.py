@@ -1,7 +1,9 @@
 """`trapline card`"""
 
 from argparse import Namespace
+from zoneinfo import ZoneInfo
 
+from trapline import clock
 from trapline.cli import SUCCESS
 from trapline.config import TrapConfig
 from trapline.ledger.report import build_report
@@ -17,16 +19,20 @@ def card(args: Namespace) -> int:
         print(ask(state, args.action))
         return SUCCESS
     with read_store(state) as db:
-        cards = build_report(db).cards
+        report = build_report(db)
+
+    def local(time: str | None) -> str | None:
+        return time and f"{clock.parse(time).astimezone(ZoneInfo(report.timezone)):%Y-%m-%d %H:%M}"
+
     rows: list[list[Cell]] = [
         [
             one.card_id,
-            one.opened,
-            one.closed,
+            local(one.opened),
+            local(one.closed),
             sum(one.counts.values()) + one.abstentions if one.image else None,
             None if one.coverage is None else f"{one.coverage:.0%}",
         ]
-        for one in cards
+        for one in report.cards
     ]
     print_table(["card_id", "opened", "closed", "catches", "covered"], rows)
     return SUCCESS

@@ -17,11 +17,11 @@ from trapline.config import TrapConfig
 from trapline.files import ANNOTATED, make_folder
 from trapline.mqtt.messages import Counts
 from trapline.mqtt.outbox import Stored
+from trapline.service.startup import open_trap
 from trapline.settings import load_settings
 from trapline.simulator import weather
 from trapline.simulator.card import draw_card
 from trapline.simulator.timelapse import INTERVAL, Shot, timelapse
-from trapline.trap import open_trap
 from trapline.vision.annotate import annotate
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import PhotoCount
@@ -55,8 +55,8 @@ def demo(args: Namespace) -> int:
                 print(f"\n{message.topic} {_abridged(message)}")
             for pixels in usable:
                 size = pixels.shape[1], pixels.shape[0]
-                insects = list(trap.ledger.on_card(*size).values())
-                result = PhotoCount.of(insects, trap.ledger.labels, *size, None)
+                insects = list(trap.ledger.on_card().values())
+                result = PhotoCount.of(insects, trap.ledger.model.manifest.labels, *size, None)
                 photo.write_bytes(encode_jpeg(pixels))
                 picture.write_bytes(encode_jpeg(annotate(pixels, result, note="SIMULATED")))
     print(f"\nThe last simulated photo: {photo}\nThe annotated picture:    {picture}")

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from trapline.cli import SUCCESS
-from trapline.config import DEFAULT_STATE
+from trapline.config import TrapConfig
 from trapline.ledger.report import Card, Day, Report, build_report
 from trapline.ledger.store import read_store
+from trapline.settings import load_settings
 from trapline.text import Cell, print_csv_row, print_table
 
 
 def report(args: Namespace) -> int:
-    with read_store(args.state or DEFAULT_STATE) as db:
+    with read_store(load_settings(TrapConfig, args.config, state=args.state).state) as db:
         result = build_report(db)
     if args.json:
         print(json.dumps(asdict(result)))

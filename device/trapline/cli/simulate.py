@@ -28,6 +28,8 @@ def simulate(args: Namespace) -> int:
             f"give 1 or more --cards, from as many up to {MAX_FRAMES:,} --frames, "
             "and a --seed of 0 or more"
         )
+    if args.recipe and not args.data:
+        raise ConfigError("--recipe explains the labels of --data; give that too")
     if args.out.is_dir() and visible_files(args.out):
         raise ConfigError(f"{args.out} is not empty; simulated photos must not mix with others")
     cards = _real_cards(args) if args.data else _drawn_cards(args)

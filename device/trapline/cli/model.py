@@ -1,0 +1,37 @@
+"""`trapline model`"""
+
+from argparse import Namespace
+from functools import partial
+
+from trapline.bundle import load_bundle
+from trapline.cli import SUCCESS
+from trapline.config import TrapConfig
+from trapline.errors import BundleError, ConfigError
+from trapline.service.loader import chosen_bundle, load_model
+from trapline.service.models import Shelf
+from trapline.settings import load_settings
+from trapline.text import one_line, print_table
+
+
+def model(args: Namespace) -> int:
+    config = load_settings(TrapConfig, args.config, state=args.state)
+    shelf = Shelf(config.state)
+    if (args.action == "install") != (args.bundle is not None):
+        raise ConfigError("give a BUNDLE with `install`, and only with it")
+    if args.action != "show" and config.model:
+        raise ConfigError("the config names a model, which would stay in use; take that line out")
+    if args.action == "install":
+        shelf.install(args.bundle, prove=partial(load_model, config))
+    elif args.action == "rollback":
+        shelf.roll_back()
+
+    manifest = load_bundle(chosen_bundle(config)).manifest
+    print(f"In use: {one_line(manifest.model_id)}")
+    if not config.model and (previous := shelf.previous()):
+        try:
+            print(f"Before: {one_line(load_bundle(previous).manifest.model_id)}")
+        except BundleError:
+            print("Before: a bundle that is now damaged")
+    rows = [[one.label, one.role, ", ".join(one.taxonomy)] for one in manifest.species]
+    print_table(["label", "role", "taxonomy"], rows)
+    return SUCCESS

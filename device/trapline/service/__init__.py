@@ -1,0 +1,1 @@
+"""What keeps a trap going for a season with nobody there."""

@@ -1,0 +1,163 @@
+"""Check an installation, and say what to do about each fault."""
+
+import queue
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from trapline import clock
+from trapline.arrays import Pixels
+from trapline.cameras.opening import open_camera
+from trapline.config import TrapConfig
+from trapline.errors import BundleError, PhotoError, TraplineError
+from trapline.mqtt.link import Link, login_of
+from trapline.mqtt.messages import topic_of
+from trapline.mqtt.publisher import GIVE_UP_S
+from trapline.service.clock_watch import ClockWatch, is_synchronised
+from trapline.service.loader import chosen_bundle, load_model
+from trapline.service.storage import free_mb
+from trapline.vision.crop import region
+from trapline.vision.quality import focus_score, judge
+from trapline.vision.scale import on_grid, scan_scale
+
+_LIGHT_REMEDIES = {
+    "dark": "add a lamp, or set camera.hours to daylight",
+    "overexposed": "shade the card, or dim or move the lamp",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    result: Literal["pass", "fail", "skipped"]
+    detail: str
+    remedy: str | None = None
+
+
+def run_checks(config: TrapConfig) -> Iterator[Check]:
+    yield from _camera(config)
+    yield from _model(config)
+    yield _disk(config)
+    yield _clock(config)
+    yield _broker(config)
+
+
+def _camera(config: TrapConfig) -> Iterator[Check]:
+    try:
+        name, pixels = _sample(config)
+    except TraplineError as error:
+        yield Check("camera", "fail", str(error), "connect the camera, and check camera.source")
+        yield from (Check(name, "skipped", "there is no picture") for name in ("focus", "light"))
+        return
+    part = region(pixels, config.camera.roi)[0]
+    scale = scan_scale(part.shape[1], part.shape[0], megapixels=2, min_scale=0.3)
+    scan = on_grid(part, scale)
+    quality, score = judge(scan, scale), focus_score(scan, scale)
+    picture = f"{name}, {pixels.shape[1]} x {pixels.shape[0]}"
+    if quality == "blocked":
+        yield Check(
+            "camera", "fail", f"{picture}: no card in view", "clear the lens; aim at the card"
+        )
+    else:
+        yield Check("camera", "pass", picture)
+
+    sharpness = "too soft to measure" if score is None else f"sharpness {score:.2f}; 1 is enough"
+    if quality == "blurred":
+        yield Check("focus", "fail", sharpness, "clean the lens; refocus, or set camera.focus_cm")
+    elif quality != "ok":
+        yield Check("focus", "skipped", f"the picture is {quality}")
+    elif score is None:
+        yield Check("focus", "skipped", "a bare card shows no focus", "stick fine print on it")
+    else:
+        yield Check("focus", "pass", sharpness)
+
+    if remedy := _LIGHT_REMEDIES.get(quality):
+        yield Check("light", "fail", f"the picture is {quality}", remedy)
+    else:
+        yield Check("light", "pass", "neither dark nor burnt out")
+
+
+def _sample(config: TrapConfig) -> tuple[str, Pixels]:
+    """A new capture, a folder's latest photo or a video's first frame."""
+    frames = open_camera(config, is_done=lambda _: False, at_once=True).poll()
+    for frame in reversed(frames) if isinstance(frames, list) else frames:
+        return frame.name, frame.read()
+    raise PhotoError("the source holds no photos")
+
+
+def _model(config: TrapConfig) -> Iterator[Check]:
+    remedy = 'mend the cause, or set backend = "cpu" to accept the CPU'
+    try:
+        model = load_model(config, chosen_bundle(config))
+    except BundleError as error:
+        yield Check("model", "fail", str(error), "use `trapline model install` or `rollback`")
+        yield Check("back end", "skipped", "there is no model")
+    except (TraplineError, OSError) as error:
+        yield Check("model", "skipped", "there is no back end")
+        yield Check("back end", "fail", str(error), remedy)
+    else:
+        yield Check(
+            "model", "pass", f"{model.manifest.model_id}: {', '.join(model.manifest.labels)}"
+        )
+        if model.fallback:
+            yield Check("back end", "fail", f"on the CPU: {model.fallback}", remedy)
+        else:
+            yield Check("back end", "pass", model.backend)
+
+
+def _disk(config: TrapConfig) -> Check:
+    nearest = next(
+        path for path in (config.state, *config.state.absolute().parents) if path.exists()
+    )
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        remedy = "run this as the trap's user, or choose another state folder"
+        return Check("disk", "fail", f"{nearest}: {error.strerror}", remedy)
+    free, needed = free_mb(config.state), config.storage.min_free_mb
+    if free < needed:
+        return Check("disk", "fail", f"{free:,.0f} MB free", f"free at least {needed:,.0f} MB")
+    return Check("disk", "pass", f"{free:,.0f} MB free")
+
+
+def _clock(config: TrapConfig) -> Check:
+    remedy = (
+        "`sudo timedatectl set-ntp true`; with no network, fit a clock battery and set the time"
+    )
+    if fault := ClockWatch(None).fault():
+        return Check("clock", "fail", fault, remedy)
+    reading = f"{clock.rfc3339(clock.now())}; days are in {config.timezone}"
+    if is_synchronised():
+        return Check("clock", "pass", reading)
+    return Check("clock", "pass", f"{reading}; not synchronised, so check it by a watch", remedy)
+
+
+def _broker(config: TrapConfig) -> Check:
+    try:
+        login = login_of(config.mqtt, config.trap_id)
+    except TraplineError as error:
+        return Check("broker", "fail", str(error), "correct the config, or the file's permissions")
+    if login is None:
+        return Check("broker", "skipped", "none is set, so messages only wait", "set mqtt.broker")
+    # With no ID of its own and no will, it does not disturb a running trap.
+    link, topic = Link(login, ""), topic_of(config.trap_id, "check")
+    try:
+        if not link.wait_until_up(GIVE_UP_S):
+            remedy = "check the user and password" if link.was_refused else _CONNECTION_REMEDY
+            return Check("broker", "fail", f"{login} {link.trouble or 'does not answer'}", remedy)
+        link.publish(topic, "{}")
+        refusal = link.answers.get(timeout=GIVE_UP_S).refusal
+    except queue.Empty:
+        refusal = "no answer"
+    finally:
+        link.close()
+    if refusal:
+        remedy = f"let this user write to {topic_of(config.trap_id, '#')} in the broker's ACL"
+        return Check("broker", "fail", f"{login} refuses messages ({refusal})", remedy)
+    return Check(
+        "broker", "pass", str(login) + ("" if login.is_v5 else "; 3.1.1 hides an ACL's refusals")
+    )
+
+
+_CONNECTION_REMEDY = "check the address, the network, mqtt.protocol and, for TLS, the certificates"

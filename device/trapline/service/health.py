@@ -1,0 +1,38 @@
+"""What the trap says about itself."""
+
+import platform
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+
+from trapline import __version__
+from trapline.config import TrapConfig
+from trapline.mqtt.messages import Health
+from trapline.service.storage import free_mb
+
+
+def machine_health(config: TrapConfig) -> Health:
+    """The part that is known even when the store and the model are not."""
+    return Health(
+        disk_free_mb=round(free_mb(config.state)),
+        temperature_c=_temperature_c(),
+        versions={
+            "trapline": __version__,
+            "python": platform.python_version(),
+            "opencv": cv2.__version__,
+        },
+        site=config.site,
+    )
+
+
+def _temperature_c() -> float | None:
+    """The hottest sensor."""
+    readings = []
+    for zone in Path("/sys/class/thermal").glob("thermal_zone*"):
+        # A Jetson's sensors fail or read nothing while their unit is off, and its power chip's
+        # always reads 50 or 100.
+        with suppress(OSError, ValueError):
+            if b"PMIC" not in (zone / "type").read_bytes():
+                readings.append(int((zone / "temp").read_bytes() or b"") / 1000)
+    return max(readings, default=None)

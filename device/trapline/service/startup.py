@@ -1,0 +1,101 @@
+"""Put a trap together, and when it fails, make sure that its subscribers hear why."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from sqlite_utils import Database
+
+from trapline.config import TrapConfig
+from trapline.errors import StoreError, TraplineError
+from trapline.ledger.alerts import TRAP_FAILED, Alerts
+from trapline.ledger.store import lock_store, set_fact, write_store
+from trapline.mqtt.link import Login, login_of
+from trapline.mqtt.outbox import Outbox
+from trapline.service.health import machine_health
+from trapline.service.recovery import damage_of, is_corruption, notice_replacement, set_aside
+from trapline.service.storage import release_reserve
+from trapline.service.systemd import Notifier
+from trapline.service.uplink import Uplink, say_last_words
+from trapline.trap import Trap
+
+log = logging.getLogger(__name__)
+
+# Checking a large store on an SD card takes longer than systemd waits by default.
+_CHECK_TIME = "EXTEND_TIMEOUT_USEC=900000000"
+
+
+@contextmanager
+def open_trap(config: TrapConfig) -> Iterator[Trap]:
+    login = login_of(config.mqtt, config.trap_id)
+    with lock_store(config.state):
+        try:
+            with ExitStack() as stack:
+                db, outbox = _open_store(config, login, stack)
+                uplink = Uplink(db, outbox, login) if login else None
+                trap = Trap(config, db, outbox, uplink)
+                with _farewell(config, db, trap, uplink):
+                    yield trap
+        except StoreError as error:
+            # The check at start-up does not find every kind of damage.
+            if is_corruption(error.__cause__):
+                log.error("the store is set aside in %s", set_aside(config.state))
+            raise
+
+
+def _open_store(
+    config: TrapConfig, login: Login | None, stack: ExitStack
+) -> tuple[Database, Outbox]:
+    Notifier().send(_CHECK_TIME)
+    try:
+        with ExitStack() as opening:
+            loss = None
+            if damage := damage_of(config.state):
+                loss = f"the last store was corrupt ({damage}), and is in {set_aside(config.state)}"
+            db = opening.enter_context(write_store(config.state))
+            outbox = Outbox(db, config.trap_id)
+            with db.atomic():
+                set_fact(db, "timezone", config.timezone)
+                set_fact(db, "trap_id", config.trap_id)
+                set_fact(db, "site", config.site.model_dump_json())
+                notice_replacement(db, outbox, config.state, loss)
+            stack.enter_context(opening.pop_all())
+    except (StoreError, OSError) as error:
+        release_reserve(config.state)
+        if login:
+            health = machine_health(config)
+            health.state, health.cause = "failed", str(error)
+            say_last_words(config, login, health)
+        raise
+    return db, outbox
+
+
+@contextmanager
+def _farewell(
+    config: TrapConfig, db: Database, trap: Trap, uplink: Uplink | None
+) -> Iterator[None]:
+    cause = None
+    try:
+        yield
+    except Exception as error:
+        known = isinstance(error, TraplineError | sqlite3.Error | OSError)
+        cause = str(error) if known else f"a bug ({type(error).__name__}); see the trap's log"
+        release_reserve(config.state)
+        with suppress(sqlite3.Error):
+            if not is_corruption(error):
+                Alerts(db, trap.outbox).set(TRAP_FAILED, cause)
+        with suppress(sqlite3.Error):
+            if uplink:
+                uplink.publisher.drain()
+        raise
+    finally:
+        if uplink:
+            health = machine_health(config)
+            with suppress(sqlite3.Error):
+                health = trap.health()
+            health.state, health.cause = "failed" if cause else "stopped", cause
+            uplink.tell(health)
+            uplink.publisher.close("offline" if cause else "stopped")
+            if health.outbox_depth:
+                log.warning("%d messages are stored but not delivered", health.outbox_depth)

@@ -1,0 +1,102 @@
+"""Keep the state folder within its cap: photos go first, then thumbnails, and counts never."""
+
+import os
+import shutil
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from trapline.arrays import Pixels
+from trapline.config import StorageConfig
+from trapline.files import write_whole
+from trapline.ledger.store import value
+from trapline.mqtt.outbox import Outbox
+from trapline.vision.photo import encode_jpeg
+
+MB = 1_000_000
+# Given up when the disk is full, so that the trap can still store and send the alert.
+_RESERVE, _RESERVE_BYTES = "reserve", 2 * MB
+# For the reserve, and for SQLite's log, which grows to about 4 MB between checkpoints.
+_OVERHEAD_BYTES = 9 * MB
+
+
+def free_mb(folder: Path) -> float:
+    """On the disk that holds a folder, or will."""
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    return shutil.disk_usage(existing).free / MB
+
+
+def release_reserve(state: Path) -> None:
+    with suppress(OSError):
+        (state / _RESERVE).unlink()
+
+
+class Storage:
+    def __init__(self, state: Path, db: Database, outbox: Outbox, config: StorageConfig) -> None:
+        self._state, self._db, self._outbox, self._config = state, db, outbox, config
+        self._folder = state / "photos"
+        for unfinished in self._folder.glob(".*.part"):
+            unfinished.unlink()
+        # Numbered, since their times are only as good as the clock.
+        paths = sorted(self._folder.glob("[0-9]" * 8 + "_*Z.jpg"))
+        self._photos = deque((path, path.stat().st_size) for path in paths)
+        self._photo_bytes = sum(size for _, size in self._photos)
+
+    @property
+    def used_mb(self) -> float:
+        return (self._photo_bytes + self._file_bytes() + _OVERHEAD_BYTES) / MB
+
+    def keep_photo(self, name: str, pixels: Pixels) -> None:
+        if not self._config.keep_photos:
+            return
+        data = encode_jpeg(pixels)
+        number = int(self._photos[-1][0].name[:8]) + 1 if self._photos else 1
+        self._drop_photos(len(data))
+        if self._excess_bytes() + len(data) <= 0:
+            self._folder.mkdir(exist_ok=True)
+            write_whole(path := self._folder / f"{number:08}_{name}.jpg", data)
+            self._photos.append((path, len(data)))
+            self._photo_bytes += len(data)
+
+    def tidy(self) -> str | None:
+        """Make room, and say what is wrong if that is not enough."""
+        self._drop_photos(0)
+        if (excess := self._excess_bytes()) > 0:
+            # The file does not shrink, but SQLite fills its free pages before it grows.
+            allowed = max(self._config.max_mb * MB - _OVERHEAD_BYTES, 0)
+            target = min(allowed, self._file_bytes()) - MB
+            while self._live_bytes() > target and self._outbox.shed(
+                sent_too=self._live_bytes() > allowed - MB
+            ):
+                pass
+        free = free_mb(self._state)
+        if free < self._config.min_free_mb:
+            return (
+                f"{free:.0f} MB is free, and the trap has no photos left to delete; free some space"
+            )
+        if not (self._state / _RESERVE).exists():
+            write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))
+        if excess > 0 and self._live_bytes() + _OVERHEAD_BYTES > self._config.max_mb * MB:
+            return "counts alone exceed storage.max_mb, and are never deleted; raise it"
+        return None
+
+    def _excess_bytes(self) -> float:
+        over_cap = self.used_mb - self._config.max_mb
+        return MB * max(over_cap, self._config.min_free_mb - free_mb(self._state))
+
+    def _drop_photos(self, room_bytes: int) -> None:
+        while self._photos and self._excess_bytes() + room_bytes > 0:
+            path, size = self._photos.popleft()
+            path.unlink(missing_ok=True)
+            self._photo_bytes -= size
+
+    def _file_bytes(self) -> int:
+        return value(
+            self._db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        )
+
+    def _live_bytes(self) -> int:
+        free = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        return self._file_bytes() - value(self._db, free)

@@ -1,0 +1,86 @@
+"""The trap's side of the conversation with its broker."""
+
+import logging
+import queue
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from sqlite_utils import Database
+
+from trapline import clock
+from trapline.config import TrapConfig
+from trapline.errors import TraplineError
+from trapline.ledger.alerts import MESSAGE_REFUSED, Alerts
+from trapline.mqtt.commands import Actions, Command, obey
+from trapline.mqtt.link import Link, Login
+from trapline.mqtt.messages import Health, Message, payload_of, topic_of
+from trapline.mqtt.outbox import Outbox
+from trapline.mqtt.publisher import GIVE_UP_S, Publisher
+
+log = logging.getLogger(__name__)
+
+HEALTH_EVERY_S = 60.0
+
+
+class Uplink:
+    def __init__(self, db: Database, outbox: Outbox, login: Login) -> None:
+        self._db, self._outbox, self._alerts = db, outbox, Alerts(db, outbox)
+        self.publisher = Publisher(outbox, login)
+        self._health_due_s, self._told = 0.0, (0, 0)
+
+    def tend(self, actions: Actions, health: Callable[[], Health], wait_s: float) -> None:
+        self.publisher.pump(wait_s)
+        for message in self.publisher.commands():
+            allowed = {**actions, "resend": self._resend}
+            result = obey(message, allowed, self._db, self._outbox.clock_trusted)
+            log.info("command %s: %s", result.command_id, result.detail)
+            self.tell(result)
+        self._mind_refusals()
+        news = self.publisher.connections, self._outbox.alerts_added
+        if news != self._told or time.monotonic() >= self._health_due_s:
+            self._told, self._health_due_s = news, time.monotonic() + HEALTH_EVERY_S
+            self.tell(health())
+
+    def drain(self) -> None:
+        self.publisher.drain()
+        told = self._outbox.alerts_added
+        self._mind_refusals()
+        if self._outbox.alerts_added != told:
+            self.publisher.drain()
+
+    def tell(self, message: Message) -> None:
+        outbox = self._outbox
+        payload = payload_of(
+            message, outbox.trap_id, outbox.store_id, clock.now(), outbox.clock_trusted
+        )
+        self.publisher.tell(message.topic, payload, message.retain)
+
+    def _mind_refusals(self) -> None:
+        if self._outbox.is_empty():
+            self.publisher.refusal = None
+            self._alerts.set(MESSAGE_REFUSED, None)
+        elif self.publisher.refusal:
+            self._alerts.set(MESSAGE_REFUSED, f"the broker {self.publisher.refusal}")
+
+    def _resend(self, command: Command) -> str:
+        assert command.from_seq
+        last = min(command.to_seq, self._outbox.last_seq())
+        if last < command.from_seq:
+            raise TraplineError(f"the last seq is {last}")
+        found = self._outbox.mark_unsent(command.from_seq, last)
+        self.publisher.rewind()
+        lost = last - command.from_seq + 1 - found
+        return f"{found} messages follow" + (f"; {lost} are no longer stored" if lost else "")
+
+
+def say_last_words(config: TrapConfig, login: Login, health: Health) -> None:
+    """Tell why the trap cannot start, when there is no store to send it from."""
+    link = Link(login, "")
+    if link.wait_until_up(GIVE_UP_S):
+        payload = payload_of(health, config.trap_id, None, clock.now(), clock_trusted=True)
+        for name, text in ((health.topic, payload), ("status", "offline")):
+            link.publish(topic_of(config.trap_id, name), text, retain=True)
+            with suppress(queue.Empty):
+                link.answers.get(timeout=GIVE_UP_S)
+    link.close()
