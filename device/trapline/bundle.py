@@ -1,4 +1,4 @@
-"""A bundle: two ONNX graphs and the manifest that says how to use them."""
+"""A bundle: two networks as ONNX graphs, and the manifest that says how to use them."""
 
 import hashlib
 import json
@@ -17,6 +17,14 @@ MANIFEST = "manifest.json"
 DETECTOR = "detector.onnx"
 CLASSIFIER = "classifier.onnx"
 STARTER = Path(__file__).parent / "starter"
+
+Network = Literal["detector", "classifier"]
+Precision = Literal["fp32", "fp16", "int8"]
+NETWORKS: tuple[Network, ...] = ("detector", "classifier")
+
+
+def graph_file(network: Network, precision: Precision = "fp32") -> str:
+    return f"{network}.onnx" if precision == "fp32" else f"{network}.{precision}.onnx"
 
 
 class Species(Strict):
@@ -41,6 +49,20 @@ class ClassifierSpec(Strict):
     min_confidence: float = Field(default=0.85, ge=0, le=1)
 
 
+class Variant(Strict):
+    """A network at a lower precision, which decides as the FP32 one does."""
+
+    network: Network
+    precision: Literal["fp16", "int8"]
+    # Where it is the faster one.
+    backend: Literal["cpu", "tensorrt"]
+    sha256: str
+
+    @property
+    def file(self) -> str:
+        return graph_file(self.network, self.precision)
+
+
 class Manifest(Strict):
     format_version: int = FORMAT_VERSION
     name: str = Field(min_length=1, max_length=100)
@@ -49,6 +71,8 @@ class Manifest(Strict):
     pixels: Literal["uint8 BGR NHWC"] = "uint8 BGR NHWC"
     detector: DetectorSpec
     classifier: ClassifierSpec
+    # Best first. None: lower precisions were never tried, as opposed to tried and left out.
+    variants: tuple[Variant, ...] | None = None
     figures: dict[str, Any] = Field(default_factory=dict)
     credits: tuple[str, ...] = ()
 
@@ -65,7 +89,10 @@ class Manifest(Strict):
 
     @property
     def model_id(self) -> str:
-        """The name, and a digest of everything that can change an answer."""
+        """The name, and a digest of everything that can change an answer.
+
+        Variants stay out, like the back end: they are held to the FP32 graphs' answers.
+        """
         deciding = self.model_dump_json(include={"species", "detector", "classifier"})
         return f"{self.name}-{hashlib.sha256(deciding.encode()).hexdigest()[:8]}"
 
@@ -75,21 +102,28 @@ class Bundle:
     folder: Path
     manifest: Manifest
 
+    def variants(self, network: Network, backend: str) -> list[Variant]:
+        listed = self.manifest.variants or ()
+        return [one for one in listed if (one.network, one.backend) == (network, backend)]
+
 
 def sha256_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
+def bundle_files(manifest: Manifest) -> list[str]:
+    """Every file's name. The manifest is last, so that a copy in this order ends by being whole."""
+    return [*dict(_checksums(manifest)), MANIFEST]
+
+
 def load_bundle(folder: Path) -> Bundle:
     """Read a bundle's manifest and verify its graphs against it."""
     try:
-        if sum((folder / name).stat().st_size for name in (MANIFEST, DETECTOR, CLASSIFIER)) > (
-            MAX_BYTES
-        ):
-            raise BundleError(f"{folder} is too large: the limit is 1 GB a bundle")
+        _check_size(folder, [MANIFEST])
         manifest = _read_manifest(folder / MANIFEST)
-        for name, spec in ((DETECTOR, manifest.detector), (CLASSIFIER, manifest.classifier)):
-            if sha256_of(folder / name) != spec.sha256:
+        _check_size(folder, bundle_files(manifest))
+        for name, sha256 in _checksums(manifest):
+            if sha256_of(folder / name) != sha256:
                 raise BundleError(f"{folder / name} fails its checksum; copy the bundle again")
     except OSError as error:
         raise BundleError(
@@ -97,6 +131,19 @@ def load_bundle(folder: Path) -> Bundle:
             f"{error.filename}: {error.strerror}"
         ) from error
     return Bundle(folder, manifest)
+
+
+def _checksums(manifest: Manifest) -> list[tuple[str, str]]:
+    return [
+        (DETECTOR, manifest.detector.sha256),
+        (CLASSIFIER, manifest.classifier.sha256),
+        *((variant.file, variant.sha256) for variant in manifest.variants or ()),
+    ]
+
+
+def _check_size(folder: Path, names: list[str]) -> None:
+    if sum((folder / name).stat().st_size for name in names) > MAX_BYTES:
+        raise BundleError(f"{folder} is too large: the limit is 1 GB a bundle")
 
 
 def _read_manifest(path: Path) -> Manifest:
