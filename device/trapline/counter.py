@@ -7,6 +7,7 @@ import numpy as np
 
 from trapline.arrays import Pixels
 from trapline.model import Model
+from trapline.runners import Backend
 from trapline.text import printable
 from trapline.vision.boxes import reading_order
 from trapline.vision.classify import decide
@@ -18,8 +19,10 @@ from trapline.vision.results import Insect, PhotoCount
 class Counter:
     """Load a bundle once, then count any number of photos. None is the starter bundle."""
 
-    def __init__(self, model: str | os.PathLike[str] | None = None) -> None:
-        self._model = Model(None if model is None else Path(model))
+    def __init__(
+        self, model: str | os.PathLike[str] | None = None, backend: Backend = "auto"
+    ) -> None:
+        self._model = Model(None if model is None else Path(model), backend)
         self.manifest = self._model.manifest
 
     def count(self, path_or_array: str | os.PathLike[str] | Pixels) -> PhotoCount:

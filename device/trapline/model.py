@@ -1,13 +1,12 @@
 """A loaded bundle, and the steps from pixels to named insects."""
 
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from trapline.arrays import Boxes, Floats, Pixels
-from trapline.bundle import CLASSIFIER, DETECTOR, STARTER, load_bundle
-from trapline.errors import BundleError
-from trapline.runners.onnx_runtime import OnnxRunner
+from trapline.bundle import STARTER, load_bundle
+from trapline.runners import Backend
+from trapline.runners.networks import Networks
 from trapline.vision.classify import examine
 from trapline.vision.detect import detect
 from trapline.vision.look import Look
@@ -16,20 +15,26 @@ from trapline.vision.turn import Turn
 
 
 class Model:
-    """None is the starter bundle."""
+    """None is the starter bundle, and for `engines`, TensorRT's cache, the user's cache folder."""
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(
+        self, folder: Path | None = None, backend: Backend = "auto", engines: Path | None = None
+    ) -> None:
         bundle = load_bundle(folder or STARTER)
         self.manifest = bundle.manifest
-        self._detector = OnnxRunner(bundle.folder / DETECTOR)
-        self._classifier = OnnxRunner(bundle.folder / CLASSIFIER)
-        # Names that do not line up with the outputs would go to the wrong insects.
-        side, listed = self.manifest.classifier.crop_px, len(self.manifest.species)
-        outputs = self._classifier(np.zeros((1, side, side, 3), np.uint8)).shape[-1]
-        if outputs != listed:
-            raise BundleError(
-                f"{bundle.folder} lists {listed} species, but its model has {outputs}"
-            )
+        self._networks = Networks(bundle, backend, engines)
+        self._detector = partial(self._networks.run, "detector")
+        self._classifier = partial(self._networks.run, "classifier")
+
+    @property
+    def backend(self) -> str:
+        """What runs the networks now, with its version."""
+        return self._networks.backend
+
+    @property
+    def fallback(self) -> str | None:
+        """Why they are on the CPU, if they should not be."""
+        return self._networks.fallback
 
     def map_scale(self, width: int, height: int) -> float:
         spec = self.manifest.detector

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from trapline import BundleError, Counter
-from trapline.bundle import STARTER
+from trapline.bundle import STARTER, sha256_of
 
 
 @pytest.fixture
@@ -19,6 +19,12 @@ def edit(bundle, change):
     (bundle / "manifest.json").write_text(json.dumps(manifest))
 
 
+def swap(bundle, network, content):
+    """Put in another graph, with the right checksum."""
+    (bundle / f"{network}.onnx").write_bytes(content)
+    edit(bundle, lambda m: m[network].update(sha256=sha256_of(bundle / f"{network}.onnx")))
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -29,6 +35,9 @@ def edit(bundle, change):
         (lambda b: edit(b, lambda m: m.update(format_version=99)), "version 99"),
         (lambda b: edit(b, lambda m: m["detector"].update(threshold=7)), "detector.threshold"),
         (lambda b: edit(b, lambda m: m["species"].pop()), "2 species"),
+        (lambda b: swap(b, "detector", b"not a graph"), "cannot load .*detector.onnx"),
+        (lambda b: swap(b, "classifier", b""), "cannot load .*classifier.onnx"),
+        (lambda b: swap(b, "detector", (b / "classifier.onnx").read_bytes()), "does not run"),
     ],
 )
 def test_a_damaged_bundle_is_refused_with_the_cause(bundle, damage, cause):

@@ -7,6 +7,9 @@ import numpy as np
 import onnxruntime
 
 from trapline.arrays import Floats, Pixels
+from trapline.errors import BundleError
+
+NAME = f"onnxruntime {onnxruntime.__version__}"
 
 
 class OnnxRunner:
@@ -20,10 +23,13 @@ class OnnxRunner:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept for every input shape, and photos come in many.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(
-            graph.read_bytes(), options, providers=["CPUExecutionProvider"]
-        )
-        self._input = self._session.get_inputs()[0].name
+        try:
+            self._session = onnxruntime.InferenceSession(
+                graph.read_bytes(), options, providers=["CPUExecutionProvider"]
+            )
+            self._input = self._session.get_inputs()[0].name
+        except Exception as error:  # ONNX Runtime's errors have no base class of their own.
+            raise BundleError(f"{NAME} cannot load {graph}: {error}") from error
 
     def __call__(self, batch: Pixels) -> Floats:
         return self._session.run(None, {self._input: np.ascontiguousarray(batch)})[0]
