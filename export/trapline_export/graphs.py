@@ -8,8 +8,9 @@ import onnx
 import torch
 from torch import nn
 
-from trapline.arrays import Pixels
+from trapline.arrays import Floats, Pixels
 from trapline.errors import BundleError
+from trapline.runners import Runner
 from trapline.runners.onnx_runtime import OnnxRunner
 
 # The newest that TensorRT 8.6 reads.
@@ -35,9 +36,16 @@ def write_graph(network: nn.Module, path: Path, side_px: int, any_size: bool) ->
     onnx.checker.check_model(path)
 
 
-@torch.no_grad()
+def torch_runner(network: nn.Module) -> Runner:
+    @torch.no_grad()
+    def run(batch: Pixels) -> Floats:
+        return network(torch.from_numpy(batch.copy())).numpy()
+
+    return run
+
+
 def verify_graph(network: nn.Module, path: Path, batch: Pixels) -> None:
-    expected = network(torch.from_numpy(np.ascontiguousarray(batch))).numpy()
+    expected = torch_runner(network)(batch)
     actual = OnnxRunner(path)(batch)
     if actual.shape != expected.shape or not np.allclose(actual, expected, rtol=1e-3, atol=5e-3):
         raise BundleError(f"the exported {path.stem} does not give the same answers as torch")

@@ -9,8 +9,9 @@ import onnx
 import pytest
 import torch
 
+import fake_tensorrt
 from trapline import BundleError, Counter
-from trapline.bundle import STARTER, sha256_of
+from trapline.bundle import STARTER, bundle_files, load_bundle, sha256_of
 from trapline.simulator.card import draw_card
 from trapline_export.graphs import verify_graph, write_graph
 from trapline_training import fit
@@ -48,9 +49,18 @@ def train(trapline, labelled, tmp_path):
     return run
 
 
-def test_labels_become_a_bundle_that_counts_an_unseen_card(train, trapline, tmp_path):
+def test_labels_become_a_bundle_that_counts_an_unseen_card(train, trapline, tmp_path, monkeypatch):
     assert train(400).status == 0
+    (tmp_path / "bundle").mkdir()
+    (tmp_path / "bundle/detector.int8.onnx").write_text("from an earlier export")
     assert trapline("export", tmp_path / "run", "--out", tmp_path / "bundle").status == 0
+    written = load_bundle(tmp_path / "bundle").manifest
+    assert {path.name for path in (tmp_path / "bundle").iterdir()} == set(bundle_files(written))
+    assert set(written.figures["agreement"]) == {
+        "fp32",
+        "detector.fp16.onnx",
+        "classifier.fp16.onnx",
+    }
     assert onnx.load(tmp_path / "bundle/detector.onnx").opset_import[0].version == 17
     manifest = (tmp_path / "bundle/manifest.json").read_text()
     assert str(tmp_path.parent) not in manifest
@@ -63,6 +73,15 @@ def test_labels_become_a_bundle_that_counts_an_unseen_card(train, trapline, tmp_
     result = Counter(tmp_path / "bundle").count(card.pixels)
     assert result.counts == pytest.approx({"whitefly": 6, "macrolophus": 4}, abs=1)
     assert result.abstentions == pytest.approx(4, abs=2)
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    fake_tensorrt.install(monkeypatch, "11.4.0.106")
+    done = trapline("export", tmp_path / "run", "--out", tmp_path / "gpu", "--int8", "--tensorrt")
+    assert "built and checked, for tensorrt 11.4" in done.out
+    assert len(list((tmp_path / "cache").rglob("*.plan"))) == 2
+    int8 = load_bundle(tmp_path / "gpu").manifest.figures["agreement"]["detector.int8.onnx"]
+    assert int8["run_on"].startswith("Orin")
+    assert int8["speedup"] > 0
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_path, monkeypatch):
@@ -117,7 +136,12 @@ def test_a_graph_that_differs_from_torch_is_refused(tmp_path):
         verify_graph(network, tmp_path / "classifier.onnx", np.zeros((2, 32, 32, 3), np.uint8))
 
 
-def test_a_format_1_bundle_with_no_dropout_passes_still_counts(tmp_path, card):
+@pytest.mark.parametrize("backend", ["cpu", "tensorrt"])
+def test_a_format_1_bundle_with_no_dropout_passes_still_counts(
+    tmp_path, card, monkeypatch, backend
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    fake_tensorrt.install(monkeypatch, "10.3.0")
     bundle = shutil.copytree(STARTER, tmp_path / "bundle")
     graph = onnx.load(bundle / "classifier.onnx")
     graph.graph.initializer.append(onnx.numpy_helper.from_array(np.array(0), "first"))
@@ -127,5 +151,5 @@ def test_a_format_1_bundle_with_no_dropout_passes_still_counts(tmp_path, card):
     manifest = {**json.loads((bundle / "manifest.json").read_text()), "format_version": 1}
     manifest["classifier"]["sha256"] = sha256_of(bundle / "classifier.onnx")
     (bundle / "manifest.json").write_text(json.dumps(manifest))
-    result = Counter(bundle).count(card.pixels)
+    result = Counter(bundle, backend).count(card.pixels)
     assert (result.counts, result.abstentions) == (card.counts, card.abstentions)

@@ -38,8 +38,14 @@ def train(args: Namespace) -> int:
 
 def export(args: Namespace) -> int:
     _require_extra()
+    from trapline.model import Model
+    from trapline.runners.tensor_rt.gpu import Gpu
     from trapline_export import bundle
 
-    manifest = bundle.export(args.run, args.out)
+    # Opened first, so that a machine without TensorRT fails at once.
+    gpu = Gpu() if args.tensorrt else None
+    manifest = bundle.export(args.run, args.out, args.int8, gpu)
     print(f"{manifest.model_id} is in {args.out}; it names {', '.join(manifest.labels)}")
+    if args.tensorrt:
+        print(f"Its engines are built and checked, for {Model(args.out, 'tensorrt').backend}")
     return SUCCESS
