@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test
+.PHONY: demo nvidia test
 
 demo: .venv/ready
 	.venv/bin/trapline demo
@@ -10,6 +10,16 @@ test: .venv-dev/ready
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
 	.venv-dev/bin/pytest
+
+# NVIDIA's wheels, for tests/gpu. A folder each, since they share module names.
+nvidia: .venv-nvidia/ready
+
+.venv-nvidia/ready: tests/gpu/wheels.txt | .venv-dev/ready
+	rm -rf $(@D)
+	for pin in $$(grep -v '^#' $<); do \
+		.venv-dev/bin/python -m pip install --quiet --target $(@D)/$$pin $$pin || exit; \
+	done
+	touch $@
 
 # Two environments, so that the demo never waits for torch.
 .venv/ready: PACKAGE = .
