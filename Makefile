@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo nvidia test
+.PHONY: demo nvidia schemas test
 
 demo: .venv/ready
 	.venv/bin/trapline demo
@@ -10,6 +10,9 @@ test: .venv-dev/ready
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
 	.venv-dev/bin/pytest
+
+schemas: .venv/ready
+	.venv/bin/python -m trapline.mqtt.schemas docs/schemas
 
 # NVIDIA's wheels, for tests/gpu. A folder each, since they share module names.
 nvidia: .venv-nvidia/ready

@@ -8,6 +8,8 @@ import socket
 import subprocess
 import threading
 import time
+import uuid
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from paho.mqtt.client import Client, MQTTv5
@@ -44,7 +46,7 @@ class Broker:
 
     def start(self, *settings):
         config = self.folder / "mosquitto.conf"
-        lines = [f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}"]
+        lines = [f"user {getpass.getuser()}", f"listener {self.port} 127.0.0.1"]
         config.write_text("\n".join([*lines, *(settings or ["allow_anonymous true"])]) + "\n")
         self._process = subprocess.Popen([self._program, "-c", config], stderr=subprocess.DEVNULL)
         wait_until(self._listens)
@@ -62,22 +64,43 @@ class Broker:
             self._process.terminate()
             self._process.wait()
 
-    def subscribe(self):
-        self._subscribers.append(Subscriber(self.port))
+    def crash(self):
+        """Lose everything that was not saved. Subscribers connect again by themselves."""
+        self._process.kill()
+        self._process.wait()
+
+    def subscribe(self, prepare=lambda _client: None):
+        self._subscribers.append(Subscriber(self.port, prepare))
         return self._subscribers[-1]
 
 
 class Subscriber:
-    def __init__(self, port):
+    def __init__(self, port, prepare):
         self.received = []
         subscribed = threading.Event()
         self._client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
         self._client.on_message = lambda _c, _u, message: self.received.append(message)
         self._client.on_subscribe = lambda *_: subscribed.set()
+        self._client.on_connect = lambda client, *_: client.subscribe("trapline/#", qos=1)
+        self._client.reconnect_delay_set(0.1, 0.5)
+        prepare(self._client)
         self._client.connect("127.0.0.1", port)
-        self._client.subscribe("trapline/#", qos=1)
         self._client.loop_start()
         assert subscribed.wait(10)
+
+    def wait_for_status(self, status):
+        wait_until(lambda: status in self.statuses())
+
+    def publish(self, topic, payload, retain=False):
+        self._client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(10)
+
+    def command(self, trap_id, action, retain=False, **fields):
+        """Returns the trap's answer."""
+        expires = (datetime.now(timezone.utc) + timedelta(minutes=5)).isoformat()
+        command = {"id": str(uuid.uuid4()), "action": action, "expires": expires, **fields}
+        answered = len(self.messages("command/result"))
+        self.publish(f"trapline/{trap_id}/command", json.dumps(command), retain)
+        return wait_until(lambda: self.messages("command/result")[answered:])[0]
 
     def statuses(self):
         return [m.payload.decode() for m in self.received if m.topic.endswith("/status")]

@@ -1,5 +1,8 @@
+import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +12,7 @@ from hypothesis import settings
 
 from broker import Broker
 from replay import replay
+from scenes import photo, scatter
 from trapline import Counter
 from trapline.cli import main
 from trapline.model import Model
@@ -85,3 +89,38 @@ def real_data():
     if not (folder / "greenhouse").is_dir():
         pytest.skip("no real photos: set TRAPLINE_DATA to the folder that holds greenhouse/")
     return folder
+
+
+@pytest.fixture
+def pi(tmp_path, monkeypatch):
+    """Put a fake picamera2 in reach of the processes that the test starts."""
+    folder = tmp_path / "pi"
+    folder.mkdir()
+    monkeypatch.setenv("FAKE_CAMERA", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "fakes"), prepend=os.pathsep)
+
+    def show(pixels):
+        cv2.imwrite(str(folder / "next.png"), pixels)
+        (folder / "next.png").replace(folder / "scene.png")
+        return pixels
+
+    def taken():
+        return [json.loads(line) for line in (folder / "taken.jsonl").read_text().splitlines()]
+
+    show(photo(scatter(8)))
+    return SimpleNamespace(folder=folder, show=show, taken=taken)
+
+
+@pytest.fixture
+def spawn():
+    """Run a command in a process of its own, which ends with the test."""
+    started = []
+
+    def start(*arguments):
+        started.append(subprocess.Popen([sys.executable, "-m", "trapline", *map(str, arguments)]))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

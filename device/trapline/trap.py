@@ -130,6 +130,8 @@ class Trap:
                 log.info("the model is %s, on %s", model.manifest.model_id, model.backend)
                 self._model = model
                 self.ledger.use(model)
+                if self._uplink:
+                    self._uplink.refresh_health()
                 self.alerts.set(alerts.MODEL_FAILED, None)
         except TraplineError as error:
             if self._model is None:

@@ -77,6 +77,8 @@ def week(runs, seed):
                 tally["swaps invented"] += len(trap.cards()) - 1
                 for counted in trap.cards():
                     species["counted"].update({**counted.counts, STRANGER: counted.abstentions})
+            with fresh_trap(model) as once:
+                species["on one photo"].update(once.show(card.pixels).card_total)
             species["true"].update(piece.kind for piece in card.insects)
         print(
             dataset, dict(tally), {name: dict(each) for name, each in species.items()}, flush=True

@@ -1,19 +1,21 @@
 import base64
 import json
+import shutil
 import subprocess
-import sys
-from urllib.parse import urlsplit
+import time
+from pathlib import Path
 
 import cv2
+import jsonschema
 import numpy as np
 import pytest
+import trustme
 
 from broker import program, wait_until
-from trapline import clock
-from trapline.ledger.store import open_store
-from trapline.mqtt.messages import Alert
-from trapline.mqtt.outbox import Outbox
-from trapline.mqtt.publisher import Publisher
+from scenes import photo, scatter
+from trapline.mqtt.schemas import schemas
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -22,23 +24,12 @@ def command(photos, tmp_path):
 
 
 @pytest.fixture
-def start_trap(command, broker):
-    started = []
-
-    def start():
-        started.append(
-            subprocess.Popen([sys.executable, "-m", "trapline", *command, "--broker", broker.url])
-        )
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
+def start_trap(command, broker, spawn):
+    return lambda *more: spawn(*command, "--broker", broker.url, *more)
 
 
 def heard_until_stopped(subscriber):
-    wait_until(lambda: "stopped" in subscriber.statuses())
+    subscriber.wait_for_status("stopped")
     return subscriber.messages()
 
 
@@ -62,7 +53,7 @@ def test_everything_arrives_in_order_at_qos_1(trapline, command, broker, card):
         assert thumbnail[40:56, 40:56].mean() < 100 < thumbnail[:8, :8].mean()
 
     late = broker.subscribe()
-    wait_until(lambda: len(late.received) == 2)
+    wait_until(lambda: len(late.received) == 3)
     assert (late.statuses(), late.messages()) == (["stopped"], messages[-1:])
 
 
@@ -79,19 +70,38 @@ def test_messages_wait_for_an_absent_broker_and_go_once(trapline, command, broke
     assert [message["seq"] for message in subscriber.messages()] == list(range(1, 9))
 
 
-def test_a_denied_message_stays_in_the_outbox_and_blocks_no_other(trapline, command, broker):
+def test_a_denied_message_raises_an_alert_waits_and_blocks_no_other(trapline, command, broker):
     command += ["--broker", broker.url, "--until-done"]
     acl = broker.folder / "acl"
     acl.write_text("topic readwrite trapline/#\ntopic deny trapline/+/abstentions\n")
     subscriber = broker.start("allow_anonymous true", f"acl_file {acl}").subscribe()
     done = trapline(*command)
     assert done.status == 1
-    assert "Not authorized" in done.err
-    assert len(heard_until_stopped(subscriber)) == 6
+    assert len(heard_until_stopped(subscriber)) == 7
+    (alert,) = subscriber.messages("alerts")
+    assert (alert["condition"], "Not authorized" in alert["detail"]) == ("message_refused", True)
     broker.stop()
     subscriber = broker.start().subscribe()
     assert trapline(*command).status == 0
-    assert [message["seq"] for message in heard_until_stopped(subscriber)] == [2, 3]
+    assert [message["seq"] for message in heard_until_stopped(subscriber)] == [2, 3, 10]
+    assert subscriber.messages("alerts")[0]["state"] == "cleared"
+
+
+@pytest.mark.parametrize(
+    ("protocol", "limit"),
+    [("5", "max_packet_size"), ("5", "message_size_limit"), ("3.1.1", "max_packet_size")],
+)
+def test_an_oversized_message_raises_an_alert_waits_and_blocks_no_other(
+    trapline, command, broker, tmp_path, protocol, limit
+):
+    (tmp_path / "trap.toml").write_text(f'[mqtt]\nprotocol = "{protocol}"')
+    subscriber = broker.start("allow_anonymous true", f"{limit} 1200").subscribe()
+    done = trapline(
+        *command, "--config", tmp_path / "trap.toml", "--broker", broker.url, "--until-done"
+    )
+    assert (done.status, "2 messages are stored but not delivered" in done.err) == (1, True)
+    assert {message["seq"] for message in heard_until_stopped(subscriber)} == {1, *range(4, 10)}
+    assert subscriber.messages("alerts")[0]["condition"] == "message_refused"
 
 
 @pytest.mark.parametrize(("password", "status"), [("s3cr%40t", 0), ("s3cr-wrong", 1)])
@@ -146,14 +156,151 @@ def test_a_killed_trap_goes_offline_and_then_loses_and_doubles_nothing(
     assert sorted(json.loads(text)["seq"] for text in distinct) == list(range(1, 9))
 
 
-def test_a_backlog_longer_than_the_window_keeps_its_order(broker, tmp_path):
-    subscriber = broker.start("allow_anonymous true", "max_queued_messages 0").subscribe()
-    with open_store(tmp_path / "state") as db:
-        outbox = Outbox(db, "bay-1")
-        with db.atomic():
-            for _ in range(1200):
-                outbox.add(Alert(condition="test", state="raised", detail=None), clock.now())
-        with Publisher(outbox, urlsplit(broker.url)) as publisher:
-            publisher.drain()
-        assert outbox.depth() == 0
-    assert [message["seq"] for message in heard_until_stopped(subscriber)] == list(range(1, 1201))
+def test_a_restarted_broker_gets_its_retained_messages_back(start_trap, broker):
+    subscriber = broker.start().subscribe()
+    start_trap()
+    last = wait_until(lambda: subscriber.messages("counts")[2:])
+    assert subscriber.command("bay-1", "resend", from_seq=8)["ok"]
+    wait_until(lambda: len(subscriber.messages("counts")) == 4)
+    time.sleep(0.3)
+    broker.stop()
+    late = broker.start().subscribe()
+    assert wait_until(lambda: late.messages("counts")) == last
+    assert wait_until(lambda: late.messages("health"))[0]["last_seq"] == 8
+
+
+def test_resend_repeats_a_range_and_leaves_the_retained_counts_alone(start_trap, broker):
+    subscriber = broker.start().subscribe()
+    start_trap()
+    wait_until(lambda: len(subscriber.messages()) == 8)
+    assert subscriber.command("bay-1", "resend", from_seq=3, to_seq=5)["ok"]
+    wait_until(lambda: len(subscriber.messages()) == 11)
+    assert subscriber.messages()[8:] == subscriber.messages()[2:5]
+    late = broker.subscribe()
+    assert wait_until(late.messages)[0]["seq"] == 8
+    for wrong in ({}, {"from_seq": 9}, {"from_seq": 5, "to_seq": 4}, {"from_seq": 10**30}):
+        assert not subscriber.command("bay-1", "resend", **wrong)["ok"]
+
+
+def test_commands_are_opt_in_and_never_stale_or_repeated(spawn, broker, pi, tmp_path):
+    config = tmp_path / "trap.toml"
+    config.write_text(
+        f'trap_id = "t"\nstate = "s"\n[camera]\nsource = "picamera2"\nwarm_up_s = 0\n'
+        f'[mqtt]\nbroker = "{broker.url}"\ncommands = ["capture"]'
+    )
+    subscriber = broker.start().subscribe()
+    early = {"id": "early", "action": "capture", "expires": "2099-01-01T00:00:00Z"}
+    subscriber.publish("trapline/t/command", json.dumps(early), retain=True)
+    trap = spawn("run", "--config", config)
+    assert "retained" in wait_until(lambda: subscriber.messages("command/result"))[0]["detail"]
+    wait_until(lambda: subscriber.messages("counts"))
+    pi.show(photo(scatter(10)))
+    for junk in (b"", b"\xff", b"[]", b"[" * 3000, b"x" * 100_000):
+        subscriber.publish("trapline/t/command", junk)
+    wait_until(lambda: len(subscriber.messages("command/result")) == 5)
+
+    assert "is off" in subscriber.command("t", "new_card")["detail"]
+    assert "retained" in subscriber.command("t", "capture", retain=True)["detail"]
+    subscriber.publish("trapline/t/command", b"", retain=True)
+    wait_until(lambda: len(subscriber.messages("command/result")) == 8)
+    assert "expired" in subscriber.command("t", "capture", expires="2026-01-01T00:00:00Z")["detail"]
+    assert len(subscriber.messages("counts")) == 1
+    answer = subscriber.command("t", "capture", id="once")
+    assert (answer["ok"], answer["command_id"], "seq" in answer) == (True, "once", False)
+    assert wait_until(lambda: subscriber.messages("counts")[1:])[0]["new"]["whitefly"] == 1
+
+    trap.terminate()
+    trap.wait()
+    config.write_text(config.read_text().replace('"capture"', '"capture", "new_card"'))
+    spawn("run", "--config", config)
+    wait_until(lambda: len(subscriber.messages("counts")) == 3)
+    assert "has been used" in subscriber.command("t", "capture", id="once")["detail"]
+    assert subscriber.command("t", "new_card")["ok"]
+    closed = wait_until(lambda: subscriber.messages("cards")[1:])[0]
+    assert (closed["event"], closed["by"]) == ("closed", "person")
+
+
+@pytest.fixture
+def shipped_broker(broker):
+    """The broker's config as it ships, with this test's port, certificates and users."""
+    folder, authority = broker.folder, trustme.CA()
+    (folder / "certs").mkdir()
+    authority.cert_pem.write_to_path(folder / "ca.pem")
+    for name, subject in (("certs/broker", "127.0.0.1"), ("client", "bay-1.invalid")):
+        issued = authority.issue_cert(subject)
+        issued.cert_chain_pems[0].write_to_path(folder / f"{name}.pem")
+        issued.private_key_pem.write_to_path(folder / f"{name}.key")
+    (folder / "trapline.passwords").write_text("bay-1:s3cr t\nbay-2:s3cr t\nsubscriber:x\n")
+    subprocess.run([program("mosquitto_passwd"), "-U", folder / "trapline.passwords"], check=True)
+    shutil.copy(ROOT / "systemd/mosquitto/trapline.acl", folder)
+    shipped = (ROOT / "systemd/mosquitto/trapline.conf").read_text()
+    settings = [shipped.replace("listener 8883", "").replace("/etc/mosquitto", str(folder))]
+    settings.append(f"persistence_location {folder}/")
+
+    def log_in(client):
+        client.username_pw_set("subscriber", "x")
+        client.tls_set(folder / "ca.pem", folder / "client.pem", folder / "client.key")
+
+    (folder / "password").write_text("s3cr t\r\n", encoding="utf-8-sig")
+    broker.url = broker.url.replace("mqtt:", "mqtts:")
+    return lambda *more: broker.start(*settings, *more).subscribe(log_in)
+
+
+def secure_config(folder, *lines):
+    (folder / "trap.toml").write_text("\n".join(["[mqtt]", 'password_file = "password"', *lines]))
+    return "--config", folder / "trap.toml"
+
+
+def test_the_shipped_broker_config_lets_a_trap_work_and_survives_a_restart(
+    shipped_broker, start_trap, broker, tmp_path
+):
+    subscriber = shipped_broker()
+    trap = start_trap(*secure_config(tmp_path, 'ca_file = "ca.pem"'))
+    wait_until(lambda: len(subscriber.messages()) == 8)
+    assert subscriber.command("bay-1", "resend", from_seq=1, to_seq=1)["ok"]
+    trap.terminate()
+    subscriber.wait_for_status("stopped")
+    broker.stop()
+    assert wait_until(shipped_broker().messages)[0]["seq"] == 8
+
+
+CLIENT = ['ca_file = "ca.pem"', 'cert_file = "client.pem"', 'key_file = "client.key"']
+
+
+@pytest.mark.parametrize(
+    ("lines", "verdict"),
+    [
+        (CLIENT, "PASS    broker"),
+        ([*CLIENT, 'protocol = "3.1.1"'], "PASS    broker"),
+        (CLIENT[:1], "FAIL    broker"),
+        (CLIENT[1:], "CERTIFICATE_VERIFY_FAILED"),
+        ([*CLIENT, 'username = "bay-2"'], "broker's ACL"),
+        ([*CLIENT, 'username = "nobody"'], "user and password"),
+        (['ca_file = "password"'], "mqtt.ca_file"),
+    ],
+)
+def test_certificates_passwords_and_the_acl_are_checked(
+    shipped_broker, trapline, command, broker, tmp_path, lines, verdict
+):
+    shipped_broker("require_certificate true", f"cafile {tmp_path}/ca.pem")
+    done = trapline("check", *command[1:], "--broker", broker.url, *secure_config(tmp_path, *lines))
+    assert verdict in done.out
+    assert "s3cr" not in done.out + done.err
+
+
+def test_every_message_fits_its_published_schema(start_trap, broker, photos):
+    for name, schema in schemas().items():
+        assert json.loads((ROOT / "docs/schemas" / name).read_text()) == schema, "make schemas"
+    cv2.imwrite(str(photos / "2026-06-05_10-00-00.jpg"), photo(scatter(5)))
+    cv2.imwrite(str(photos / "2026-06-05_11-00-00.jpg"), photo(scatter(8)))
+    (photos / "empty.jpg").touch()
+    subscriber = broker.start().subscribe()
+    start_trap()
+    wait_until(lambda: subscriber.messages("alerts"))
+    subscriber.command("bay-1", "resend", from_seq=1, to_seq=1)
+    for name, schema in schemas().items():
+        messages = subscriber.messages("bay-1/" + name.removesuffix(".json").replace("-", "/"))
+        assert messages, name
+        for message in messages:
+            jsonschema.validate(message, schema)
+            assert message.keys() <= schema["properties"].keys()

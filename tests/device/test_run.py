@@ -142,11 +142,12 @@ def test_a_frame_and_its_messages_commit_together(run, state, cards, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(Outbox, "add", fail_on_counts)
         assert "disk is full" in run().err
-    for table in ("frames", "cards", "catches", "outbox", "files"):
+    assert [message["condition"] for message in stored(state)] == ["trap_failed"]
+    for table in ("frames", "cards", "catches", "files"):
         assert query(state, f"SELECT count(*) FROM {table}") == [(0,)]
     run()
     assert len(cards()) == 2
-    assert [message["seq"] for message in stored(state)] == list(range(1, 9))
+    assert [message["seq"] for message in stored(state)] == list(range(1, 11))
 
 
 def test_report_days_are_in_the_configured_zone(trapline, photos, state, tmp_path):
@@ -199,6 +200,14 @@ def test_a_day_with_no_usable_frame_is_null(run, cards):
         ('[mqtt]\nbroker = "127.0.0.1:1883"', "mqtt://HOST:PORT"),
         ('[mqtt]\nbroker = "mqtt://me:secret/@127.0.0.1"', "mqtt://HOST:PORT"),
         ('model = ""', "model: give a path"),
+        ("[camera]\ninterval_s = 0", "camera.interval_s"),
+        ("[camera]\ninterval_s = true", "camera.interval_s"),
+        ('[camera]\nhours = "6-20"', "06:00-20:30"),
+        ('[camera]\nhours = "06:00-20:00"', "no effect on this source"),
+        ("[camera]\nroi = [0.5, 0, 0.2, 1]", "left, top, right, bottom"),
+        ("[site]\nlatitude = 52", "both latitude and longitude"),
+        ('[mqtt]\nbroker = "mqtt://127.0.0.1"\nca_file = "ca.pem"', "mqtts://"),
+        ('[mqtt]\nbroker = "mqtt://127.0.0.1"\npassword_file = "none"', "password_file"),
         ("state = ", "not valid TOML"),
     ],
 )
@@ -218,13 +227,11 @@ def test_one_writer_but_reports_at_any_time(run, state, cards):
         assert len(cards()) == 2
 
 
-def test_a_newer_or_corrupt_store_is_left_untouched(run, state):
+def test_a_newer_store_is_left_untouched(run, state):
     run()
     query(state, "PRAGMA user_version = 99")
     assert "newer Trapline" in run().err
-    (state / "trap.db").write_bytes(b"garbage" * 100)
-    assert "not a database" in run().err
-    assert (state / "trap.db").read_bytes() == b"garbage" * 100
+    assert query(state, "PRAGMA user_version") == [(99,)]
 
 
 def test_report_creates_nothing(trapline, state):

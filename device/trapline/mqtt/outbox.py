@@ -80,19 +80,22 @@ class Outbox:
             "UPDATE outbox SET sent = 0 WHERE seq BETWEEN ? AND ?", rows
         ).rowcount
 
-    def shed(self, sent_too: bool) -> bool:
+    def shed(self) -> bool:
         """Drop the oldest few thumbnails or, with none left, delivered messages."""
-        oldest = f"seq IN (SELECT seq FROM outbox WHERE {{}} ORDER BY seq LIMIT {_SHED_AT_ONCE})"
+        oldest = "seq IN (SELECT seq FROM outbox WHERE {} ORDER BY seq LIMIT ?)"
         with self._db.atomic():
+            # SQLite frees no page when rows shrink in place, so they are taken out and put back.
             stripped = self._db.execute(
-                "UPDATE outbox SET payload = json_set(payload, '$.jpeg', ''), has_jpeg = 0 "
-                f"WHERE {oldest.format('has_jpeg')}"
+                "SELECT seq, topic, json_set(payload, '$.jpeg', ''), retain, sent, 0 "
+                f"FROM outbox WHERE {oldest.format('has_jpeg')}",
+                [_SHED_AT_ONCE],
+            ).fetchall()
+            kind = "has_jpeg" if stripped else "sent"
+            gone = self._db.execute(
+                f"DELETE FROM outbox WHERE {oldest.format(kind)}", [_SHED_AT_ONCE]
             )
-            if stripped.rowcount or not sent_too:
-                return stripped.rowcount > 0
-            return (
-                self._db.execute(f"DELETE FROM outbox WHERE {oldest.format('sent')}").rowcount > 0
-            )
+            self._db.conn.executemany("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?)", stripped)
+            return gone.rowcount > 0
 
     def _select(self, clauses: str, *values: int) -> list[Stored]:
         rows = self._db.execute(f"SELECT seq, topic, payload, retain FROM outbox {clauses}", values)

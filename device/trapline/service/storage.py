@@ -63,22 +63,18 @@ class Storage:
     def tidy(self) -> str | None:
         """Make room, and say what is wrong if that is not enough."""
         self._drop_photos(0)
-        if (excess := self._excess_bytes()) > 0:
-            # The file does not shrink, but SQLite fills its free pages before it grows.
-            allowed = max(self._config.max_mb * MB - _OVERHEAD_BYTES, 0)
-            target = min(allowed, self._file_bytes()) - MB
-            while self._live_bytes() > target and self._outbox.shed(
-                sent_too=self._live_bytes() > allowed - MB
-            ):
-                pass
-        free = free_mb(self._state)
+        free, allowed = free_mb(self._state), self._config.max_mb * MB - _OVERHEAD_BYTES
+        # The file never shrinks, but SQLite fills its free pages before it grows.
+        target = min(allowed, self._file_bytes() + free * MB - _OVERHEAD_BYTES) - MB
+        while self._live_bytes() > target and self._outbox.shed():
+            pass
         if free < self._config.min_free_mb:
             return (
                 f"{free:.0f} MB is free, and the trap has no photos left to delete; free some space"
             )
         if not (self._state / _RESERVE).exists():
             write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))
-        if excess > 0 and self._live_bytes() + _OVERHEAD_BYTES > self._config.max_mb * MB:
+        if self._live_bytes() > allowed:
             return "counts alone exceed storage.max_mb, and are never deleted; raise it"
         return None
 

@@ -42,6 +42,9 @@ class Uplink:
             self._told, self._health_due_s = news, time.monotonic() + HEALTH_EVERY_S
             self.tell(health())
 
+    def refresh_health(self) -> None:
+        self._health_due_s = 0.0
+
     def drain(self) -> None:
         self.publisher.drain()
         told = self._outbox.alerts_added

@@ -1,0 +1,36 @@
+"""The long versions of the trials in tests/trials.py.
+
+python tests/benchmarks/endurance.py kills|backlog|season
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1]))
+
+from broker import Broker
+from trials import backlog_trial, kill_trial, season_trial
+
+
+def kills(folder, broker):
+    outcome = kill_trial(folder, broker, kills=200, seed=1)
+    stored, heard = outcome.pop("stored catches"), outcome.pop("heard catches")
+    return {**outcome, "new catches": len(stored), "each heard once": stored == heard}
+
+
+def backlog(folder, broker):
+    return backlog_trial(folder, broker, days=30)
+
+
+def season(folder, _broker):
+    return season_trial(folder / "state", frames=10_000, max_mb=40)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        server = Broker(Path(scratch))
+        try:
+            print(globals()[sys.argv[1]](Path(scratch), server))
+        finally:
+            server.stop()
