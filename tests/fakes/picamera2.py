@@ -1,7 +1,7 @@
 """A Raspberry Pi camera, as picamera2's source and manual describe it.
 
-FAKE_CAMERA names a folder. Its scene.png is in view, and its files `hang` and `unplugged` do as they
-say. Each photo's controls are appended to taken.jsonl there.
+FAKE_CAMERA names a folder. Its scene.png is in view, and its files `hang` and `unplugged` do as
+they say. Each photo's controls are appended to taken.jsonl there.
 """
 
 import concurrent.futures
