@@ -36,13 +36,10 @@ class Model:
         """Why they are on the CPU, if they should not be."""
         return self._networks.fallback
 
-    def map_scale(self, width: int, height: int) -> float:
-        spec = self.manifest.detector
-        return scan_scale(width, height, spec.scan_megapixels, spec.min_scale) / 2
-
     def look(self, pixels: Pixels) -> Look:
-        scale = self.map_scale(pixels.shape[1], pixels.shape[0])
-        return Look(pixels, on_grid(pixels, 2 * scale), scale)
+        spec = self.manifest.detector
+        scale = scan_scale(pixels.shape[1], pixels.shape[0], spec.scan_megapixels, spec.min_scale)
+        return Look(pixels, on_grid(pixels, scale), scale / 2)
 
     def detect(
         self, scan: Pixels, size: tuple[int, int], turn: Turn | None = None

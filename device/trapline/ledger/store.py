@@ -1,5 +1,6 @@
 """The trap's SQLite file, and how it is opened."""
 
+import shutil
 import sqlite3
 import uuid
 from collections.abc import Iterator
@@ -92,7 +93,9 @@ def _connect(state: Path, mode: str) -> Iterator[Database]:
                 raise StoreError(f"{path} was written by a newer Trapline; upgrade this one")
             yield db
     except sqlite3.DatabaseError as error:
-        raise StoreError(f"{path}: {error}") from error
+        # SQLite calls most failures to grow a file "disk I/O error".
+        cause = "the disk is full" if shutil.disk_usage(state).free < 1_000_000 else error
+        raise StoreError(f"{path}: {cause}") from error
 
 
 def _version(db: Database) -> int:

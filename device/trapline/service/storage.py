@@ -68,12 +68,12 @@ class Storage:
         target = min(allowed, self._file_bytes() + free * MB - _OVERHEAD_BYTES) - MB
         while self._live_bytes() > target and self._outbox.shed():
             pass
+        if free * MB > _OVERHEAD_BYTES and not (self._state / _RESERVE).exists():
+            write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))
         if free < self._config.min_free_mb:
             return (
                 f"{free:.0f} MB is free, and the trap has no photos left to delete; free some space"
             )
-        if not (self._state / _RESERVE).exists():
-            write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))
         if self._live_bytes() > allowed:
             return "counts alone exceed storage.max_mb, and are never deleted; raise it"
         return None
