@@ -178,6 +178,18 @@ def test_a_doubtful_arrival_waits_two_frames_through_restarts(trap, doubting, fr
     assert counted == new
 
 
+def test_an_arrival_that_just_missed_is_looked_at_again_in_other_light(trap, model, monkeypatch):
+    trap.show(photo(OLD))
+    detect, just_under = model.detect, model.manifest.detector.threshold - 0.02
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            model, "detect", lambda *a: (detect(*a)[0], detect(*a)[1].clip(0, just_under))
+        )
+        assert total(trap.show(photo(OLD + LATER[:1])), "new") == 0
+    assert total(trap.show(photo(OLD + LATER[:1])), "new") == 0
+    assert total(trap.show(cv2.convertScaleAbs(photo(OLD + LATER[:1]), alpha=0.9)), "new") == 1
+
+
 def test_a_speck_that_was_passed_over_is_not_new_when_its_score_rises(trap, model, monkeypatch):
     detect = model.detect
 

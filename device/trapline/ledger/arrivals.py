@@ -11,8 +11,8 @@ from trapline.ledger.memory import Comparison
 from trapline.model import Model
 from trapline.vision.boxes import centres, contains
 from trapline.vision.classify import decide
-from trapline.vision.look import value_at
-from trapline.vision.pose import move_boxes
+from trapline.vision.look import Look, value_at
+from trapline.vision.pose import Pose, move_boxes
 from trapline.vision.water import is_pale_disc
 
 # A doubtful arrival is judged on its third frame.
@@ -24,6 +24,8 @@ _NAMED, _CLEAR, _OVERRULING = 0.1, 0.3, 0.5
 _MIN_NOVELTY = 0.4
 # The share of an insect's ink that is a trace of it, and the gain that makes a view clearer.
 _TRACE, _CLEARER = 0.06, 1.5
+# Light moves a score by about this much.
+_NEAR_MISS, _RELIT_LEVELS = 0.08, 6
 _OVERLAP = 0.3
 # Of the frame's width. Each nudge moves insects in and out of view here.
 _RIM = 0.03
@@ -39,6 +41,14 @@ def _raised(threshold: float, share: float | Floats) -> float | Floats:
     return threshold + share * (1 - threshold)
 
 
+def to_revisit(card: Card, look: Look, pose: Pose) -> Boxes:
+    """What the detector should see again though it has not changed: other light may tip it."""
+    watched = np.reshape([one.box for one in card.candidates], (-1, 4))
+    near, light = card.near_misses
+    relit = np.abs(look.light_on(move_boxes(near, pose)) - light).max(axis=1) > _RELIT_LEVELS
+    return move_boxes(np.concatenate([watched, near[relit]]), pose)
+
+
 def find_arrivals(
     card: Card,
     model: Model,
@@ -50,7 +60,7 @@ def find_arrivals(
     """Also brings the card's candidates up to date. `caught` has the catches' boxes."""
     threshold = model.manifest.detector.threshold
     needs, novel, at_once = np.full(len(boxes), np.inf), *np.zeros((2, len(boxes)), bool)
-    if (strong := scores >= threshold).any():
+    if (strong := scores >= threshold - _NEAR_MISS).any():
         needs[strong], novel[strong], at_once[strong] = _standards(
             view, boxes[strong], caught, threshold
         )
@@ -77,6 +87,8 @@ def find_arrivals(
         Candidate(on_card[index], [], float(needs[index]), not novel[index]) for index in fresh
     ]
 
+    near = (scores < needs) & (scores >= needs - _NEAR_MISS)
+    card.near_misses = np.reshape(on_card, (-1, 4))[near], view.look.light_on(boxes[near])
     card.candidates, counted = [], {}
     for candidate, index in zip(candidates, partner.tolist() + fresh, strict=True):
         candidate.scores.append(float(scores[index]) if index >= 0 else 0.0)

@@ -12,6 +12,7 @@ from trapline.ledger.memory import Memory
 from trapline.vision.look import filled
 from trapline.vision.pose import Pose, move_boxes, shift
 from trapline.vision.results import Name
+from trapline.vision.turn import Turn
 
 
 @dataclass
@@ -53,9 +54,15 @@ class Card:
     colour: list[float] | None = None
     # How strongly the catches showed in that frame, against the memory of them.
     contrast: float = 1.0
+    # How it is laid for the detector. Another turn would shift every score a little.
+    turn: Turn = field(default_factory=Turn)
     # None for a card from a store of format 1, until it is seen again.
     memory: Memory | None = None
     candidates: list[Candidate] = field(default_factory=list)
+    # The boxes that scored just too low in the last frame, and the light on each. Not stored.
+    near_misses: tuple[Boxes, Floats] = field(
+        default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 3)))
+    )
     ids: list[str] = field(default_factory=list)
     names: list[Name] = field(default_factory=list)
     lengths_mm: list[float | None] = field(default_factory=list)
@@ -138,7 +145,10 @@ class Card:
             rows,
         )
         state = {
-            **{name: getattr(self, name) for name in ("size", "model_id", "colour", "contrast")},
+            **{
+                name: getattr(self, name)
+                for name in ("size", "model_id", "colour", "contrast", "turn")
+            },
             **{name: getattr(self, name).tolist() for name in ("pose", "placement")},
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
@@ -164,6 +174,7 @@ def load_card(db: Database, card_id: str) -> Card | None:
         state["model_id"],
         state["colour"],
         state["contrast"],
+        Turn(*state["turn"]),
     )
     card.candidates = [Candidate(**fields) for fields in state["candidates"]]
     for (packed,) in db.execute("SELECT maps FROM memories WHERE card_id = ?", [card_id]):

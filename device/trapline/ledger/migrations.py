@@ -71,7 +71,8 @@ MIGRATIONS = [
         SELECT json_object(
             'size', json_array(width, height), 'pose', json('[[1, 0, 0], [0, 1, 0], [0, 0, 1]]'),
             'placement', json('[[1, 0, 0], [0, 1, 0], [0, 0, 1]]'),
-            'model_id', model_id, 'colour', NULL, 'contrast', 1, 'candidates', json_array()
+            'model_id', model_id, 'colour', NULL, 'contrast', 1,
+            'turn', json_array(), 'candidates', json_array()
         ) FROM frames WHERE card_id = cards.id AND quality = 'ok'
     );
     CREATE INDEX open_cards ON cards (id) WHERE closed IS NULL;

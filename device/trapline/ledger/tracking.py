@@ -13,6 +13,7 @@ from trapline.vision.boxes import centres, iou
 from trapline.vision.look import Look, value_at, window
 from trapline.vision.pose import move_boxes
 from trapline.vision.scanner import Sightings
+from trapline.vision.turn import standard_turn
 
 # With less than this share of its ink in place, an insect has left.
 GONE = 0.3
@@ -25,6 +26,7 @@ _MOVED_IOU = 0.6
 def begin(card_id: str, model: Model, look: Look, sightings: Sightings) -> tuple[Card, News]:
     pose = look.placement
     card = Card(card_id, look.size, pose, pose, model.manifest.model_id, look.colour.tolist())
+    card.turn = standard_turn(look.scan)
     card.memory, card.memory_unsaved = Memory.of(look, pose), True
     boxes = sightings.boxes[sightings.scores >= model.manifest.detector.threshold]
     return card, News(

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trapline.ledger.arrivals import to_revisit
 from trapline.ledger.card import Card
 from trapline.ledger.memory import Comparison
 from trapline.ledger.verdict import MANY, find, judge_card
 from trapline.model import Model
 from trapline.vision.look import Look
-from trapline.vision.pose import Pose, move_boxes, quarter_turns
+from trapline.vision.pose import Pose, quarter_turns
 from trapline.vision.quality import is_thumbnail
 from trapline.vision.results import Quality
 from trapline.vision.scanner import Scanner, Sightings
+from trapline.vision.turn import Turn, standard_turn
 
 _NOWHERE = np.zeros((0, 4))
 
@@ -34,12 +36,11 @@ class Watch:
     def see(self, look: Look, card: Card | None, earlier: Iterable[Card]) -> Sight | Quality:
         """`earlier` has the closed cards that may have come back."""
         if card is None:
-            return self._unseen_card(look, None)
+            return self._unseen_card(look, None, None)
         view = _compare(card, look, card.pose_in(look.size))
         if (pose := view.follow()) is not view.pose:
             view = _compare(card, look, pose)
-        watched = move_boxes(np.reshape([one.box for one in card.candidates], (-1, 4)), pose)
-        sightings = self._scanner.scan(look, pose, watched)
+        sightings = self._scanner.scan(look, pose, card.turn, to_revisit(card, look, pose))
         if self._is_thumbnail(look, sightings):
             return "blurred"
         found = find(card, view, sightings)
@@ -65,13 +66,17 @@ class Watch:
         return (
             Sight(sightings, card, view)
             if verdict == "same"
-            else self._unseen_card(look, sightings)
+            else self._unseen_card(look, sightings, card.turn)
         )
 
-    def _unseen_card(self, look: Look, sightings: Sightings | None) -> Sight | Quality:
+    def _unseen_card(
+        self, look: Look, sightings: Sightings | None, old_turn: Turn | None
+    ) -> Sight | Quality:
         pose = look.placement
-        if sightings is None or not sightings.full_scan:
-            sightings = self._scanner.scan(look, pose, _NOWHERE, full=True)
+        # As `trapline count` would see it.
+        turn = standard_turn(look.scan)
+        if sightings is None or not sightings.full_scan or turn != old_turn:
+            sightings = self._scanner.scan(look, pose, turn, _NOWHERE, full=True)
         self._scanner.pose = pose
         return "blurred" if self._is_thumbnail(look, sightings) else Sight(sightings)
 

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Pixels
+from trapline.vision.boxes import centres
 from trapline.vision.pose import Pose, shift
 from trapline.vision.quality import BLUE_HUES
 from trapline.vision.scale import resize
@@ -76,6 +77,13 @@ class Look:
         lit = cells[:, 2] >= 0.35 * np.quantile(cells[:, 2], 0.95)
         coloured = lit & _has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
         return np.median(cells[coloured if coloured.mean() > 0.1 else lit], axis=0)
+
+    def light_on(self, boxes: Boxes) -> Floats:
+        """The colour of the card around each."""
+        cells = (
+            (centres(boxes) / _CELL_PX).astype(int).clip(0, np.subtract(self._card.shape[1::-1], 1))
+        )
+        return self._card[cells[:, 1], cells[:, 0]].astype(float)
 
     @cached_property
     def coverage(self) -> float:

@@ -11,7 +11,7 @@ from trapline.vision.boxes import centres, contains, iou, reading_order
 from trapline.vision.look import Look, spread, value_at, window
 from trapline.vision.pose import Pose, move_boxes, travel, warp
 from trapline.vision.scale import GRID_PX
-from trapline.vision.turn import Turn, standard_turn
+from trapline.vision.turn import Turn
 
 # Light alone changes ink by less than this factor, and noise by less than this level.
 _CHANGE_FACTOR, _CHANGE_LEVEL = 1.6, 14
@@ -40,10 +40,11 @@ class Scanner:
         self.pose: Pose = np.eye(3)
         self._last: Sightings | None = None
         self._ink: Pixels = np.zeros((1, 1), np.uint8)
-        self._turn = Turn()
         self._frames_to_full = 0
 
-    def scan(self, look: Look, pose: Pose, revisit: Boxes, full: bool = False) -> Sightings:
+    def scan(
+        self, look: Look, pose: Pose, turn: Turn, revisit: Boxes, full: bool = False
+    ) -> Sightings:
         """`revisit` is looked at again even where nothing has changed."""
         motion = pose @ np.linalg.inv(self.pose)
         still = self._ink.shape == look.ink.shape and travel(motion, look.size) < 0.1
@@ -53,14 +54,13 @@ class Scanner:
         if self._last and self._frames_to_full > 0 and not full:
             known = move_boxes(self._last.boxes, motion)
             cells = _cells_to_scan(changes, revisit, known, look)
-            found = self._patch(look, cells, known, self._last.scores)
+            found = self._patch(look, turn, cells, known, self._last.scores)
             if found and still:
                 # Elsewhere the old ink stays, so that slow changes add up.
                 seen = cv2.resize(cells, look.size, interpolation=cv2.INTER_NEAREST)
                 ink = cv2.copyTo(look.ink, seen, before.copy())
         if found is None:
-            self._turn = standard_turn(look.scan)
-            boxes, scores = self._model.detect(look.scan, look.pixels.shape[1::-1], self._turn)
+            boxes, scores = self._model.detect(look.scan, look.pixels.shape[1::-1], turn)
             boxes = boxes * look.scale
         else:
             boxes, scores = found
@@ -72,7 +72,7 @@ class Scanner:
         return self._last
 
     def _patch(
-        self, look: Look, cells: Pixels, boxes: Boxes, scores: Floats
+        self, look: Look, turn: Turn, cells: Pixels, boxes: Boxes, scores: Floats
     ) -> tuple[Boxes, Floats] | None:
         """Replace the known boxes in some cells by a new look. None if that saves nothing."""
         patches = cv2.connectedComponentsWithStats(spread(cells, _HALO_CELLS))[2][1:]
@@ -84,7 +84,7 @@ class Scanner:
         stale = value_at(cells, centres(boxes) / cell_px) > 0
         for left, top, width, height in (patches[:, :4] * GRID_PX).tolist():
             patch = look.scan[top : top + height, left : left + width]
-            fresh, fresh_scores = self._model.detect(patch, (width, height), self._turn)
+            fresh, fresh_scores = self._model.detect(patch, (width, height), turn)
             fresh = (fresh + np.tile([left, top], 2)) * np.tile(cell_px / GRID_PX, 2)
             reach = np.array([left, top, left + width, top + height]) * np.tile(
                 cell_px / GRID_PX, 2
