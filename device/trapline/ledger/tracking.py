@@ -55,7 +55,7 @@ def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> N
     card.touch(np.flatnonzero(redrawn | (missed != card.missed)))
     card.on_card, card.missed = on_card, missed
 
-    contrast = view.contrast(after[seen]) or card.contrast
+    contrast = (view.contrast(after[seen]) if card.memory else None) or card.contrast
     clear = np.flatnonzero(seen & (value_at(view.intruder, centres(after)) == 0))
     changed = sightings.changed[partner[clear]]
     revisions = review(card, model, look, clear, after[clear], changed, sightings.full_scan)
