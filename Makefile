@@ -1,6 +1,7 @@
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.10
 
-.PHONY: demo nvidia schemas test
+.PHONY: demo nvidia schemas test test-oldest
 
 demo: .venv/ready
 	.venv/bin/trapline demo
@@ -9,7 +10,11 @@ test: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
-	.venv-dev/bin/pytest
+	.venv-dev/bin/pytest --numprocesses=2
+
+# The device's tests on the oldest versions that it supports, which are JetPack 6's.
+test-oldest: .venv-oldest/ready
+	.venv-oldest/bin/pytest --numprocesses=2 tests/device
 
 schemas: .venv/ready
 	.venv/bin/python -m trapline.mqtt.schemas docs/schemas
@@ -24,10 +29,13 @@ nvidia: .venv-nvidia/ready
 	done
 	touch $@
 
-# Two environments, so that the demo never waits for torch.
+# Separate environments, so that the demo never waits for torch.
 .venv/ready: PACKAGE = .
 .venv-dev/ready: PACKAGE = .[train,dev]
-.venv/ready .venv-dev/ready: pyproject.toml
+.venv-oldest/ready: PACKAGE = .[dev]
+.venv-oldest/ready: PINS = 'numpy==1.24.*' 'opencv-python-headless==4.8.*'
+.venv-oldest/ready: PYTHON = $(OLDEST_PYTHON)
+.venv/ready .venv-dev/ready .venv-oldest/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --editable '$(PACKAGE)'
+	$(@D)/bin/python -m pip install --quiet --editable '$(PACKAGE)' $(PINS)
 	touch $@

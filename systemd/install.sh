@@ -27,7 +27,11 @@ fi
 if [ -z "$root" ]; then
     apt-get update -qq
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
-    systemctl stop trapline 2>/dev/null || true
+    if systemctl is-active --quiet trapline; then
+        # Whatever fails below, the trap goes on: pip removes nothing until it has all it needs.
+        trap 'systemctl start trapline' EXIT
+        systemctl stop trapline
+    fi
 fi
 
 "$python" -m venv --system-site-packages "$venv"

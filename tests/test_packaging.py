@@ -50,6 +50,18 @@ print(*sys.modules)
     assert not loaded & {"torch", "timm", "ultralytics", "trapline_training", "trapline_export"}
 
 
+def test_counting_leaves_nothing_in_the_home_folder(tmp_path):
+    clean = {
+        name: text for name, text in os.environ.items() if not name.startswith(("ORT_", "XDG_"))
+    }
+    python(
+        "-c",
+        "from trapline import Counter; Counter(backend='cpu')",
+        env={**clean, "HOME": str(tmp_path)},
+    )
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_missing_extra_is_named(trapline, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "torch", None)
     done = trapline("train", tmp_path, "--out", tmp_path)

@@ -1,5 +1,6 @@
 """Count insects on sticky cards."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,9 @@ if TYPE_CHECKING:
     from trapline.counter import Counter
     from trapline.errors import BundleError, PhotoError, TraplineError
     from trapline.vision.results import Insect, PhotoCount
+
+# ONNX Runtime reads this as it is imported; its own switch still leaves a device ID and events.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __version__ = "0.2.0"
 __all__ = ["BundleError", "Counter", "Insect", "PhotoCount", "PhotoError", "TraplineError"]

@@ -101,6 +101,7 @@ class Trap:
     def _tend(self, wait_s: float = 0) -> None:
         """Everything but frames."""
         self._systemd.feed_watchdog()
+        self._storage.check_store()
         fault = self._clock.fault()
         self.outbox.clock_trusted = fault is None
         if self._live:

@@ -1,11 +1,13 @@
 """Live cameras and video. The Pi's camera is a fake, and the stream is served by the test."""
 
 import json
+import shutil
 import socket
 import threading
 import time
 from datetime import datetime, timedelta, timezone
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
@@ -52,6 +54,10 @@ def test_sources(tmp_path, text, kind, shown):
     source = Source.parse(text, tmp_path)
     assert (source.kind, str(source)) == (kind, shown)
     assert "s3cr" not in repr(source)
+
+
+def test_a_url_is_no_path_even_where_paths_cannot_be_looked_up(tmp_path):
+    assert Source.parse(f"rtsp://me:{'s' * 300}@127.0.0.1", tmp_path / ("x" * 300)).kind == "stream"
 
 
 def test_a_folder_named_like_a_camera_is_a_folder(tmp_path):
@@ -155,6 +161,17 @@ def test_each_capture_from_a_stream_shows_the_present(stream):
         assert grab(camera).mean() == pytest.approx(stream.level, abs=3)
 
 
+def test_a_snapshot_address_works(tmp_path):
+    cv2.imwrite(str(tmp_path / "now.jpg"), photo(INSECTS))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        assert (
+            grab(camera_of(f"http://127.0.0.1:{server.server_port}/now.jpg")).shape[1::-1] == SIZE
+        )
+        server.shutdown()
+
+
 def test_a_silent_stream_raises_an_alert_that_holds_no_password(trapline, tmp_path, broker):
     subscriber = broker.start().subscribe()
     (tmp_path / "trap.toml").write_text("[camera]\ndeadline_s = 3")
@@ -185,8 +202,8 @@ def video(tmp_path):
 def test_a_video_is_counted_once_on_its_own_time_scale(trapline, tmp_path, video):
     (tmp_path / "trap.toml").write_text('state = "s"\n[camera]\nvideo_frame_s = 1800')
     config = ["--config", tmp_path / "trap.toml"]
-    for _ in range(2):
-        assert trapline("run", "--source", video, *config, "--until-done").status == 0
+    for path in (video, shutil.copy(video, tmp_path / "copy.avi")):
+        assert trapline("run", "--source", path, *config, "--until-done").status == 0
     (card,) = json.loads(trapline("report", *config, "--json").out)["cards"]
     assert (card["opened"], sum(card["counts"].values())) == ("2026-06-01T10:00:00.000Z", 6)
     assert sum(day["observed_hours"] for day in card["days"]) == 3.5

@@ -98,6 +98,17 @@ def test_a_replaced_store_has_a_new_id_and_reports_nothing_twice(rig, tmp_path, 
     assert rig.subscriber.messages() == []
 
 
+def test_a_store_deleted_under_a_running_trap_stops_it_with_the_cause(rig, spawn):
+    rig.add(4)
+    trap = spawn("run", "--source", rig.folder, *rig.options[:-1])
+    wait_until(lambda: rig.subscriber.messages("counts"))
+    for path in rig.state.glob("trap.db*"):
+        path.unlink()
+    assert trap.wait(30) == 2
+    rig.subscriber.wait_for_status("offline")
+    assert "deleted" in rig.subscriber.messages("health")[-1]["cause"]
+
+
 def test_a_corrupt_bundle_stops_the_trap_with_the_cause(rig, tmp_path):
     bundle = shutil.copytree(STARTER, tmp_path / "bundle")
     scribble(bundle / "detector.onnx", 1000)
@@ -186,12 +197,16 @@ def test_with_the_clock_at_1970_frames_count_in_order_and_are_marked(rig, monkey
 
 
 @pytest.mark.parametrize("jump", [timedelta(hours=-1), timedelta(days=400)])
-def test_a_jump_is_believed_only_from_a_synchronised_clock(monkeypatch, jump):
+def test_a_jump_is_believed_after_an_hour_or_from_a_synchronised_clock(monkeypatch, jump):
     now, watch = clock.now(), ClockWatch(None)
     monkeypatch.setattr(clock_watch, "is_synchronised", lambda: False)
     assert watch.fault() is None
     monkeypatch.setattr(clock, "now", lambda: now + jump)
     assert watch.fault() and watch.fault()
+    with monkeypatch.context() as an_hour_later:
+        an_hour_later.setattr(clock_watch, "_SETTLE_S", 0)
+        assert watch.fault() is None
+    assert ClockWatch(now + jump + timedelta(hours=1)).fault()
     monkeypatch.setattr(clock_watch, "is_synchronised", lambda: True)
     assert watch.fault() is None
 

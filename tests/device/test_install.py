@@ -66,8 +66,10 @@ def test_each_other_fault_fails_its_own_check(check, pi, broker, tmp_path):
         "broker",
     }
     (pi.folder / "unplugged").touch()
+    (tmp_path / "s").mkdir()
+    (tmp_path / "s/trap.db").write_bytes(b"garbage" * 100)
     found = check("--model", tmp_path)
-    assert {name for name in found if found[name] == "fail"} == {"camera", "model"}
+    assert {name for name in found if found[name] == "fail"} == {"camera", "model", "disk"}
 
 
 @pytest.fixture

@@ -271,7 +271,7 @@ CLIENT = ['ca_file = "ca.pem"', 'cert_file = "client.pem"', 'key_file = "client.
     ("lines", "verdict"),
     [
         (CLIENT, "PASS    broker"),
-        ([*CLIENT, 'protocol = "3.1.1"'], "PASS    broker"),
+        ([*CLIENT, 'protocol = "3.1.1"'], "3.1.1 hides"),
         (CLIENT[:1], "FAIL    broker"),
         (CLIENT[1:], "CERTIFICATE_VERIFY_FAILED"),
         ([*CLIENT, 'username = "bay-2"'], "broker's ACL"),

@@ -56,6 +56,8 @@ class LiveCamera(Camera):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            # Or a stray module in the working folder would be imported.
+            cwd="/",
             # Ctrl-C ends the trap after the frame in hand.
             start_new_session=True,
         )

@@ -14,7 +14,7 @@ _MIN_WARM_UP_FRAMES = 3
 _HINTS = {
     "usb": "check its cable, and that this user is in the group `video`",
     "csi": "check its ribbon, and try `sudo systemctl restart nvargus-daemon`",
-    "stream": "check the address, the user and the password",
+    "stream": "check that it is on and reachable, and then its path, user and password",
 }
 
 
@@ -23,13 +23,15 @@ def capture(request: Request) -> Pixels:
     try:
         if not camera.isOpened():
             raise CameraError(f"cannot be opened; {_HINTS[request.kind]}")
+        first = camera.read()[1]
         # Exposure settles meanwhile, and a stream's server runs out of buffered frames.
-        warm_s, grabbed = time.monotonic() + request.warm_up_s, 0
+        warm_s, grabbed = time.monotonic() + request.warm_up_s, 1
         while (alive := camera.grab()) and (
             grabbed < _MIN_WARM_UP_FRAMES or time.monotonic() < warm_s
         ):
             grabbed += 1
-        pixels = camera.retrieve()[1] if alive else None
+        is_snapshot = request.target.startswith("http") and grabbed == 1
+        pixels = camera.retrieve()[1] if alive else first if is_snapshot else None
         if pixels is None:
             raise CameraError("opened, but stopped sending pictures")
         return pixels

@@ -1,6 +1,7 @@
 """What `camera.source` names."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -25,8 +26,10 @@ class Source:
             raise ValueError(f"give {FORMS}")
         if text.startswith(("/dev/video", "/dev/v4l/")):
             return cls("usb", text)
-        if path.exists():
-            return cls("path", str(path))
+        # The error for a folder that cannot be entered would quote a URL's password.
+        with suppress(OSError):
+            if path.exists():
+                return cls("path", str(path))
         if found := re.fullmatch(r"(?:(picamera2|csi|usb):?)?(\d{0,2})", text.lower()):
             kinds: dict[str | None, Kind] = {"picamera2": "picamera2", "csi": "csi"}
             return cls(kinds.get(found[1], "usb"), found[2] or "0")

@@ -1,5 +1,6 @@
 """A video file as a camera."""
 
+import hashlib
 import itertools
 from collections.abc import Callable, Iterator
 from datetime import timedelta, tzinfo
@@ -35,7 +36,9 @@ class VideoCamera(Camera):
         self._frame_s = frame_s or 1 / rate
         self._length = max(0, round(self._video.get(cv2.CAP_PROP_FRAME_COUNT)))
         stat = path.stat()
-        self._version = f"{self._name}:{stat.st_size}"
+        # The same for a renamed copy.
+        with path.open("rb") as file:
+            self._version = hashlib.sha256(file.read(1_000_000)).hexdigest()
         # A file's own time is that of its end.
         self._start = capture_time(path, stat.st_mtime - self._length * self._frame_s, zone)
 

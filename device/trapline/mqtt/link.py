@@ -148,7 +148,10 @@ class Link:
         self.trouble = f"cannot be reached ({sys.exc_info()[1]})"
 
     def _on_disconnect(self, _c: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
-        self.trouble = self.trouble or f"dropped the connection ({reason})"
+        early = (
+            "" if self.is_up else " at once; check mqtt:// against mqtts://, and any certificate"
+        )
+        self.trouble = self.trouble or f"dropped the connection ({reason}){early}"
         self.is_up, self.is_over = False, True
 
     def _on_publish(self, _c: Client, _u: Any, mid: int, reason: ReasonCode, _p: Any) -> None:

@@ -3,6 +3,7 @@
 import queue
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,12 +11,15 @@ from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
-from trapline.errors import BundleError, PhotoError, TraplineError
+from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
+from trapline.ledger.frames import FrameLog
+from trapline.ledger.store import read_store
 from trapline.mqtt.link import Link, login_of
 from trapline.mqtt.messages import topic_of
 from trapline.mqtt.publisher import GIVE_UP_S
 from trapline.service.clock_watch import ClockWatch, is_synchronised
 from trapline.service.loader import chosen_bundle, load_model
+from trapline.service.recovery import damage_of
 from trapline.service.storage import free_mb
 from trapline.vision.crop import region
 from trapline.vision.quality import focus_score, judge
@@ -115,6 +119,9 @@ def _disk(config: TrapConfig) -> Check:
     except OSError as error:
         remedy = "run this as the trap's user, or choose another state folder"
         return Check("disk", "fail", f"{nearest}: {error.strerror}", remedy)
+    if damage := damage_of(config.state):
+        remedy = "restart the trap, which sets it aside; the SD card may be failing"
+        return Check("disk", "fail", f"the database is corrupt ({damage})", remedy)
     free, needed = free_mb(config.state), config.storage.min_free_mb
     if free < needed:
         return Check("disk", "fail", f"{free:,.0f} MB free", f"free at least {needed:,.0f} MB")
@@ -125,7 +132,10 @@ def _clock(config: TrapConfig) -> Check:
     remedy = (
         "`sudo timedatectl set-ntp true`; with no network, fit a clock battery and set the time"
     )
-    if fault := ClockWatch(None).fault():
+    last = None
+    with suppress(StoreError), read_store(config.state) as db:
+        last = FrameLog(db).last_live_time()
+    if fault := ClockWatch(last).fault():
         return Check("clock", "fail", fault, remedy)
     reading = f"{clock.rfc3339(clock.now())}; days are in {config.timezone}"
     if is_synchronised():

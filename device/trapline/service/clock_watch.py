@@ -10,6 +10,8 @@ from trapline import clock
 # This code cannot be running before it was written.
 _WRITTEN = datetime(2026, 1, 1, tzinfo=timezone.utc)
 _JUMP_S = 120
+# A clock that runs steadily for this long after a jump was set on purpose.
+_SETTLE_S = 3600
 _TIME_ERROR = 5
 
 
@@ -26,6 +28,7 @@ class ClockWatch:
         """`not_before` is a time that this clock has shown already."""
         self._not_before = not_before or _WRITTEN
         self._offset_s: float | None = None
+        self._jumped_s: float | None = None
 
     def fault(self) -> str | None:
         now = clock.now()
@@ -36,10 +39,17 @@ class ClockWatch:
         offset_s = now.timestamp() - running_s
         if now < _WRITTEN:
             return f"the clock reads {now:%Y-%m-%d}, so it was never set"
-        if not is_synchronised():
-            if now < self._not_before - timedelta(seconds=_JUMP_S):
-                return f"the clock is behind {clock.rfc3339(self._not_before)}, which it has shown"
-            if self._offset_s is not None and abs(offset_s - self._offset_s) > _JUMP_S:
-                return f"the clock jumped by {(offset_s - self._offset_s) / 3600:+.1f} hours"
-        self._offset_s, self._not_before = offset_s, now
+        if abs(offset_s - (self._offset_s or offset_s)) > _JUMP_S:
+            self._jumped_s, self._not_before = running_s, now
+        self._offset_s = offset_s
+        if is_synchronised():
+            self._jumped_s = None
+        elif self._jumped_s is not None and running_s - self._jumped_s < _SETTLE_S:
+            return "the clock jumped; if someone set it, this passes in an hour or on a restart"
+        elif now < self._not_before - timedelta(seconds=_JUMP_S):
+            shown = clock.rfc3339(self._not_before)
+            return (
+                f"the clock is behind {shown}, which it has shown; set it, or synchronise it once"
+            )
+        self._not_before = now
         return None

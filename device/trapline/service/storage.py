@@ -10,8 +10,9 @@ from sqlite_utils import Database
 
 from trapline.arrays import Pixels
 from trapline.config import StorageConfig
+from trapline.errors import StoreError
 from trapline.files import write_whole
-from trapline.ledger.store import value
+from trapline.ledger.store import FILE_NAME, value
 from trapline.mqtt.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
 
@@ -37,6 +38,7 @@ class Storage:
     def __init__(self, state: Path, db: Database, outbox: Outbox, config: StorageConfig) -> None:
         self._state, self._db, self._outbox, self._config = state, db, outbox, config
         self._folder = state / "photos"
+        self._store_file = (state / FILE_NAME).stat()
         for unfinished in self._folder.glob(".*.part"):
             unfinished.unlink()
         # Numbered, since their times are only as good as the clock.
@@ -47,6 +49,13 @@ class Storage:
     @property
     def used_mb(self) -> float:
         return (self._photo_bytes + self._file_bytes() + _OVERHEAD_BYTES) / MB
+
+    def check_store(self) -> None:
+        """SQLite goes on writing to a deleted file, and all of that would be lost."""
+        with suppress(FileNotFoundError):
+            if os.path.samestat((self._state / FILE_NAME).stat(), self._store_file):
+                return
+        raise StoreError(f"{self._state / FILE_NAME} was deleted or replaced while the trap ran")
 
     def keep_photo(self, name: str, pixels: Pixels) -> None:
         if not self._config.keep_photos:
