@@ -104,11 +104,13 @@ def compare(trap, other):
 
 
 def quiet(runs, seed):
-    for dataset in ("greenhouse", "field"):
+    for dataset, restless in itertools.product(("greenhouse", "field"), (False, True)):
         tally = Tally()
         for number, (model, card, frames) in enumerate(unseen_cards(runs, dataset)):
             with fresh_trap(model) as trap:
-                shots = timelapse([card], frames, START, 100 * seed + number, already_there=1)
+                shots = timelapse(
+                    [card], frames, START, 100 * seed + number, already_there=1, restless=restless
+                )
                 shown = [play(trap, shot, tally) for shot in shots]
                 usable = [counts for counts in shown if counts.quality == "ok"]
                 new = sum(total(counts, "new") for counts in usable)
@@ -116,7 +118,7 @@ def quiet(runs, seed):
                 tally["new"] += new
                 tally["found late"] += len(trap.owner) - total(usable[0], "card_total") - new
                 tally["swaps invented"] += len(trap.cards()) - 1
-        print(dataset, dict(tally), flush=True)
+        print(dataset, "restless" if restless else "still", dict(tally), flush=True)
 
 
 class Remembering(Model):

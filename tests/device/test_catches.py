@@ -65,6 +65,16 @@ def test_an_insect_behind_a_hand_is_still_on_the_card(trap):
     assert total(trap.show(covered), "on_card") == 12
 
 
+@pytest.mark.parametrize("overlap", [-12, 0, 12])
+def test_a_hand_over_half_an_insect_does_not_make_two_of_it(trap, overlap):
+    fly = insect("fly", 450, 300)
+    trap.show(photo([fly]))
+    covered = photo([fly])
+    covered[150:450, 250 : 450 + overlap] = (135, 160, 215)
+    trap.show(covered)
+    assert [total(trap.show(photo([fly])), "card_total") for _ in range(3)] == [1, 1, 1]
+
+
 def test_insects_that_a_hand_hid_from_the_first_frame_are_not_new(trap):
     covered = photo(INSECTS)
     covered[:, :250] = (135, 160, 215)

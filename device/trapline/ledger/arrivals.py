@@ -93,6 +93,13 @@ def find_arrivals(
     for candidate, index in zip(candidates, partner.tolist() + fresh, strict=True):
         candidate.scores.append(float(scores[index]) if index >= 0 else 0.0)
         held = len(candidate.scores) == WATCHED_FRAMES
+        if (
+            held
+            and index >= 0
+            and not (candidate.already_there or view.novelty(boxes[[index]]).item() > 0)
+        ):
+            # It only seemed new, under the edge of a shadow.
+            continue
         if index >= 0 and (
             at_once[index] or (held and np.median(candidate.scores) >= candidate.needs)
         ):

@@ -103,9 +103,7 @@ class Comparison:
 
     def gains(self, boxes: Boxes) -> Floats:
         """How many times as strong each box's ink is as it was."""
-        peaks = [
-            [ink[window(box)].max(initial=0) for box in boxes] for ink in (self.look.ink, self.ink)
-        ]
+        peaks = [[ink[window(box)].max(initial=0) for box in boxes] for ink in self._softened]
         now, before = np.maximum(peaks, _FAINTEST_INK)
         return now / before
 
@@ -179,6 +177,11 @@ class Comparison:
             len(held) >= max(3, 0.3 * len(points)) and np.ptp(held, axis=0).max() > half[0] / 3
         )
         return nudge @ self.pose if trusted and travel(nudge, self.look.size) > 0.4 else self.pose
+
+    @cached_property
+    def _softened(self) -> list[Pixels]:
+        """The frame's ink and the memory's, whose finest peaks resampling has flattened."""
+        return [cv2.blur(ink, (3, 3)) for ink in (self.look.ink, self.ink)]
 
     @cached_property
     def _spread_ink(self) -> Pixels:

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Indices
+from trapline.arrays import Boxes, Floats, Indices
 from trapline.ledger.card import Card, Revision
 from trapline.model import Model
+from trapline.vision.boxes import centres
 from trapline.vision.classify import decide
 from trapline.vision.crop import crop
 from trapline.vision.look import Look
@@ -59,8 +60,14 @@ def review(
         catch = int(catches[index])
         views = card.views[catch] = [] if clearer[index] else card.views[catch]
         view = next(fresh) if shown[index] else None
-        # That a dimmer view gives no name says nothing about the insect.
-        if view is None or (dimmer[index] and decide(view, model.manifest).label is None):
+        # A dimmer view counts only if it gives a name, and it is the insect that has changed.
+        if view is None or (
+            dimmer[index]
+            and (
+                decide(view, model.manifest).label is None
+                or _is_dim_around(index, look, boxes, card.clarity[catches])
+            )
+        ):
             view = views[-1]
         views.append(view)
         # Views that disagree need a majority.
@@ -75,6 +82,11 @@ def review(
         if len(views) >= (AGREEING_VIEWS if agreed else MAX_VIEWS):
             del card.views[catch]
     return revisions
+
+
+def _is_dim_around(index: int, look: Look, boxes: Boxes, before: Floats) -> bool:
+    near = np.linalg.norm(centres(boxes) - centres(boxes[index]), axis=1).argsort()[1:4]
+    return not len(near) or bool(np.median(_clarity(look, boxes[near]) / before[near]) < _AS_CLEAR)
 
 
 def _clarity(look: Look, boxes: Boxes) -> list[float]:

@@ -46,7 +46,9 @@ def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> N
     after = before.copy()
     after[seen] = sightings.boxes[partner[seen]]
 
-    moved = seen & (iou(before, after) < _MOVED_IOU)
+    # Beside a hand, a sighting may be only the part that shows.
+    in_the_open = seen & (value_at(view.intruder, centres(after)) == 0)
+    moved = in_the_open & (iou(before, after) < _MOVED_IOU)
     card.boxes[moved] = move_boxes(after[moved], back)
     missing = ~seen & view.is_visible(before)
     missed = np.where(seen, 0, np.minimum(card.missed + missing, MAX_MISSED + 1))
@@ -56,7 +58,7 @@ def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> N
     card.on_card, card.missed = on_card, missed
 
     contrast = (view.contrast(after[seen]) if card.memory else None) or card.contrast
-    clear = np.flatnonzero(seen & (value_at(view.intruder, centres(after)) == 0))
+    clear = np.flatnonzero(in_the_open)
     changed = sightings.changed[partner[clear]]
     revisions = review(card, model, look, clear, after[clear], changed, sightings.full_scan)
 
@@ -92,8 +94,9 @@ def _identify(
         (bare & (card.missed <= MAX_MISSED), STRUGGLE),
         (~bare & (card.missed == 0), STRUGGLE / 2),
     ):
-        if (lost := lost & (partner < 0)).any():
+        if (lost := lost & (partner < 0) & view.is_visible(boxes)).any():
             free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
+            free = free[value_at(view.intruder, centres(sightings.boxes[free])) == 0]
             free = free[view.novelty(sightings.boxes[free]) >= GONE]
             partner[lost] = np.append(free, -1)[nearby(boxes[lost], sightings.boxes[free], reach)]
     return partner, presence

@@ -63,16 +63,18 @@ def timelapse(
     seed: int = 0,
     already_there: float = 0.15,
     disturbed: bool = True,
+    restless: bool = True,
 ) -> Iterator[Shot]:
     """Hang each card for an equal share of the frames.
 
-    `already_there` is the share of a card's insects that are on its first frame.
+    `already_there` is the share of a card's insects that are on its first frame. `restless`
+    insects struggle, escape and decay in a disturbed time-lapse.
     """
     for number, (card, share) in enumerate(
         zip(cards, np.array_split(np.arange(frames), len(cards)), strict=True)
     ):
         rng = np.random.default_rng([seed, number])
-        life = _life(card, len(share), already_there, disturbed, rng)
+        life = _life(card, len(share), already_there, disturbed, restless, rng)
         for frame, (pixels, insects, events) in zip(share.tolist(), life, strict=True):
             yield Shot(start + frame * INTERVAL, pixels, number, insects, events)
 
@@ -82,6 +84,7 @@ def _life(
     frames: int,
     already_there: float,
     disturbed: bool,
+    restless: bool,
     rng: np.random.Generator,
 ) -> Iterator[tuple[Pixels, list[Truth], list[str]]]:
     height, width = card.bare.shape[:2]
@@ -91,7 +94,7 @@ def _life(
     landings = rng.integers(1, max(2, frames - _QUIET_FRAMES), len(card.insects))
     landings[rng.permutation(len(landings))[: round(already_there * len(landings))]] = 0
     fates = [Fate(piece, int(lands)) for piece, lands in zip(card.insects, landings, strict=True)]
-    if disturbed:
+    if disturbed and restless:
         fates = [eventful(fate, frames, rng) for fate in fates]
     turn_frame = int(rng.integers(frames // 3, frames + 1)) if disturbed else frames
     spells: dict[weather.Effect, tuple[int, int]] = {}
