@@ -35,6 +35,10 @@ class Replay:
         self.ledger = Ledger(self.db, self.outbox, self._config)
         self.ledger.use(self.model)
 
+    def rescan(self):
+        self.db.execute("DELETE FROM last_scan")
+        self.restart()
+
     def show(self, pixels):
         return self.take(Shot(START + self.frames * INTERVAL, pixels, 0, [], []))
 

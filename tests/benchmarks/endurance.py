@@ -16,7 +16,13 @@ from trials import backlog_trial, kill_trial, season_trial
 def kills(folder, broker):
     outcome = kill_trial(folder, broker, kills=200, seed=1)
     stored, heard = outcome.pop("stored catches"), outcome.pop("heard catches")
-    return {**outcome, "new catches": len(stored), "each heard once": stored == heard}
+    same = outcome.pop("totals") == outcome.pop("undisturbed totals")
+    return {
+        **outcome,
+        "totals as undisturbed": same,
+        "new catches": len(stored),
+        "each heard once": stored == heard,
+    }
 
 
 def backlog(folder, broker):

@@ -54,7 +54,7 @@ def test_white_discs_that_the_detector_takes_for_insects_are_water(trap, model, 
 
     monkeypatch.setattr(model, "detect", fooled)
     for _ in range(4):
-        trap.restart()
+        trap.rescan()
         assert total(trap.show(exposed(wet)), "card_total") == 8
 
 
@@ -214,7 +214,7 @@ def test_a_speck_that_was_passed_over_is_not_new_when_its_score_rises(trap, mode
     for change in (-0.05, 0.1, 0.1, 0.1):
         threshold = model.manifest.detector.threshold
         monkeypatch.setattr(model, "detect", scoring_the_topmost(threshold + change))
-        trap.restart()
+        trap.rescan()
         assert total(trap.show(photo(OLD)), "card_total") == 7
 
 

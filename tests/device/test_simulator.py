@@ -5,6 +5,7 @@ import pytest
 
 from replay import START, replay
 from scenes import photo, scatter
+from trapline.packing import unpack
 from trapline.simulator.card import SimulatedCard
 from trapline.simulator.timelapse import timelapse
 
@@ -32,6 +33,24 @@ def test_a_disturbed_time_lapse_counts_as_its_truth_however_it_is_scanned(tmp_pa
             assert [(card.counts, card.abstentions) for card in trap.cards()] == [(drawn, 4)] * 2
             found.append(sorted(trap.owner.values()))
     assert found[0] == found[1]
+
+
+def test_restarts_change_nothing_at_all(tmp_path, model):
+    stored = []
+    for restarts in (False, True):
+        with replay(tmp_path / str(restarts), model) as trap:
+            for shot in timelapse(CARDS[:1], 40, START, seed=3):
+                if restarts:
+                    trap.restart()
+                trap.take(shot)
+            columns = "first_frame_id, label, energy, missed, xmin, ymax"
+            stored.append(
+                trap.db.execute(f"SELECT {columns} FROM catches ORDER BY rowid").fetchall()
+            )
+            stored[-1].append(trap.db.execute("SELECT scan FROM last_scan").fetchone())
+    assert stored[0][:-1] == stored[1][:-1]
+    first, second = (unpack(rows[-1][0]) for rows in stored)
+    assert all(np.array_equal(first[name], second[name]) for name in first)
 
 
 def test_the_command_writes_what_run_counts(trapline, tmp_path):

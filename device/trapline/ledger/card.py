@@ -9,6 +9,7 @@ from sqlite_utils import Database
 
 from trapline.arrays import Boxes, Floats, Indices
 from trapline.ledger.memory import Memory
+from trapline.packing import pack, unpack
 from trapline.vision.look import filled
 from trapline.vision.pose import Pose, move_boxes, shift
 from trapline.vision.results import Name
@@ -59,7 +60,7 @@ class Card:
     # None for a card from a store of format 1, until it is seen again.
     memory: Memory | None = None
     candidates: list[Candidate] = field(default_factory=list)
-    # The boxes that scored just too low in the last frame, and the light on each. Not stored.
+    # The boxes that scored just too low in the last frame, and the light on each.
     near_misses: tuple[Boxes, Floats] = field(
         default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 3)))
     )
@@ -150,12 +151,14 @@ class Card:
                 for name in ("size", "model_id", "colour", "contrast", "turn")
             },
             **{name: getattr(self, name).tolist() for name in ("pose", "placement")},
+            "near_misses": [part.tolist() for part in self.near_misses],
             "candidates": [asdict(candidate) for candidate in self.candidates],
         }
         db.execute("UPDATE cards SET state = ? WHERE id = ?", [json.dumps(state), self.id])
         if self.memory and self.memory_unsaved:
             db.execute(
-                "INSERT OR REPLACE INTO memories VALUES (?, ?)", [self.id, self.memory.pack()]
+                "INSERT OR REPLACE INTO memories VALUES (?, ?)",
+                [self.id, pack(**vars(self.memory))],
             )
         self._unsaved, self.memory_unsaved = set(), False
 
@@ -176,9 +179,11 @@ def load_card(db: Database, card_id: str) -> Card | None:
         state["contrast"],
         Turn(*state["turn"]),
     )
+    boxes, light = state["near_misses"]
+    card.near_misses = np.reshape(boxes, (-1, 4)), np.reshape(light, (-1, 3))
     card.candidates = [Candidate(**fields) for fields in state["candidates"]]
     for (packed,) in db.execute("SELECT maps FROM memories WHERE card_id = ?", [card_id]):
-        card.memory = Memory.unpack(packed)
+        card.memory = Memory(**unpack(packed))
     (labels,) = db.execute("SELECT labels FROM models WHERE id = ?", [card.model_id]).fetchone()
     rows = list(db.query("SELECT * FROM catches WHERE card_id = ? ORDER BY rowid", [card_id]))
     boxes = [[row[side] for side in ("xmin", "ymin", "xmax", "ymax")] for row in rows]

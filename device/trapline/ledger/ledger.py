@@ -17,10 +17,12 @@ from trapline.ledger.card import Card, load_card
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.requests import answer_requests
+from trapline.ledger.store import value
 from trapline.ledger.watch import Sight, Watch
 from trapline.model import Model
 from trapline.mqtt.messages import Counts
 from trapline.mqtt.outbox import Outbox
+from trapline.packing import pack, unpack
 from trapline.vision.crop import region
 from trapline.vision.length import body_length_px
 from trapline.vision.look import Look
@@ -47,6 +49,9 @@ class Ledger:
             "INSERT OR IGNORE INTO models VALUES (?, ?)",
             [model.manifest.model_id, json.dumps(model.manifest.labels)],
         )
+        query = "SELECT scan FROM last_scan WHERE model_id = ?"
+        if last_scan := value(self._db, query, model.manifest.model_id):
+            self._watch.scanner.resume(**unpack(last_scan))
 
     def record(self, frame: Frame, digest: str, pixels: Pixels) -> Counts:
         part, corner = region(pixels, self._config.camera.roi)
@@ -120,6 +125,10 @@ class Ledger:
         )
         if isinstance(sight, Sight) and card_id:
             self._count(sight, look, pixels, card_id, frame_id, frame.time)
+        self._db.execute(
+            "INSERT OR REPLACE INTO last_scan VALUES (1, ?, ?)",
+            [self.model.manifest.model_id, pack(**self._watch.scanner.state())],
+        )
         counts = counts_message(self._db, frame_id, self.model.manifest.labels)
         self._outbox.add(counts, frame.time)
         if usable:

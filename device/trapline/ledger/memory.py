@@ -1,6 +1,5 @@
 """The card as the ledger knows it: its first frame, and each catch added since."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,20 +60,6 @@ class Memory:
             self.ink = np.pad(self.ink, margins, constant_values=_UNSEEN_INK)
             self.face = np.pad(self.face, margins)
             self.origin = self.origin @ shift(-left, -top)
-
-    def pack(self) -> bytes:
-        packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-        head = np.r_[self.ink.shape, self.origin.ravel()].astype("<f8")
-        return b"".join(
-            [*(packer.compress(a.data) for a in (head, self.ink, self.face)), packer.flush()]
-        )
-
-    @classmethod
-    def unpack(cls, packed: bytes) -> "Memory":
-        data = zlib.decompress(packed)
-        head = np.frombuffer(data, "<f8", count=11)
-        ink, face = np.frombuffer(data, np.uint8, offset=head.nbytes).reshape(2, int(head[0]), -1)
-        return cls(ink.copy(), face.copy(), head[2:].reshape(3, 3))
 
 
 @dataclass(frozen=True, eq=False)

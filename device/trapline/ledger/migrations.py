@@ -72,7 +72,8 @@ MIGRATIONS = [
             'size', json_array(width, height), 'pose', json('[[1, 0, 0], [0, 1, 0], [0, 0, 1]]'),
             'placement', json('[[1, 0, 0], [0, 1, 0], [0, 0, 1]]'),
             'model_id', model_id, 'colour', NULL, 'contrast', 1,
-            'turn', json_array(), 'candidates', json_array()
+            'near_misses', json('[[], []]'), 'turn', json_array(),
+            'candidates', json_array()
         ) FROM frames WHERE card_id = cards.id AND quality = 'ok'
     );
     CREATE INDEX open_cards ON cards (id) WHERE closed IS NULL;
@@ -92,6 +93,8 @@ MIGRATIONS = [
     CREATE INDEX sent_and_retained ON outbox (seq) WHERE retain AND sent;
 
     CREATE TABLE memories (card_id TEXT PRIMARY KEY REFERENCES cards (id), maps BLOB NOT NULL);
+
+    CREATE TABLE last_scan (only INTEGER PRIMARY KEY, model_id TEXT NOT NULL, scan BLOB NOT NULL);
 
     CREATE TABLE requests (id TEXT PRIMARY KEY, done INTEGER NOT NULL, answer TEXT NOT NULL);
 

@@ -82,6 +82,14 @@ def judge_card(
     return "swapped" if len(boxes) and strangers > (4 * MANY if traced else MANY) else "same"
 
 
+def bears_its_marks(card: Card, view: Comparison) -> bool:
+    if (view.marks_kept() or 0) <= 0.8:
+        return False
+    # The next card has the same print on it, but not the same catches.
+    boxes = move_boxes(card.boxes[card.on_card], view.pose)
+    return len(boxes) < MANY or float(np.median(view.presence(boxes))) > 0.6
+
+
 def _hue_change(card: Card, look: Look) -> float:
     """A change to or from white or grey counts as a large one."""
     (hue, saturation, _), (old_hue, old_saturation, _) = look.colour, card.colour or look.colour

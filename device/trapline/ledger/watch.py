@@ -8,7 +8,7 @@ import numpy as np
 from trapline.ledger.arrivals import to_revisit
 from trapline.ledger.card import Card
 from trapline.ledger.memory import Comparison
-from trapline.ledger.verdict import MANY, find, judge_card
+from trapline.ledger.verdict import MANY, bears_its_marks, find, judge_card
 from trapline.model import Model
 from trapline.vision.look import Look
 from trapline.vision.pose import Pose, quarter_turns
@@ -31,7 +31,7 @@ class Sight:
 class Watch:
     def __init__(self, model: Model, full_scan_every: int) -> None:
         self._threshold = model.manifest.detector.threshold
-        self._scanner = Scanner(model, full_scan_every)
+        self.scanner = Scanner(model, full_scan_every)
 
     def see(self, look: Look, card: Card | None, earlier: Iterable[Card]) -> Sight | Quality:
         """`earlier` has the closed cards that may have come back."""
@@ -40,7 +40,7 @@ class Watch:
         view = _compare(card, look, card.pose_in(look.size))
         if (pose := view.follow()) is not view.pose:
             view = _compare(card, look, pose)
-        sightings = self._scanner.scan(look, pose, card.turn, to_revisit(card, look, pose))
+        sightings = self.scanner.scan(look, pose, card.turn, to_revisit(card, look, pose))
         if self._is_thumbnail(look, sightings):
             return "blurred"
         found = find(card, view, sightings)
@@ -49,11 +49,11 @@ class Watch:
         verdict = judge_card(card, view, sightings, self._threshold, found is not None)
         if verdict in ("blocked", "blurred"):
             return verdict
-        # Too few insects cannot show that the card was only turned, but its writing can.
-        for turned in quarter_turns(pose, look.size)[1:] if len(card.ids) < MANY else ():
+        # Few or doubtful insects cannot show that the card was only turned, but its writing can.
+        for turned in quarter_turns(pose, look.size)[1:]:
             if verdict == "swapped":
                 view = self._moved(card, look, turned)
-                verdict = "same" if (view.marks_kept() or 0) > 0.8 else verdict
+                verdict = "same" if bears_its_marks(card, view) else verdict
 
         # What hid the last card may have been taken for a fresh one.
         filled_up = len(card.ids) < MANY <= (sightings.scores >= self._threshold).sum()
@@ -76,13 +76,13 @@ class Watch:
         # As `trapline count` would see it.
         turn = standard_turn(look.scan)
         if sightings is None or not sightings.full_scan or turn != old_turn:
-            sightings = self._scanner.scan(look, pose, turn, _NOWHERE, full=True)
-        self._scanner.pose = pose
+            sightings = self.scanner.scan(look, pose, turn, _NOWHERE, full=True)
+        self.scanner.pose = pose
         return "blurred" if self._is_thumbnail(look, sightings) else Sight(sightings)
 
     def _moved(self, card: Card, look: Look, pose: Pose) -> Comparison:
         """Insects' boxes give a pose roughly; the card's marks then give it to a pixel."""
-        self._scanner.pose = pose = _compare(card, look, pose).follow()
+        self.scanner.pose = pose = _compare(card, look, pose).follow()
         return _compare(card, look, pose)
 
     def _is_thumbnail(self, look: Look, sightings: Sightings) -> bool:

@@ -38,9 +38,25 @@ class Scanner:
         self._model, self._full_scan_every = model, full_scan_every
         # The pose of the last frame scanned.
         self.pose: Pose = np.eye(3)
-        self._last: Sightings | None = None
+        self._boxes: Boxes = np.zeros((0, 4))
+        self._scores: Floats = np.zeros(0)
         self._ink: Pixels = np.zeros((1, 1), np.uint8)
         self._frames_to_full = 0
+
+    def state(self) -> dict[str, Floats]:
+        """With it, a trap that was restarted decides exactly as one that was not."""
+        left = np.array(self._frames_to_full)
+        return {
+            "pose": self.pose,
+            "ink": self._ink,
+            "boxes": self._boxes,
+            "scores": self._scores,
+            "left": left,
+        }
+
+    def resume(self, pose: Pose, ink: Pixels, boxes: Boxes, scores: Floats, left: Indices) -> None:
+        self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
+        self._frames_to_full = min(int(left), self._full_scan_every - 1)
 
     def scan(
         self, look: Look, pose: Pose, turn: Turn, revisit: Boxes, full: bool = False
@@ -51,10 +67,10 @@ class Scanner:
         before = self._ink if still else warp(self._ink, motion, look.size)
         changes = cv2.max(_excess(look.ink, before), _excess(before, look.ink))
         found, ink = None, look.ink
-        if self._last and self._frames_to_full > 0 and not full:
-            known = move_boxes(self._last.boxes, motion)
+        if self._frames_to_full > 0 and not full:
+            known = move_boxes(self._boxes, motion)
             cells = _cells_to_scan(changes, revisit, known, look)
-            found = self._patch(look, turn, cells, known, self._last.scores)
+            found = self._patch(look, turn, cells, known, self._scores)
             if found and still:
                 # Elsewhere the old ink stays, so that slow changes add up.
                 seen = cv2.resize(cells, look.size, interpolation=cv2.INTER_NEAREST)
@@ -67,9 +83,8 @@ class Scanner:
         self._frames_to_full = (self._frames_to_full if found else self._full_scan_every) - 1
         order = reading_order(boxes)
         boxes, scores = boxes[order], scores[order]
-        self._last = Sightings(boxes, scores, _touch(changes, boxes), full_scan=found is None)
-        self.pose, self._ink = pose, ink
-        return self._last
+        self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
+        return Sightings(boxes, scores, _touch(changes, boxes), full_scan=found is None)
 
     def _patch(
         self, look: Look, turn: Turn, cells: Pixels, boxes: Boxes, scores: Floats
