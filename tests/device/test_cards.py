@@ -92,6 +92,14 @@ def test_a_card_that_comes_back_is_reopened_and_a_blank_between_is_forgotten(tra
     assert trap.messages("cards")[3]["merged_into"] == shown[0].card_id
 
 
+def test_a_card_that_was_opened_on_a_part_of_the_last_one_is_taken_back(trap):
+    trap.show(photo(FIRST))
+    trap.ledger.declare_card()
+    trap.show(photo(FIRST[:4]))
+    assert total(trap.show(photo(FIRST)), "new") == 0
+    assert totals(trap) == [12]
+
+
 def test_another_card_in_between_keeps_its_catches(trap):
     for on in (FIRST, SECOND, FIRST):
         trap.show(photo(on))

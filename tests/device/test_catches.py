@@ -271,6 +271,15 @@ def test_a_blind_frame_is_null_and_changes_nothing(trap, effect, qualities):
     assert (after.card_id, after.on_card) == (before.card_id, before.on_card)
 
 
+def test_a_palm_over_the_lens_is_no_fresh_card_in_warm_light_either(trap):
+    warm = cv2.transform(photo(INSECTS), np.diag([1, 0.82, 1]))
+    trap.show(warm)
+    palm = exposed(warm)
+    palm[:, :-40] = (88, 103, 149)
+    palm[:, -40:] = np.random.default_rng(0).integers(10, 70, (len(palm), 40, 1))
+    assert trap.show(palm).quality in ("blocked", "blurred")
+
+
 def test_a_frozen_camera_is_null(trap):
     pixels = photo(OLD)
     shown = [trap.show(one) for one in (pixels, pixels, pixels, exposed(pixels))]

@@ -143,9 +143,9 @@ class Ledger:
         if sight.card is None:
             return card_id if card_id and not self._card else self._changes.open(time, "trap")
         if self._card and sight.card is not self._card:
-            if is_blank := not self._card.ids:
+            if sight.unmasked:
                 self._frames.mark_blocked(self._card.id)
-            self._changes.reopen(sight.card.id, time, "trap", merge=is_blank)
+            self._changes.reopen(sight.card.id, time, "trap", merge=sight.unmasked)
         return sight.card.id
 
     def _count(

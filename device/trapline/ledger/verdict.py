@@ -10,7 +10,7 @@ from trapline.ledger.matching import in_place, nearby
 from trapline.ledger.memory import Comparison
 from trapline.ledger.recognise import Pattern
 from trapline.vision.boxes import centres
-from trapline.vision.look import Look, spread, value_at
+from trapline.vision.look import Look, has_card_hue, spread, value_at
 from trapline.vision.pose import Pose, move_boxes
 from trapline.vision.quality import is_fresh_card_colour
 from trapline.vision.scanner import Sightings
@@ -69,7 +69,7 @@ def judge_card(
 
     hue_change = _hue_change(card, view.look)
     odd_colour = hue_change > _LIGHT_HUES and not is_fresh_card_colour(view.look.colour)
-    if (blocked or odd_colour) and strangers < MANY:
+    if strangers < (2 * MANY if odd_colour else MANY if blocked else 0):
         return "blocked"
     if blocked or hue_change > _OTHER_HUES or visible.sum() >= MANY:
         return "swapped"
@@ -91,8 +91,10 @@ def bears_its_marks(card: Card, view: Comparison) -> bool:
 
 
 def _hue_change(card: Card, look: Look) -> float:
-    """A change to or from white or grey counts as a large one."""
+    """A change to or from white or grey, or to no card's hue, counts as a large one."""
     (hue, saturation, _), (old_hue, old_saturation, _) = look.colour, card.colour or look.colour
     if min(saturation, old_saturation) < 45:
         return 90.0 * (abs(saturation - old_saturation) > 50)
-    return float(abs(hue - old_hue))
+    if has_card_hue(np.array(round(old_hue))) and not has_card_hue(np.array(round(hue))):
+        return 90.0
+    return float(abs((hue - old_hue + 90) % 180 - 90))

@@ -26,6 +26,8 @@ class Sight:
     # Both None for a card that was never seen before.
     card: Card | None = None
     view: Comparison | None = None
+    # The current card was only this one, hidden in part or whole.
+    unmasked: bool = False
 
 
 class Watch:
@@ -56,13 +58,14 @@ class Watch:
                 verdict = "same" if bears_its_marks(card, view) else verdict
 
         # What hid the last card may have been taken for a fresh one.
-        filled_up = len(card.ids) < MANY <= (sightings.scores >= self._threshold).sum()
+        filled_up = (sightings.scores >= self._threshold).sum() >= max(MANY, 2 * len(card.ids))
+        unmasked = found is not None or not card.ids
         for other in earlier if verdict == "swapped" or filled_up else ():
-            if len(other.ids) < MANY:
+            if len(other.ids) < (MANY if verdict == "swapped" else max(MANY, 2 * len(card.ids))):
                 continue
             found = find(other, _compare(other, look, other.pose_in(look.size)), sightings)
             if found is not None:
-                return Sight(sightings, other, self._moved(other, look, found))
+                return Sight(sightings, other, self._moved(other, look, found), unmasked)
         return (
             Sight(sightings, card, view)
             if verdict == "same"

@@ -65,7 +65,7 @@ class Look:
             alike = saturation < 1.5 * _MIN_SATURATION
         else:
             away = np.abs((hue - typical_hue + 90) % 180 - 90)
-            alike = away <= np.where(_has_card_hue(hue), _HUE_SLACK, _ODD_HUE_SLACK)
+            alike = away <= np.where(has_card_hue(hue), _HUE_SLACK, _ODD_HUE_SLACK)
             alike &= saturation > 0.3 * typical_saturation
         face = (alike & (value > 0.25 * typical_value)) * np.uint8(255)
         return cv2.resize(face, self.size, interpolation=cv2.INTER_NEAREST)
@@ -75,7 +75,7 @@ class Look:
         """The card's hue, saturation and value. Yellow or blue wins, if there is any in view."""
         cells = self._hsv[::3, ::3].reshape(-1, 3)
         lit = cells[:, 2] >= 0.35 * np.quantile(cells[:, 2], 0.95)
-        coloured = lit & _has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
+        coloured = lit & has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
         return np.median(cells[coloured if coloured.mean() > 0.1 else lit], axis=0)
 
     def light_on(self, boxes: Boxes) -> Floats:
@@ -144,5 +144,5 @@ def _strongest(pixels: Pixels) -> Pixels:
     return cv2.max(cv2.max(blue, green), red)
 
 
-def _has_card_hue(hue: Pixels) -> Pixels:
+def has_card_hue(hue: Pixels) -> Pixels:
     return np.take(np.isin(np.arange(256), [*_YELLOW_HUES, *BLUE_HUES]), hue)
