@@ -21,7 +21,7 @@ class DetectorRecipe(Schedule):
     steps: int = Field(default=4500, ge=1)
     batch: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=2e-3, gt=0)
-    # A second, shorter stage at half the rate, which adds swarms and very large insects.
+    # A second, shorter stage at half the rate, which adds swarms, very large insects and dew.
     finish_steps: int = Field(default=600, ge=1)
     tile_px: int = Field(default=256, ge=64, multiple_of=32)
     scan_megapixels: float = Field(default=2.0, gt=0)
