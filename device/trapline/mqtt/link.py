@@ -85,7 +85,8 @@ class Link:
     def __init__(
         self, login: Login, client_id: str, will_topic: str | None = None, listen: str | None = None
     ) -> None:
-        self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
+        # Not SimpleQueue: on Python 3.10 its `get` with a timeout of 0 can wait for ever.
+        self.answers: queue.Queue[Answer] = queue.Queue()
         self.commands: queue.Queue[MQTTMessage] = queue.Queue(_MAX_COMMANDS)
         self.is_up = self.is_over = self.was_refused = False
         self.trouble: str | None = None
