@@ -69,6 +69,11 @@ def sync_folder(path: Path) -> None:
             os.close(folder)
 
 
+def nearest_existing(path: Path) -> Path:
+    """The path, or else the folder in which it would be made."""
+    return next(one for one in (path, *path.absolute().parents) if one.exists())
+
+
 def make_folder(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise ConfigError(f"{path} is a file, where a folder is needed")

@@ -6,7 +6,7 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices
 from trapline.ledger.card import Candidate, Card
-from trapline.ledger.matching import in_place, nearby, share_inside
+from trapline.ledger.matching import in_place, nearby_among, share_inside
 from trapline.ledger.memory import Comparison
 from trapline.model import Model
 from trapline.vision.boxes import centres, contains
@@ -43,10 +43,9 @@ def _raised(threshold: float, share: float | Floats) -> float | Floats:
 
 def to_revisit(card: Card, look: Look, pose: Pose) -> Boxes:
     """What the detector should see again though it has not changed: other light may tip it."""
-    watched = np.reshape([one.box for one in card.candidates], (-1, 4))
     near, light = card.near_misses
     relit = np.abs(look.light_on(move_boxes(near, pose)) - light).max(axis=1) > _RELIT_LEVELS
-    return move_boxes(np.concatenate([watched, near[relit]]), pose)
+    return move_boxes(np.concatenate([card.candidate_boxes(), near[relit]]), pose)
 
 
 def find_arrivals(
@@ -77,10 +76,10 @@ def find_arrivals(
             at_once[index] = False
             needs[index] = np.inf if wet[index] else needs[index]
 
-    watched = move_boxes(np.reshape([one.box for one in card.candidates], (-1, 4)), view.pose)
+    watched = move_boxes(card.candidate_boxes(), view.pose)
     partner = in_place(watched, boxes)
     free = np.setdiff1d(np.flatnonzero(novel), partner)
-    partner[partner < 0] = np.append(free, -1)[nearby(watched[partner < 0], boxes[free])]
+    partner[partner < 0] = nearby_among(watched[partner < 0], boxes, free)
     on_card = move_boxes(boxes, np.linalg.inv(view.pose)).tolist()
     fresh = np.setdiff1d(np.flatnonzero(scores >= needs), partner).tolist()
     candidates = card.candidates + [

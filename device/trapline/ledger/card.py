@@ -84,6 +84,9 @@ class Card:
         x, y = (np.array(size) - zoom * np.array(self.size)) / 2
         return shift(x, y, zoom) @ self.pose
 
+    def candidate_boxes(self) -> Boxes:
+        return np.reshape([one.box for one in self.candidates], (-1, 4))
+
     def photo_boxes(self) -> Boxes:
         """Where the catches lie in the last usable photo."""
         boxes = move_boxes(self.boxes, self.pose).clip(0, self.size * 2)

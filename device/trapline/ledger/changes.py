@@ -10,7 +10,7 @@ from trapline import clock
 from trapline.errors import CardError
 from trapline.ledger.announce import announce_card, announce_catches
 from trapline.ledger.card import Card, load_card
-from trapline.ledger.matching import in_place, nearby
+from trapline.ledger.matching import in_place, nearby_among
 from trapline.ledger.recognise import Pattern
 from trapline.ledger.store import value
 from trapline.ledger.verdict import MANY
@@ -80,7 +80,7 @@ class CardChanges:
 
     def declare_new(self) -> str:
         old_id = self.current()
-        if old_id is None or load_card(self._db, old_id) is None:
+        if value(self._db, "SELECT state FROM cards WHERE id = ?", old_id) is None:
             return "The next usable frame already starts a new card."
         noticed = self._db.execute(
             "UPDATE cards SET opened_by = 'person' "
@@ -123,7 +123,7 @@ class CardChanges:
         known = move_boxes(old.boxes, pose)
         partner = in_place(known, seen)
         free, lost = np.setdiff1d(np.arange(len(seen)), partner), old.on_card & (partner < 0)
-        partner[lost] = np.append(free, -1)[nearby(known[lost], seen[free])]
+        partner[lost] = nearby_among(known[lost], seen, free)
         back = np.linalg.inv(pose)
         old.on_card = np.append(since.on_card, False)[partner]
         old.boxes[partner >= 0] = move_boxes(seen[partner[partner >= 0]], back)

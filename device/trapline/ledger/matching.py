@@ -32,6 +32,11 @@ def nearby(known: Boxes, seen: Boxes, reach: float = STRUGGLE) -> Indices:
     return match_pairs(rows, columns, allowed / (1 + away + growth), len(known))
 
 
+def nearby_among(known: Boxes, seen: Boxes, free: Indices, reach: float = STRUGGLE) -> Indices:
+    """As `nearby`, where only some of the sightings may be taken."""
+    return np.append(free, -1)[nearby(known, seen[free], reach)]
+
+
 def share_inside(boxes: Boxes, others: Boxes, of_others: bool = False) -> Indices:
     """The most that each box shares with any other, as a share of itself or of that other."""
     rows, columns = neighbours(boxes, others)

@@ -5,7 +5,7 @@ import numpy as np
 from trapline.arrays import Boxes, Indices
 from trapline.ledger.arrivals import find_arrivals
 from trapline.ledger.card import Card, News
-from trapline.ledger.matching import STRUGGLE, in_place, nearby
+from trapline.ledger.matching import STRUGGLE, in_place, nearby_among
 from trapline.ledger.memory import Comparison, Memory
 from trapline.ledger.names import name_new, review
 from trapline.model import Model
@@ -98,7 +98,7 @@ def _identify(
             free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
             free = free[value_at(view.intruder, centres(sightings.boxes[free])) == 0]
             free = free[view.novelty(sightings.boxes[free]) >= GONE]
-            partner[lost] = np.append(free, -1)[nearby(boxes[lost], sightings.boxes[free], reach)]
+            partner[lost] = nearby_among(boxes[lost], sightings.boxes, free, reach)
     return partner, presence
 
 

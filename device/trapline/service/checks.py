@@ -12,6 +12,7 @@ from trapline.arrays import Pixels
 from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
 from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
+from trapline.files import nearest_existing
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.store import read_store
 from trapline.mqtt.link import Link, login_of
@@ -111,9 +112,7 @@ def _model(config: TrapConfig) -> Iterator[Check]:
 
 
 def _disk(config: TrapConfig) -> Check:
-    nearest = next(
-        path for path in (config.state, *config.state.absolute().parents) if path.exists()
-    )
+    nearest = nearest_existing(config.state)
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:

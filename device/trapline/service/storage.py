@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from trapline.arrays import Pixels
 from trapline.config import StorageConfig
 from trapline.errors import StoreError
-from trapline.files import write_whole
+from trapline.files import nearest_existing, write_whole
 from trapline.ledger.store import FILE_NAME, value
 from trapline.mqtt.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
@@ -25,8 +25,7 @@ _OVERHEAD_BYTES = 9 * MB
 
 def free_mb(folder: Path) -> float:
     """On the disk that holds a folder, or will."""
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    return shutil.disk_usage(existing).free / MB
+    return shutil.disk_usage(nearest_existing(folder)).free / MB
 
 
 def release_reserve(state: Path) -> None:
