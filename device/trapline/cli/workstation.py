@@ -1,21 +1,14 @@
 """`trapline train` and `trapline export`, which need the `train` extra."""
 
 from argparse import Namespace
-from importlib.util import find_spec
 
 from trapline.cli import SUCCESS
-from trapline.errors import ConfigError
+from trapline.cli.extras import require_extra
 from trapline.settings import load_settings
 
 
 def _require_extra() -> None:
-    if missing := [
-        name for name in ("torch", "timm", "ultralytics", "onnx") if not find_spec(name)
-    ]:
-        raise ConfigError(
-            f"this command needs the `train` extra (missing: {', '.join(missing)}); "
-            "in a checkout, run: pip install '.[train]'"
-        )
+    require_extra("train", "torch", "timm", "ultralytics", "onnx")
 
 
 def train(args: Namespace) -> int:
