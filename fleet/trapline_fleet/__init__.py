@@ -1,0 +1,1 @@
+"""The subscriber for many traps, which runs on a server."""
