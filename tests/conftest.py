@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 
 from broker import Broker
+from browsing import chromium
 from replay import replay
 from scenes import photo, scatter
 from trapline import Counter
@@ -81,6 +82,13 @@ def broker(tmp_path):
     server = Broker(tmp_path)
     yield server
     server.stop()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Open pages in it with `browsing.tab`."""
+    with chromium() as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

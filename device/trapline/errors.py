@@ -29,5 +29,9 @@ class StoreBusyError(StoreError):
     """Another process is writing to it."""
 
 
-class CardError(TraplineError):
+class ChangeError(TraplineError):
+    """A change that a person asks for cannot be made."""
+
+
+class CardError(ChangeError):
     """A change of card cannot be made."""

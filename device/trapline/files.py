@@ -2,7 +2,7 @@
 
 import logging
 import os
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from trapline.errors import ConfigError
@@ -46,11 +46,11 @@ def find_photos(folder: Path) -> list[Path]:
     return [path for path in visible_files(folder) if is_photo(path)]
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
     """After a power cut the file is whole, or as it was before."""
     draft = path.with_name(f".{path.name}.part")
     try:
-        with draft.open("wb") as file:
+        with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

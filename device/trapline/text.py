@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 Cell = str | float | None
@@ -21,13 +22,17 @@ def one_line(text: str) -> str:
 
 
 def print_csv_row(cells: Iterable[Cell]) -> None:
+    write_csv(sys.stdout, [cells])
+
+
+def write_csv(file: TextIO, rows: Iterable[Iterable[Cell]]) -> None:
     """None is an empty cell. Text that a spreadsheet would run as a formula gets a quote."""
-    csv.writer(sys.stdout, lineterminator="\n").writerow(
-        "'" + one_line(cell)
-        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        else cell
-        for cell in cells
-    )
+    csv.writer(file, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: Cell) -> Cell:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return "'" + one_line(str(cell)) if is_formula else cell
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:

@@ -16,6 +16,7 @@ from trapline.errors import CameraError, PhotoError, TraplineError
 from trapline.ledger import alerts
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.ledger import Ledger
+from trapline.ledger.species import roles
 from trapline.model import Model
 from trapline.mqtt.commands import Actions, Command
 from trapline.mqtt.messages import Counts, Health
@@ -41,7 +42,7 @@ class Trap:
     def __init__(
         self, config: TrapConfig, db: Database, outbox: Outbox, uplink: Uplink | None
     ) -> None:
-        self._config, self._uplink = config, uplink
+        self._config, self._db, self._uplink = config, db, uplink
         self.outbox, self.frames, self.alerts = outbox, FrameLog(db), alerts.Alerts(db, outbox)
         self.ledger = Ledger(db, outbox, config)
         self._storage = Storage(config.state, db, outbox, config.storage)
@@ -84,7 +85,7 @@ class Trap:
         health = machine_health(self._config)
         health.stored_mb = round(self._storage.used_mb)
         health.outbox_depth, health.last_seq = self.outbox.depth(), self.outbox.last_seq()
-        health.alerts = self.alerts.raised()
+        health.alerts, health.roles = self.alerts.raised(), roles(self._db)
         health.camera = "lost" if self._camera_trouble else "ok" if self._last_frame else "waiting"
         if self._last_frame:
             health.last_frame, health.frame_s = (
@@ -93,6 +94,7 @@ class Trap:
             )
         if self._live:
             health.next_capture = clock.rfc3339(self._live.schedule.next_capture())
+            health.interval_s = self._config.camera.interval_s
         if self._model:
             health.versions["model"] = self._model.manifest.model_id
             health.backend, health.fallback = self._model.backend, self._model.fallback

@@ -29,7 +29,7 @@ _HANDLER = _LogAboveProgress()
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    for package in ("trapline", "trapline_training", "trapline_export"):
+    for package in ("trapline", "trapline_training", "trapline_export", "trapline_fleet"):
         logging.getLogger(package).setLevel(logging.INFO)
         logging.getLogger(package).addHandler(_HANDLER)
     if isinstance(sys.stdout, io.TextIOWrapper):

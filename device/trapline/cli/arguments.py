@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from trapline import __version__
-from trapline.cli import workstation_arguments
+from trapline.cli import fleet_arguments, workstation_arguments
 
 Parser = argparse.ArgumentParser
 
@@ -23,6 +23,7 @@ def build_parser() -> Parser:
         ("model", "model:model", _bundles, "show, install or roll back a trap's bundle"),
         ("simulate", "simulate:simulate", _simulate, "write a time-lapse whose truth is known"),
         *workstation_arguments.COMMANDS,
+        *fleet_arguments.COMMANDS,
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(handler=handler)
@@ -38,10 +39,11 @@ def _broker(parser: Parser) -> None:
     parser.add_argument("--broker", metavar="URL", help="publish to mqtt://HOST:PORT")
 
 
-def _formats(parser: Parser, json_help: str) -> None:
+def _formats(parser: Parser, json_help: str) -> argparse._MutuallyExclusiveGroup:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--json", action="store_true", help=json_help)
     group.add_argument("--csv", action="store_true", help="print the table as CSV")
+    return group
 
 
 def _demo(parser: Parser) -> None:
@@ -101,7 +103,9 @@ def _run(parser: Parser) -> None:
 
 def _report(parser: Parser) -> None:
     _state(parser)
-    _formats(parser, "print one JSON object")
+    _formats(parser, "print one JSON object").add_argument(
+        "--camtrap-dp", type=Path, metavar="DIR", help="write a Camtrap DP package here"
+    )
 
 
 def _card(parser: Parser) -> None:

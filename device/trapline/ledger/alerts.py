@@ -41,7 +41,7 @@ class Alerts:
         with self._db.atomic():
             if detail:
                 self._db.execute(
-                    "INSERT INTO alerts VALUES (?, ?)", [condition, clock.rfc3339(now)]
+                    "INSERT INTO alerts VALUES (?, ?, ?)", [condition, clock.rfc3339(now), detail]
                 )
             else:
                 self._db.execute("DELETE FROM alerts WHERE condition = ?", [condition])

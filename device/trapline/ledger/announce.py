@@ -11,7 +11,7 @@ from trapline.arrays import Boxes, Indices, Pixels
 from trapline.bundle import Manifest
 from trapline.ledger.card import Card, News, Revision
 from trapline.ledger.store import value
-from trapline.ledger.totals import Totals, card_totals
+from trapline.ledger.totals import Totals, card_totals, lifetime_totals
 from trapline.mqtt.messages import (
     Abstained,
     AbstentionTotals,
@@ -54,6 +54,7 @@ def counts_message(db: Database, frame_id: int, labels: list[str]) -> Counts:
         image=name,
         quality=quality,
         coverage=coverage,
+        lifetime=lifetime_totals(db, labels),
         **{key: one.counts if one else None for key, one in totals.items()},
         abstentions=AbstentionTotals(
             **{key: one.abstentions if one else None for key, one in totals.items()}

@@ -143,7 +143,8 @@ class Card:
         )
         db.conn.executemany(
             "INSERT INTO catches (id, card_id, first_frame_id, already_there, length_mm, "
-            f"{', '.join(changing)}) VALUES ({', '.join('?' * (5 + len(changing)))}) "
+            f"{', '.join(changing)}, caught) VALUES ({', '.join('?' * (5 + len(changing)))}, "
+            "(SELECT time FROM frames WHERE id = ?3)) "
             "ON CONFLICT (id) DO UPDATE SET "
             + ", ".join(f"{column} = excluded.{column}" for column in ("card_id", *changing)),
             rows,

@@ -17,6 +17,7 @@ from trapline.ledger.card import Card, load_card
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.requests import answer_requests
+from trapline.ledger.species import learn_species
 from trapline.ledger.store import value
 from trapline.ledger.watch import Sight, Watch
 from trapline.model import Model
@@ -49,6 +50,7 @@ class Ledger:
             "INSERT OR IGNORE INTO models VALUES (?, ?)",
             [model.manifest.model_id, json.dumps(model.manifest.labels)],
         )
+        learn_species(self._db, model.manifest.species)
         query = "SELECT scan FROM last_scan WHERE model_id = ?"
         if last_scan := value(self._db, query, model.manifest.model_id):
             self._watch.scanner.resume(**unpack(last_scan))

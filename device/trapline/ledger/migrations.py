@@ -102,5 +102,48 @@ MIGRATIONS = [
         (SELECT json_extract(payload, '$.trap') FROM outbox ORDER BY seq DESC LIMIT 1), 'trap'
     ));
     """,
+    """
+    ALTER TABLE catches ADD caught TEXT;
+    UPDATE catches SET caught = (SELECT time FROM frames WHERE id = first_frame_id);
+    ALTER TABLE catches ADD dismissed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE catches ADD pictured INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX arrivals ON catches (label, caught, card_id, abstention, already_there, dismissed)
+        WHERE NOT already_there AND NOT dismissed;
+    DROP INDEX catches_by_card;
+    CREATE INDEX catches_by_card ON catches (card_id, label, dismissed);
+    CREATE INDEX frames_by_time ON frames (time, quality, model_id, clock_trusted);
+
+    CREATE TABLE corrections (
+        catch_id TEXT PRIMARY KEY REFERENCES catches (id),
+        time TEXT NOT NULL,
+        model_label TEXT,
+        model_abstention TEXT,
+        model_taxon TEXT
+    );
+    CREATE INDEX corrections_by_time ON corrections (time);
+
+    CREATE TABLE crops (
+        catch_id TEXT NOT NULL UNIQUE REFERENCES catches (id),
+        traits BLOB NOT NULL,
+        jpeg BLOB NOT NULL
+    );
+
+    CREATE TABLE species (label TEXT PRIMARY KEY, role TEXT NOT NULL, taxonomy TEXT NOT NULL);
+    INSERT OR IGNORE INTO species
+        SELECT json_each.value, 'unspecified', '[]' FROM models, json_each(labels);
+
+    CREATE TABLE notes (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        date TEXT NOT NULL,
+        text TEXT NOT NULL
+    );
+
+    ALTER TABLE alerts ADD detail TEXT;
+    UPDATE alerts SET detail = (
+        SELECT json_extract(payload, '$.detail') FROM outbox
+        WHERE topic LIKE '%/alerts' AND json_extract(payload, '$.condition') = condition
+        ORDER BY seq DESC LIMIT 1
+    );
+    """,
 ]
 VERSION = len(MIGRATIONS)

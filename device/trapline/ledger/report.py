@@ -109,7 +109,7 @@ def _days(db: Database, card_id: str | None, zone: ZoneInfo) -> list[Day]:
             glances.append(Glance(time, usable))
     for frame_id, label, number in db.execute(
         "SELECT first_frame_id, label, count(*) FROM catches "
-        "WHERE card_id = ? AND NOT already_there GROUP BY 1, 2",
+        "WHERE card_id = ? AND NOT already_there AND NOT dismissed GROUP BY 1, 2",
         [card_id],
     ):
         tally_of_frame[frame_id].caught[label] += number

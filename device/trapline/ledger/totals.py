@@ -6,6 +6,13 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from trapline.ledger.store import value
+from trapline.mqtt.messages import Lifetime
+
+# The new catches. What a merged card still holds are duplicates of another card's.
+ARRIVALS = (
+    "catches INDEXED BY arrivals WHERE NOT already_there AND NOT dismissed "
+    "AND card_id NOT IN (SELECT id FROM cards WHERE merged_into IS NOT NULL)"
+)
 
 
 @dataclass(frozen=True)
@@ -30,9 +37,20 @@ def card_totals(db: Database, card_id: str, where: str = "1", *values: object) -
     counts = {label: 0 for (labels,) in label_lists for label in json.loads(labels)}
     caught = dict(
         db.execute(
-            f"SELECT label, count(*) FROM catches WHERE card_id = ? AND {where} GROUP BY label",
+            "SELECT label, count(*) FROM catches "
+            f"WHERE card_id = ? AND NOT dismissed AND {where} GROUP BY label",
             [card_id, *values],
         ).fetchall()
     )
     abstentions = caught.pop(None, 0)
     return Totals({**counts, **caught}, abstentions)
+
+
+def lifetime_totals(db: Database, labels: list[str]) -> Lifetime | None:
+    """`labels` are those that read zero if none was caught."""
+    since = value(db, "SELECT opened FROM cards WHERE state IS NOT NULL ORDER BY number LIMIT 1")
+    if since is None:
+        return None
+    caught = dict(db.execute(f"SELECT label, count(*) FROM {ARRIVALS} GROUP BY label").fetchall())
+    abstentions = caught.pop(None, 0)
+    return Lifetime(since=since, counts=dict.fromkeys(labels, 0) | caught, abstentions=abstentions)

@@ -16,6 +16,9 @@ MAX_BYTES = 128_000
 SCHEMA_VERSION = 1
 CardChange = Literal["opened", "closed", "reopened"]
 Agent = Literal["trap", "person"]
+Role = Literal["pest", "beneficial", "unspecified"]
+# The label of what a person says is not an insect.
+DEBRIS = "debris"
 
 
 def topic_of(trap_id: str, name: str) -> str:
@@ -83,6 +86,16 @@ class AbstentionTotals(Described):
     card_total: int | None
 
 
+class CardTotals(Described):
+    counts: dict[str, int]
+    abstentions: int
+
+
+class Lifetime(CardTotals):
+    since: str
+    """When the store's first card was opened."""
+
+
 class Counts(Message):
     """One a frame. Null means that the trap could not see; it is never the same as zero."""
 
@@ -102,6 +115,8 @@ class Counts(Message):
     abstentions: AbstentionTotals
     coverage: float | None
     """The share of the card that insects and dirt cover."""
+    lifetime: Lifetime | None = None
+    """Every new catch on every card, under its present name. Null until a card has been seen."""
 
     def summary(self) -> str:
         if self.new is None or self.on_card is None:
@@ -129,6 +144,15 @@ class Revised(Catch):
     old_label: str | None
     old_abstention: Abstention | None
     by: Literal["model", "person"] = "model"
+    dismissed: bool = False
+    """A person says that it is not an insect. Its label is then `debris`, and no total has it."""
+    old_dismissed: bool = False
+    model_label: str | None = None
+    """What the model said. This and the fields below are null unless a person revised it."""
+    model_abstention: Abstention | None = None
+    caught: str | None = None
+    """The time of its first frame."""
+    already_there: bool | None = None
 
 
 class Catches(Message):
@@ -139,6 +163,8 @@ class Catches(Message):
     card_id: str
     catches: list[Catch] = []
     revisions: list[Revised] = []
+    card_total: CardTotals | None = None
+    """After a person's revisions, which may be to a closed card. Null otherwise."""
 
 
 class Abstained(Message):
@@ -209,6 +235,14 @@ class Health(Message):
     temperature_c: float | None
     versions: dict[str, str]
     site: SiteConfig
+    timezone: str | None = None
+    """That of the trap's days."""
+    roles: dict[str, Role] | None = None
+    """Of each species that a model or a person has named."""
+    warn_coverage: float | None = None
+    """The coverage at which the card is full."""
+    interval_s: float | None = None
+    """Between a live camera's captures."""
 
 
 class CommandResult(Message):

@@ -23,6 +23,8 @@ def machine_health(config: TrapConfig) -> Health:
             "opencv": cv2.__version__,
         },
         site=config.site,
+        timezone=config.timezone,
+        warn_coverage=config.card.warn_coverage,
     )
 
 

@@ -1,0 +1,81 @@
+"""The species that a model or a person has named, and what may be a label."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from sqlite_utils import Database
+
+from trapline.bundle import Species
+from trapline.errors import ChangeError
+from trapline.mqtt.messages import DEBRIS, Role
+
+MAX_LABEL_CHARS = 60
+# A `counts` message lists each label four times.
+_MAX_SPECIES = 200
+_NOT_IN_FOLDER_NAMES = '/\\<>:"|?*'
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+def roles(db: Database) -> dict[str, Role]:
+    return dict(db.execute("SELECT label, role FROM species ORDER BY rowid").fetchall())
+
+
+def learn_species(db: Database, species: Iterable[Species]) -> None:
+    """A role that is known stays, unless another is given."""
+    with db.atomic():
+        db.conn.executemany(
+            "INSERT INTO species VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET "
+            "role = iif(?2 = 'unspecified', role, ?2), taxonomy = iif(?3 = '[]', taxonomy, ?3)",
+            [(one.label, one.role, json.dumps(one.taxonomy)) for one in species],
+        )
+
+
+def forget_unused_species(db: Database) -> None:
+    """So that a misspelt name goes when its last catch is renamed."""
+    db.execute(
+        "DELETE FROM species WHERE label NOT IN "
+        "(SELECT json_each.value FROM models, json_each(labels)) AND label NOT IN "
+        "(SELECT label FROM corrections CROSS JOIN catches ON id = catch_id)"
+    )
+
+
+def resolve_label(db: Database, typed: str, role: Role) -> str:
+    """Return a known label, whatever its case and spacing, or else add it as a new one."""
+    known = roles(db)
+    if typed in known:
+        return typed
+    label = " ".join(unicodedata.normalize("NFC", typed).split())
+    if label.casefold() in (DEBRIS, "not an insect"):
+        return DEBRIS
+    for other in known:
+        if other.casefold() == label.casefold():
+            return other
+    if fault := folder_fault(label):
+        raise ChangeError(f"{label!r} cannot be a species' name: {fault}")
+    if len(label) > MAX_LABEL_CHARS:
+        raise ChangeError(f"a species' name has up to {MAX_LABEL_CHARS} characters")
+    if len(known) >= _MAX_SPECIES:
+        raise ChangeError(f"the trap has {len(known)} species, and takes no more")
+    learn_species(db, [Species(label=label, role=role)])
+    return label
+
+
+def folder_fault(label: str) -> str | None:
+    """Why a label cannot name a folder of the reviewed set, on any system that may train on it."""
+    if not label:
+        return "it is empty"
+    if signs := sorted(set(label) & set(_NOT_IN_FOLDER_NAMES)):
+        return f"it names a folder for training, and so cannot have {' '.join(signs)}"
+    if not label.isprintable():
+        return "it has a character that cannot be seen"
+    if label.startswith((".", "@", " ")) or label.endswith(" "):
+        return f"a folder whose name begins with {label[0]!r} or ends in a space is passed over"
+    if label.endswith("."):
+        return "Windows drops the full stop at the end of a folder's name; leave it out"
+    if _WINDOWS_DEVICE.fullmatch(label) or label.casefold() == "crops.toml":
+        return "no folder can have that name"
+    if len(label.encode()) > 255:
+        return "it is too long for a folder's name"
+    return None

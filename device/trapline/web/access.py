@@ -1,0 +1,88 @@
+"""Who may open a page, and the link that lets them."""
+
+import os
+import re
+import secrets
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import ifaddr
+import segno
+
+from trapline.files import make_folder, write_whole
+from trapline.web.address import Address, ip_of, is_loopback
+
+
+@dataclass(frozen=True)
+class Access:
+    address: Address
+    token_file: Path
+    # Further names that the page goes by, such as a proxy's.
+    hosts: tuple[str, ...] = ()
+
+    @property
+    def needs_token(self) -> bool:
+        """A proxy opens even a page on loopback to others."""
+        return bool(self.hosts) or not is_loopback(self.address.host)
+
+    def token(self) -> str:
+        """Read each time, so that a new one shuts the old one out at once."""
+        try:
+            token = self.token_file.read_text(errors="replace").strip()
+        except FileNotFoundError:
+            token = ""
+        return token if re.fullmatch(r"[\w-]{20,}", token, re.ASCII) else self.renew_token()
+
+    def renew_token(self) -> str:
+        token = secrets.token_urlsafe(18)
+        make_folder(self.token_file.parent)
+        write_whole(self.token_file, f"{token}\n".encode(), mode=0o600)
+        return token
+
+    def knows_host(self, host: str) -> bool:
+        """Another site can point its own name at this machine, but cannot go by a bare address."""
+        if not self.needs_token:
+            return is_loopback(host)
+        own = socket.gethostname().lower()
+        names = (own, f"{own.partition('.')[0]}.local", "localhost", self.address.host, *self.hosts)
+        return ip_of(host) is not None or host.rstrip(".") in map(str.lower, names)
+
+    def links(self) -> list[str]:
+        """The one most likely to work from a phone is first."""
+        ip = ip_of(self.address.host)
+        hosts = _own_addresses() if ip and ip.is_unspecified else [self.address.host]
+        query = f"?token={self.token()}" if self.needs_token else ""
+        return [f"http://{Address(host, self.address.port)}/{query}" for host in hosts]
+
+
+def print_link(access: Access, out: TextIO) -> None:
+    """With a QR code if a phone could use it."""
+    first, *others = access.links()
+    print(f"The page: {first}", *(f"      or: {link}" for link in others), sep="\n", file=out)
+    if not is_loopback(access.address.host):
+        # The compact form needs block characters, and takes the terminal to be dark.
+        is_unicode = (out.encoding or "").lower().startswith("utf")
+        segno.make_qr(first).terminal(out, compact=is_unicode)
+    out.flush()
+
+
+def announce(access: Access, out: TextIO) -> None:
+    """Say where the page is, but keep the token out of systemd's journal."""
+    if access.needs_token and "JOURNAL_STREAM" in os.environ and not out.isatty():
+        access.token()
+        print(f"The page is on {access.address}; its token is in {access.token_file}", file=out)
+    else:
+        print_link(access, out)
+
+
+def _own_addresses() -> list[str]:
+    """Wi-Fi and Ethernet come before bridges and tunnels."""
+    found = sorted(
+        (not adapter.nice_name.startswith(("wl", "e")), adapter.nice_name, address.ip)
+        for adapter in ifaddr.get_adapters()
+        for address in adapter.ips
+        if isinstance(address.ip, str) and not is_loopback(address.ip)
+    )
+    return [ip for *_, ip in found] or ["127.0.0.1"]

@@ -1,0 +1,53 @@
+"""Serve an application with waitress."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from trapline.errors import ConfigError
+from trapline.web.address import Address
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+_THREADS = 8
+
+
+def listen(address: Address) -> socket.socket:
+    """Its port is `getsockname()[1]`, which matters if 0 was asked for."""
+    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+    try:
+        return socket.create_server(address, family=family, dualstack_ipv6=address.host == "::")
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"the page cannot listen on {address}: {error}") from None
+
+
+@contextmanager
+def serving(app: "Flask", listener: socket.socket) -> Iterator[None]:
+    """Answer in threads until the block ends, and then close the listener."""
+    from waitress import wasyncore
+    from waitress.server import create_server
+
+    # It warns whenever a browser asks for more pictures at once than there are threads.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    channels: dict[int, Any] = {}
+    server: Any = create_server(
+        app,
+        channels,
+        sockets=[listener],
+        threads=_THREADS,
+        ident="trapline",
+        max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
+    )
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.task_dispatcher.shutdown(timeout=1)
+        # Only its own thread may close its sockets.
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join()
