@@ -25,6 +25,12 @@ MAX_ENERGY_SHIFT = 0.25
 Runners = Mapping[Network, Runner]
 
 
+class Sample(NamedTuple):
+    path: Path
+    # A picture of one insect has its box, where a card has the detector.
+    boxes: Boxes | None = None
+
+
 class Decisions(NamedTuple):
     """About one photo."""
 
@@ -59,18 +65,21 @@ class Agreement:
 
 
 def find_insects(
-    detector: Runner, photos: Sequence[Path], manifest: Manifest
+    detector: Runner, photos: Sequence[Sample], manifest: Manifest
 ) -> Iterator[tuple[Pixels, Pixels, Boxes]]:
     """Each photo's pixels, scan and boxes."""
     spec = manifest.detector
     for photo in photos:
-        pixels = read_photo(photo)
+        pixels = read_photo(photo.path)
         scan = to_scan(pixels, spec.scan_megapixels, spec.min_scale)
+        if photo.boxes is not None:
+            yield pixels, scan, photo.boxes
+            continue
         boxes, scores = detect(detector, scan, spec.threshold, pixels.shape[1::-1])
         yield pixels, scan, boxes[scores >= spec.threshold]
 
 
-def decisions(runners: Runners, photos: Sequence[Path], manifest: Manifest) -> list[Decisions]:
+def decisions(runners: Runners, photos: Sequence[Sample], manifest: Manifest) -> list[Decisions]:
     return [
         Decisions(
             boxes,

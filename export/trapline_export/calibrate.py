@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from trapline.arrays import Boxes, Floats
+from trapline.vision.crop import crop
+from trapline.vision.detect import detect
+from trapline.vision.scale import to_scan
+from trapline.vision.vote import gate_energy
+from trapline_export.agreement import Runners
 from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.recipe import Recipe
 from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, score_detection
 
 DETECTION_THRESHOLDS = np.arange(0.15, 0.751, 0.01).round(2)
@@ -14,6 +20,8 @@ DETECTION_THRESHOLDS = np.arange(0.15, 0.751, 0.01).round(2)
 MISS_COST = 2.0
 # Naming a stranger is this many times worse than abstaining on a known insect.
 STRANGER_COST = 2.0
+# With fewer strangers to go by, the gate lets this share of the known insects pass.
+MIN_STRANGERS, BLIND_PASS_SHARE = 3, 0.9
 # Calibration sets are small, so both choices are smoothed over about this much.
 _SCORE_WIDTH = 0.06
 _ENERGY_WIDTH = 0.75
@@ -28,6 +36,20 @@ class Survey:
     boxes: Boxes
     scores: Floats
     energies: Floats
+
+
+def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
+    pixels, boxes, scores = photo.read(), boxes_of(photo.marks), np.ones(len(photo.marks))
+    if photo.is_card:
+        scan = to_scan(pixels, recipe.detector.scan_megapixels, recipe.detector.min_scale)
+        lowest = DETECTION_THRESHOLDS[0]
+        boxes, scores = detect(runners["detector"], scan, lowest, pixels.shape[1::-1])
+        boxes, scores = boxes[scores >= lowest], scores[scores >= lowest]
+    side, margin = recipe.classifier.side_px, recipe.classifier.crop_margin
+    energies = [
+        gate_energy(runners["classifier"], crop(pixels, box, side, margin)) for box in boxes
+    ]
+    return Survey(photo, boxes, scores, np.array(energies))
 
 
 def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:
@@ -62,11 +84,12 @@ def energy_threshold(known: Floats, strangers: Floats) -> float:
     Strangers to come are less like the training outliers than the calibration cards' are, so
     where the two sets part cleanly, the gap between them belongs to the strangers.
     """
-    if not len(known) or not len(strangers):
+    if not len(known):
         raise DataError(
-            f"on the calibration cards the detector finds {len(known)} known insects and "
-            f"{len(strangers)} others, and the gate needs both; train for more steps"
+            "on the calibration cards the detector finds no known insect; train for more steps"
         )
+    if len(strangers) < MIN_STRANGERS:
+        return round(float(np.quantile(known, BLIND_PASS_SHARE)), 3)
     candidates = np.linspace(np.median(known), np.median(strangers), 201)[:, None]
     refused = 1 + np.tanh((known - candidates) / (2 * _ENERGY_WIDTH))
     passed = 1 + np.tanh((candidates - strangers) / (2 * _ENERGY_WIDTH))

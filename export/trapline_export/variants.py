@@ -20,7 +20,14 @@ from trapline.runners.tensor_rt.engine import EngineRunner
 from trapline.runners.tensor_rt.gpu import Gpu
 from trapline.vision.crop import crop
 from trapline.vision.vote import BATCH
-from trapline_export.agreement import MIN_AGREEMENT, Runners, compare, decisions, find_insects
+from trapline_export.agreement import (
+    MIN_AGREEMENT,
+    Runners,
+    Sample,
+    compare,
+    decisions,
+    find_insects,
+)
 from trapline_export.half import rounding_runner, write_fp16
 from trapline_export.int8 import write_int8
 
@@ -41,7 +48,12 @@ class Trials:
     """
 
     def __init__(
-        self, folder: Path, manifest: Manifest, torch: Runners, photos: list[Path], gpu: Gpu | None
+        self,
+        folder: Path,
+        manifest: Manifest,
+        torch: Runners,
+        photos: list[Sample],
+        gpu: Gpu | None,
     ) -> None:
         self._folder, self._manifest, self._photos, self._gpu = folder, manifest, photos, gpu
         self._expected = decisions(torch, photos, manifest)
@@ -66,7 +78,7 @@ class Trials:
             Variant(network=network, precision="fp16", backend="tensorrt", sha256=sha256_of(graph))
         )
 
-    def add_int8(self, network: Network, photos: Sequence[Path]) -> None:
+    def add_int8(self, network: Network, photos: Sequence[Sample]) -> None:
         """The photos set each tensor's range."""
         graph = self._folder / graph_file(network, "int8")
         write_int8(self._folder / graph_file(network), graph, self._batches(network, photos))
@@ -119,7 +131,7 @@ class Trials:
             self._gpu, build_plan(self._gpu.library, source, profile), profile.largest
         )
 
-    def _batches(self, network: Network, photos: Sequence[Path]) -> Iterator[Pixels]:
+    def _batches(self, network: Network, photos: Sequence[Sample]) -> Iterator[Pixels]:
         side, margin = self._manifest.classifier.crop_px, self._manifest.classifier.crop_margin
         # Drawn insects too, so that there are ranges even if these photos have none.
         yield self._probes[network].batches[-1]

@@ -19,10 +19,11 @@ from trapline.vision.boxes import bounds, centres, intersection
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize
 from trapline_training.data.cutout import cut_out
+from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Kind, Mark, Vocabulary
 from trapline_training.data.paste import middle_of, moved, paste, placement
 from trapline_training.data.split import matching
-from trapline_training.run import read_folders, read_record
+from trapline_training.record import read_record
 from trapline_training.scoring import Tally, f1, score_detection, score_naming
 
 ROOT = Path(__file__).parents[2]

@@ -23,10 +23,11 @@ from trapline.simulator.card import draw_card
 from trapline.simulator.timelapse import timelapse
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
+from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.split import matching
 from trapline_training.data.take_apart import STRANGER, take_apart
-from trapline_training.run import read_folders, read_record
+from trapline_training.record import read_record
 
 FRAMES = 500
 BLIND = {"dark", "overexposed", "blurred", "blocked", "frozen"}

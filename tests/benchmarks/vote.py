@@ -16,16 +16,17 @@ from trapline.vision.classify import decide
 from trapline.vision.crop import crop
 from trapline.vision.photo import read_photo
 from trapline.vision.vote import gate_energy
-from trapline_training.classifier.protocol import full_vote
+from trapline_training.classifier.protocol import full_vote, torch_sampler
+from trapline_training.data.folder import read_folders
 from trapline_training.data.split import matching
-from trapline_training.run import load_networks, read_folders, read_record
+from trapline_training.record import load_classifier, read_record
 
 PROTOCOLS = [("trap", "head"), ("paper", "head"), ("paper", "everywhere")]
 
 
 def compare(run, photos, tally):
     recipe, counter = read_record(run).recipe, Counter(run / "bundle")
-    _, network = load_networks(run, recipe)
+    network = load_classifier(run, recipe)
     manifest, runner = counter.manifest, OnnxRunner(run / "bundle/classifier.onnx")
     spec = manifest.classifier
     quick, crops = [], []
@@ -40,7 +41,8 @@ def compare(run, photos, tally):
     tally.update(insects=len(crops), passed=int(passed.sum()))
     for protocol in PROTOCOLS:
         votes = np.zeros((len(crops), len(manifest.species)))
-        votes[passed] = full_vote(network, np.stack(crops)[passed], *protocol)
+        views, dropout = protocol
+        votes[passed] = full_vote(torch_sampler(network, dropout), np.stack(crops)[passed], views)
         full = [decide(row, manifest) for row in np.column_stack([votes, energies])]
         same = np.array([a == (b.label, b.abstention) for a, b in zip(quick, full, strict=True)])
         tally[protocol, "insects"] += int(same.sum())

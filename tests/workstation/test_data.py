@@ -1,6 +1,5 @@
 import collections
 import json
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -9,16 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
-from trapline.errors import ConfigError
 from trapline.vision.boxes import bounds, centres, contains
 from trapline.vision.photo import read_photo
 from trapline_training.data.blemishes import find_blemishes
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.folder import read_folder
-from trapline_training.data.labels import DataError, LabelledPhoto, Mark, with_species
+from trapline_training.data.labels import DataError, Mark
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement
-from trapline_training.data.split import split
-from trapline_training.recipe import Recipe
 
 YELLOW = (12, 212, 238)
 HEADER = "image,label,xmin,ymin,xmax,ymax\n"
@@ -76,10 +72,13 @@ def test_coco_and_csv_add_up(tmp_path, delimiter):
         ("a.xml", voc(100, 60, (9, 9, 9, 9)), "no area"),
         ("a.xml", voc(100, 60, (200, 1, 209, 9)), "off the photo"),
         ("a.xml", "<annotation>", "no element found"),
-        ("b.xml", voc(100, 60, (1, 1, 9, 9)), "0 photos"),
+        ("b.xml", voc(100, 60, (1, 1, 9, 9)), "is missing"),
         ("a.csv", HEADER + "a.jpg,WF,1,2,x,4", "line 2"),
         ("a.csv", HEADER.replace(",", "|"), "must name the columns"),
-        ("a.txt", "0 0.5 0.5 0.1 0.1", "no Pascal VOC"),
+        ("a.txt", "0 50 30 10 10", "from 0 to 1"),
+        ("a.txt", "0 0,5 0,5 0,1 0,1", "line 1"),
+        ("a.json", '[{"annotation_id": 1}]', "JSON-MIN"),
+        ("a.tfrecord", "...", "no labels in a known format"),
     ],
 )
 def test_bad_labels_are_refused_with_the_cause(tmp_path, name, content, cause):
@@ -94,35 +93,6 @@ def test_real_sets(real_data):
     labels = collections.Counter(mark.label for photo in photos for mark in photo.marks)
     assert [labels[name] for name in ("WF", "MR", "NC", "insect")] == [159, 92, 29, 1095]
     assert len({photo.group for photo in photos}) == 11 + 6
-
-
-def photo_of(name, *labels):
-    return LabelledPhoto(Path(name), tuple(Mark(label, np.arange(4)) for label in labels), Path())
-
-
-@given(st.integers(0, 10_000))
-def test_a_split_keeps_cameras_whole_and_the_only_card_of_a_species_in_training(seed):
-    photos = [photo_of(f"cam{n // 2}.{n}.jpg", "WF", "insect") for n in range(10)]
-    photos.append(photo_of("rare.jpg", "NC"))
-    parts = split(photos, with_species(Recipe(seed=seed, leave_out=("cam0*",)), photos))
-    training, calibration = (
-        {p.group for p in part} for part in (parts.training, parts.calibration)
-    )
-    assert calibration
-    assert not training & calibration
-    assert "rare" in training
-    assert training | calibration == {"cam1", "cam2", "cam3", "cam4", "rare"}
-
-
-def test_a_gate_cannot_be_trained_without_strangers():
-    photos = [photo_of(f"{n}.jpg", "WF") for n in range(5)]
-    with pytest.raises(DataError, match="another species"):
-        split(photos, with_species(Recipe(), photos))
-
-
-def test_a_misspelt_label_is_refused():
-    with pytest.raises(ConfigError, match="Wf"):
-        with_species(Recipe(species={"WF": {"label": "whitefly"}}), [photo_of("a.jpg", "Wf")])
 
 
 def card_with_spots(*spots):

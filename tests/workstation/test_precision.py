@@ -16,7 +16,7 @@ from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.runners.tensor_rt.gpu import Gpu
 from trapline.vision.results import Name
 from trapline_export import variants
-from trapline_export.agreement import Decisions, compare
+from trapline_export.agreement import Decisions, Sample, compare
 from trapline_export.graphs import write_graph
 from trapline_export.half import rounding_runner, write_fp16
 from trapline_export.variants import Trials, speedup
@@ -68,7 +68,7 @@ def trials(folder):
         detector = manifest.detector.model_copy(update={"scan_megapixels": 0.3})
         manifest = manifest.model_copy(update={"detector": detector})
         plain = {network: OnnxRunner(STARTER / graph_file(network)) for network in NETWORKS}
-        return Trials(folder, manifest, plain | torch, [folder.parent / "card.png"], gpu)
+        return Trials(folder, manifest, plain | torch, [Sample(folder.parent / "card.png")], gpu)
 
     return make
 

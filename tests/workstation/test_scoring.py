@@ -1,12 +1,8 @@
 import numpy as np
-import pytest
-import torch
 
-from trapline.vision.gate import energy
 from trapline_export.calibrate import energy_threshold
-from trapline_training.classifier.train import OUTLIER, energy_margin_loss
 from trapline_training.data.labels import Mark, Vocabulary
-from trapline_training.recipe import ClassifierRecipe, Recipe
+from trapline_training.recipe import Recipe
 from trapline_training.scoring import score_detection, score_naming
 
 VOCABULARY = Vocabulary(Recipe(species={"WF": {"label": "whitefly"}, "MR": {"label": "mirid"}}))
@@ -49,8 +45,5 @@ def test_where_energies_overlap_the_gate_rather_abstains():
     assert (strangers <= threshold).mean() < (known > threshold).mean() / 2
 
 
-def test_the_margin_loss_uses_the_traps_energy():
-    logits, recipe = torch.tensor([[3.0, 1.0]]), ClassifierRecipe(margin_weight=0.5)
-    outlier = energy_margin_loss(logits, torch.tensor([OUTLIER]), recipe)
-    assert outlier.item() == pytest.approx(energy(logits.numpy())[0] ** 2)
-    assert energy_margin_loss(logits * 10, torch.tensor([0]), recipe).item() < 1e-6
+def test_with_no_strangers_to_go_by_the_gate_refuses_a_tenth_of_the_known():
+    assert energy_threshold(np.linspace(-20, -10, 101), np.array([])) == -11

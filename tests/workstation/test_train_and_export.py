@@ -15,12 +15,16 @@ from trapline.bundle import STARTER, bundle_files, load_bundle, sha256_of
 from trapline.simulator.card import draw_card
 from trapline_export.graphs import verify_graph, write_graph
 from trapline_training import fit
+from trapline_training.checkpoints import read_checkpoint
 from trapline_training.classifier.network import Classifier
 from trapline_training.detector.network import new_detector
-from trapline_training.recipe import DetectorRecipe
-from trapline_training.run import load_networks, read_record
+from trapline_training.recipe import ClassifierRecipe, DetectorRecipe
+from trapline_training.record import load_detector, read_record
 
 RECIPE = """
+find_unlabelled = false
+test_share = 0
+
 [detector]
 pretrained = false
 steps = {steps}
@@ -89,10 +93,10 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_pat
     train(20, out="whole")
     pace = fit._pace
 
-    def interrupt(done):
+    def interrupt(done, schedule):
         if done > 0.6:
             raise KeyboardInterrupt
-        return pace(done)
+        return pace(done, schedule)
 
     with monkeypatch.context() as patch:
         patch.setattr(fit, "_pace", interrupt)
@@ -100,8 +104,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_pat
     assert "step 0 of 20" in trapline("export", tmp_path / "run", "--out", tmp_path / "b").err
     assert "other settings" in train(30).err
     assert train(20).status == 0
-    whole, resumed = (fit.read_checkpoint(tmp_path / n / "detector.pt") for n in ("whole", "run"))
-    torch.testing.assert_close(resumed["latest"], whole["latest"])
+    for name in ("detector.pt", "classifier.pt"):
+        whole, resumed = (read_checkpoint(tmp_path / run / name) for run in ("whole", "run"))
+        torch.testing.assert_close(resumed["weights"], whole["weights"])
 
 
 @pytest.mark.parametrize("model", ["yolo11n.yaml", "yolo26n.yaml", "checkpoint"])
@@ -113,7 +118,7 @@ def test_stock_yolos_train_and_export_with_no_cap_on_boxes(train, tmp_path, mode
         started = new_detector(DetectorRecipe(model=str(model))).yolo.model[0].conv.weight
         torch.testing.assert_close(started, YOLO(model).model.model[0].conv.weight)
     assert train(2, "--detector", model).status == 0
-    detector, _ = load_networks(tmp_path / "run", read_record(tmp_path / "run").recipe)
+    detector = load_detector(tmp_path / "run", read_record(tmp_path / "run").recipe)
     write_graph(detector, tmp_path / "detector.onnx", 96, any_size=True)
     pixels = cv2.resize(draw_card({"fly": 9}).pixels, (320, 224))[None]
     verify_graph(detector, tmp_path / "detector.onnx", pixels)
@@ -129,7 +134,9 @@ def test_a_wrong_detector_fails_before_anything_is_written(train, tmp_path, mode
 
 
 def test_a_graph_that_differs_from_torch_is_refused(tmp_path):
-    network = Classifier("mobilenetv3_small_050", 2, pretrained=False).eval()
+    network = Classifier(
+        ClassifierRecipe(model="mobilenetv3_small_050", head="linear"), 2, False
+    ).eval()
     write_graph(network, tmp_path / "classifier.onnx", 32, any_size=False)
     network.backbone.classifier.bias.data += 0.1
     with pytest.raises(BundleError, match="same answers"):

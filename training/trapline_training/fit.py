@@ -1,149 +1,209 @@
-"""The optimisation loop that both networks share, with checkpoints."""
+"""The optimisation loop that both networks share."""
 
 import logging
 import math
+import multiprocessing
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from trapline.errors import TraplineError
-from trapline_training.layers import avoid_slow_bfloat16
+from trapline_training import ranks
+from trapline_training.checkpoints import read_checkpoint, write_checkpoint
+from trapline_training.layers import autocast, avoid_slow_bfloat16
 from trapline_training.recipe import Schedule
 
 log = logging.getLogger(__name__)
 
 Batch = dict[str, Tensor]
+Weights = dict[str, Tensor]
 CHECKPOINT_STEPS = 250
+VALIDATIONS = 10
 _AVERAGE_STEPS = 10
-_PRETRAINED_PACE = 0.3
+
+
+@dataclass(frozen=True)
+class Task:
+    make_batch: Callable[[np.random.Generator], Batch]
+    loss_of: Callable[[Any, Batch], Tensor]
+    # Parameters that learn at a multiple of the schedule's rate.
+    paces: Mapping[Tensor, float] = field(default_factory=dict)
+    # The loss on photos that are held back, for a schedule that keeps the best weights.
+    validate: Callable[[], float] | None = None
 
 
 class _Batches(Dataset[Batch]):
     """Each step's batch comes from its own seed, so a resumed run sees the same ones."""
 
-    def __init__(self, make: Callable[[np.random.Generator], Batch], seed: int) -> None:
-        self._make, self._seed = make, seed
+    def __init__(self, task: Task, seed: int) -> None:
+        self._make, self._seed, self._rank = task.make_batch, seed, ranks.rank()
 
     def __getitem__(self, step: int) -> Batch:
-        return self._make(np.random.default_rng([self._seed, step]))
+        return self._make(np.random.default_rng([self._seed, step, self._rank]))
 
 
-def training_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    return torch.load(path, map_location="cpu", weights_only=True)
-
-
-def fit(
-    network: nn.Module,
-    make_batch: Callable[[np.random.Generator], Batch],
-    loss_of: Callable[[Any, Batch], Tensor],
-    schedule: Schedule,
-    seed: int,
-    checkpoint: Path,
-    pretrained: nn.Module | None = None,
-) -> None:
-    """Train from the checkpoint, if there is one. Its "weights" are a moving average.
-
-    The `pretrained` part learns more slowly than the rest, to keep what it knows.
-    """
-    device = training_device()
+def fit(network: nn.Module, task: Task, schedule: Schedule, seed: int, checkpoint: Path) -> None:
+    """Train from the checkpoint, if there is one, and leave the kept weights in the network."""
+    device = ranks.device()
     avoid_slow_bfloat16(network)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimiser = _optimiser(network, schedule, pretrained)
-    # The average reaches back over about a tenth of the run.
-    decay = max(0.0, 1 - 10 * _AVERAGE_STEPS / schedule.steps)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    optimiser = _optimiser(network, schedule, task.paces)
+    kept = _Kept(network, schedule, task)
     start = 0
-    if checkpoint.exists():
-        saved = read_checkpoint(checkpoint)
+    if saved := ranks.on_first(lambda: read_checkpoint(checkpoint)):
         start = saved["step"]
         log.info("%s is at step %d of %d", checkpoint, start, schedule.steps)
-        if start >= schedule.steps:
-            return
-        network.load_state_dict(saved["latest"])
-        optimiser.load_state_dict(saved["optimiser"])
-        average.module.load_state_dict(saved["weights"])
-        average.n_averaged.fill_(1)
+        kept.restore(saved)
+        if start < schedule.steps:
+            network.load_state_dict(saved["latest"])
+            optimiser.load_state_dict(saved["optimiser"])
 
-    batches = DataLoader(
-        _Batches(make_batch, seed),
-        batch_size=None,
-        sampler=range(start, schedule.steps),
-        num_workers=min(16, os.cpu_count() or 1) if device.type == "cuda" else 0,
-    )
+    together = network
+    if ranks.count() > 1:
+        # Some of a stock YOLO's parameters take no part in a batch without insects.
+        together = DistributedDataParallel(network, find_unused_parameters=True)
     progress = tqdm(
-        batches, desc=checkpoint.stem, initial=start, total=schedule.steps, disable=None
+        _loader(task, schedule, seed, start),
+        desc=checkpoint.stem,
+        initial=start,
+        total=schedule.steps,
+        disable=True if ranks.rank() or start >= schedule.steps else None,
     )
-    losses = []
+    losses: list[Tensor] = []
     for step, batch in enumerate(progress, start + 1):
+        # For dropout.
+        torch.manual_seed(hash((seed, step, ranks.rank())))
         for group in optimiser.param_groups:
-            group["lr"] = group["peak_lr"] * _pace(step / schedule.steps)
-        batch = {name: tensor.to(device) for name, tensor in batch.items()}
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            output = network(batch["pixels"])
-        loss = loss_of(output, batch)
-        losses.append(loss.item())
-        if not math.isfinite(losses[-1]):
-            raise TraplineError(f"{checkpoint.stem} diverged; lower its learning_rate")
+            group["lr"] = group["peak_lr"] * _pace(step / schedule.steps, schedule.schedule)
+        batch = {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
+        with autocast(device):
+            output = together(batch["pixels"])
+        loss = task.loss_of(output, batch)
+        # Reading it now would make the loop wait for the GPU.
+        losses.append(loss.detach())
         optimiser.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 10.0, foreach=True)
+        nn.utils.clip_grad_norm_(network.parameters(), schedule.gradient_clip, foreach=True)
         optimiser.step()
-        if step % _AVERAGE_STEPS == 0 or step == schedule.steps:
-            average.update_parameters(network)
+        kept.update(step)
         if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
-            state = {
-                "step": step,
-                "weights": average.module.state_dict(),
-                "architecture": getattr(network, "architecture", None),
-                "latest": network.state_dict(),
-                "optimiser": optimiser.state_dict(),
-            }
-            unfinished = checkpoint.with_suffix(".part")
-            torch.save(state, unfinished)
-            unfinished.replace(checkpoint)
-            log.info("%s step %d: loss %.3f", checkpoint.stem, step, np.mean(losses))
+            if not math.isfinite(mean := torch.stack(losses).mean().item()):
+                raise TraplineError(f"{checkpoint.stem} diverged; lower its learning_rate")
+            log.info("%s step %d: loss %.3f", checkpoint.stem, step, mean)
             losses.clear()
+            if not ranks.rank():
+                _save(checkpoint, step, schedule, network, optimiser, kept)
+    network.load_state_dict(kept.weights)
+
+
+class _Kept:
+    """The weights that the stage ends with."""
+
+    def __init__(self, network: nn.Module, schedule: Schedule, task: Task) -> None:
+        self._network, self._schedule, self._validate = network, schedule, task.validate
+        # The average reaches back over about a tenth of the run.
+        decay = max(0.0, 1 - 10 * _AVERAGE_STEPS / schedule.steps) * (schedule.keep == "average")
+        self._copy = AveragedModel(network, None, None, get_ema_multi_avg_fn(decay), True)
+        self.best_loss = math.inf
+
+    @property
+    def weights(self) -> Weights:
+        return self._copy.module.state_dict()
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._copy.module.load_state_dict(saved["weights"])
+        self._copy.n_averaged.fill_(1)
+        self.best_loss = saved.get("best_loss", math.inf)
+
+    def update(self, step: int) -> None:
+        steps = self._schedule.steps
+        if self._schedule.keep != "best":
+            if step % _AVERAGE_STEPS == 0 or step == steps:
+                self._copy.update_parameters(self._network)
+        elif step * VALIDATIONS % steps < VALIDATIONS:
+            assert self._validate
+            if (loss := self._validate()) < self.best_loss:
+                self.best_loss = loss
+                self._copy.update_parameters(self._network)
+            self._network.train()
+
+
+def _save(
+    path: Path,
+    step: int,
+    schedule: Schedule,
+    network: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    kept: _Kept,
+) -> None:
+    state = {
+        "step": step,
+        "of": schedule.steps,
+        "weights": kept.weights,
+        "best_loss": kept.best_loss,
+        "architecture": getattr(network, "architecture", None),
+    }
+    if step < schedule.steps:
+        state |= {"latest": network.state_dict(), "optimiser": optimiser.state_dict()}
+    write_checkpoint(path, state)
+
+
+def _loader(task: Task, schedule: Schedule, seed: int, start: int) -> DataLoader[Batch]:
+    on_gpu, workers = ranks.device().type == "cuda", schedule.workers
+    if workers is None:
+        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        workers = min(32, cores - 1) if on_gpu else 0
+    # Forked workers share the cards in memory, where spawned ones would each need a copy.
+    forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
+    if forks:
+        # The workers are the parallelism, and OpenCV's threads do not survive a fork.
+        cv2.setNumThreads(0)
+    return DataLoader(
+        _Batches(task, seed),
+        batch_size=None,
+        sampler=range(start, schedule.steps),
+        num_workers=workers if forks else 0,
+        multiprocessing_context="fork" if forks else None,
+        pin_memory=on_gpu,
+    )
 
 
 def _optimiser(
-    network: nn.Module, schedule: Schedule, pretrained: nn.Module | None
+    network: nn.Module, schedule: Schedule, paces: Mapping[Tensor, float]
 ) -> torch.optim.Optimizer:
-    slow = set(pretrained.parameters() if pretrained else ())
     kinds = defaultdict(list)
     for tensor in network.parameters():
         if tensor.requires_grad:
-            kinds[tensor in slow, tensor.ndim > 1].append(tensor)
+            kinds[paces.get(tensor, 1), tensor.ndim > 1].append(tensor)
     groups = [
         {
             "params": tensors,
-            "peak_lr": schedule.learning_rate * (_PRETRAINED_PACE if is_slow else 1),
+            "peak_lr": schedule.learning_rate * pace,
             "weight_decay": schedule.weight_decay if is_kernel else 0.0,
         }
-        for (is_slow, is_kernel), tensors in kinds.items()
+        for (pace, is_kernel), tensors in kinds.items()
     ]
-    return torch.optim.AdamW(groups, fused=True)
+    kind = torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam
+    return kind(groups, fused=True)
 
 
-def _pace(done: float) -> float:
-    """A short warm-up, then a cosine."""
+def _pace(done: float, schedule: str) -> float:
+    """The share of the learning rate, when a share of the steps is done."""
+    if schedule == "constant":
+        return 1.0
+    if schedule == "restarts":
+        # Three cosines, each twice as long as the one before.
+        return 0.5 * (1 + math.cos(math.pi * (2 ** (math.log2(1 + 6.999 * done) % 1) - 1)))
     return min(1.0, done / 0.03) * (0.02 + 0.49 * (1 + math.cos(math.pi * done)))
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Emulated bfloat16 is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()

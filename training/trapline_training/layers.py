@@ -55,3 +55,12 @@ def avoid_slow_bfloat16(network: nn.Module) -> None:
         slow = type(layer) is nn.Conv2d and (layer.stride[0] > 1 or layer.kernel_size[0] > 3)
         if slow and isinstance(layer, nn.Conv2d) and layer.groups > 1:
             layer.__class__ = _Float32Conv
+
+
+def autocast(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, enabled=native)

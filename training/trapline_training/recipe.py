@@ -1,26 +1,42 @@
 """Everything that decides what a training run learns."""
 
-from pydantic import Field
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
 
 from trapline.bundle import Species
 from trapline.settings import Strict
+from trapline_training.methods import METHODS
+
+CROP_MARGIN = 1.2
+STARTER_DETECTOR = "starter"
 
 
 class Schedule(Strict):
     steps: int = Field(ge=1)
+    # For each process, under torchrun.
     batch: int = Field(ge=2)
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
+    # Adam's weight decay is an L2 term in the loss; AdamW's is not.
+    optimiser: Literal["adamw", "adam"] = "adamw"
+    schedule: Literal["cosine", "constant", "restarts"] = "cosine"
+    gradient_clip: float = Field(default=10.0, gt=0)
+    # The weights to keep: a moving average, the last, or the best on the calibration photos.
+    keep: Literal["average", "last", "best"] = "average"
     # False starts a timm backbone from random weights and downloads nothing.
     pretrained: bool = True
+    # Processes that compose batches. None: one a core on a GPU machine, and else none.
+    workers: int | None = Field(default=None, ge=0)
 
 
 class DetectorRecipe(Schedule):
-    # "mobilenetv3", a stock ultralytics config such as "yolo11n.yaml", or a local ".pt" file.
+    # "mobilenetv3", "starter", a stock config such as "yolo11n.yaml", or a local ".pt" file.
     model: str = "mobilenetv3"
     steps: int = Field(default=4500, ge=1)
     batch: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=2e-3, gt=0)
+    keep: Literal["average", "last"] = "average"
     # A second, shorter stage at half the rate, which adds swarms, very large insects and dew.
     finish_steps: int = Field(default=600, ge=1)
     tile_px: int = Field(default=256, ge=64, multiple_of=32)
@@ -31,31 +47,89 @@ class DetectorRecipe(Schedule):
 
 
 class ClassifierRecipe(Schedule):
+    # A name in METHODS, which changes the defaults below.
+    recipe: str = "trapline"
     model: str = "mobilenetv3_large_100.ra_in1k"
     steps: int = Field(default=2000, ge=1)
+    # In place of steps.
+    epochs: float | None = Field(default=None, gt=0)
     batch: int = Field(default=48, ge=2)
     learning_rate: float = Field(default=1e-3, gt=0)
-    crop_px: int = Field(default=96, ge=32)
-    crop_margin: float = Field(default=1.2, gt=0)
+    # None: 96 for insects on cards, and 128 for pictures.
+    crop_px: int | None = Field(default=None, ge=32, le=1024)
+    crop_margin: float = Field(default=CROP_MARGIN, gt=0)
+    head: Literal["cosine", "linear"] = "cosine"
+    dropout: float = Field(default=0.3, ge=0, lt=1)
+    frozen_stages: int = Field(default=3, ge=0)
+    views: Literal["trapline", "simple", "paper"] = "trapline"
+    # 0 draws every picture equally often, and 1 every class.
+    balance: float = Field(default=0.5, ge=0, le=1)
+    reweight: bool = False
+    logit_adjustment: float = Field(default=1.0, ge=0)
+    mixup_alpha: float = Field(default=0.0, ge=0)
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
+    # A second stage, which tunes the head on a frozen backbone.
+    head_steps: int = Field(default=0, ge=0)
+    head_epochs: float | None = Field(default=None, gt=0)
+    head_learning_rate: float = Field(default=1e-5, gt=0)
     # The energy-margin loss pushes known insects below the first and outliers above the second.
     known_energy: float = -7.0
     outlier_energy: float = 0.0
     margin_weight: float = Field(default=0.1, ge=0)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_method(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if str(name := given.get("recipe", "trapline")) not in METHODS:
+            raise ValueError(f"the recipe {name!r} is none of {', '.join(METHODS)}")
+        overruled = {key.replace("steps", "epochs") for key in given}
+        return {key: value for key, value in METHODS[name].items() if key not in overruled} | given
+
+    @property
+    def side_px(self) -> int:
+        return self.crop_px or 96
+
+    def for_data(self, examples: int, on_cards: bool) -> "ClassifierRecipe":
+        """Settle what depends on the data."""
+        settled: dict[str, Any] = {"crop_px": self.side_px if on_cards else self.crop_px or 128}
+        # Cards make endless new scenes, where pictures are soon known by heart.
+        if not on_cards and "steps" not in self.model_fields_set:
+            settled["steps"] = max(500, 10 * examples // self.batch)
+        for stage in ("", "head_"):
+            if epochs := getattr(self, f"{stage}epochs"):
+                steps = max(1, round(epochs * examples / self.batch))
+                settled |= {f"{stage}steps": steps, f"{stage}epochs": None}
+        return self.model_copy(update=settled)
+
 
 class Recipe(Strict):
     name: str = Field(default="custom", min_length=1, max_length=100)
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     # Label in the data to species. Empty: every label not listed below is a species.
     species: dict[str, Species] = Field(default_factory=dict)
     stranger_labels: tuple[str, ...] = ("insect", "other_insect")
     debris_labels: tuple[str, ...] = ("debris",)
     unsure_labels: tuple[str, ...] = ("unsure",)
-    # File name patterns. Calibration photos set the thresholds; left-out ones do nothing.
+    # False where every insect on the cards has a label.
+    find_unlabelled: bool = True
+    # File name patterns. Calibration photos set the thresholds; left-out ones test the bundle.
     calibrate: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
+    # Where no pattern chooses them.
+    calibration_share: float = Field(default=0.2, gt=0, le=0.4)
+    test_share: float = Field(default=0.2, ge=0, le=0.4)
     # Mix in the simulated card's drawn insects, so that the model also serves the demo.
     drawn_insects: bool = False
     credits: tuple[str, ...] = ()
     detector: DetectorRecipe = DetectorRecipe()
     classifier: ClassifierRecipe = ClassifierRecipe()
+
+
+def layered(*layers: dict[str, Any]) -> Recipe:
+    """Later settings overrule earlier ones, key by key."""
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    for table in ("species", "detector", "classifier"):
+        merged[table] = {k: value for layer in layers for k, value in layer.get(table, {}).items()}
+    return Recipe.model_validate(merged)

@@ -1,120 +1,166 @@
-"""A training run: a folder with the recipe, the split and a checkpoint for each network."""
+"""From labelled folders to a run's checkpoints."""
 
+import hashlib
 import logging
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import torch
-from pydantic import ValidationError
 
 from trapline.errors import ConfigError
-from trapline.files import make_folder
-from trapline.settings import Strict, describe
+from trapline.files import make_folder, write_whole
+from trapline_training import ranks
+from trapline_training.classifier.crops import CropMaker
+from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Classifier
-from trapline_training.classifier.train import train_classifier
-from trapline_training.data.folder import read_folder
-from trapline_training.data.labels import LabelledPhoto, Vocabulary, with_species
+from trapline_training.classifier.train import aim_head, train_classifier
+from trapline_training.data.folder import read_folders
+from trapline_training.data.labels import DataError, LabelledPhoto, Shot, Vocabulary, with_species
 from trapline_training.data.library import Library
-from trapline_training.data.split import split
-from trapline_training.detector.network import Detector, blank_detector, new_detector
+from trapline_training.data.sheet import write_sheet
+from trapline_training.data.species_file import with_species_files
+from trapline_training.data.split import classes_of, split
+from trapline_training.data.unlabelled import Found, find_unlabelled, only_found, with_found
+from trapline_training.detector.network import new_detector
 from trapline_training.detector.train import train_detector
-from trapline_training.fit import read_checkpoint
-from trapline_training.recipe import Recipe
+from trapline_training.earlier import Earlier
+from trapline_training.recipe import STARTER_DETECTOR, Recipe
+from trapline_training.record import RECORD, RunRecord, read_record
 
 log = logging.getLogger(__name__)
 
-RECORD = "run.json"
+FOUND_SHEET = "unlabelled.annotated.jpg"
 
 
-class RunRecord(Strict):
-    recipe: Recipe
-    data: tuple[Path, ...]
-    training: tuple[Path, ...]
-    calibration: tuple[Path, ...]
-
-    def calibration_photos(self) -> list[LabelledPhoto]:
-        photos = [photo for photo in read_folders(self.data) if photo.path in self.calibration]
-        if missing := set(self.calibration) - {photo.path for photo in photos}:
-            raise ConfigError(f"the run's calibration photo {min(missing)} is gone")
-        return photos
-
-
-def read_folders(folders: tuple[Path, ...]) -> list[LabelledPhoto]:
-    return [photo for folder in folders for photo in read_folder(folder)]
-
-
-def train(data: list[Path], folder: Path, recipe: Recipe) -> None:
+def train(
+    data: Sequence[Path],
+    folder: Path,
+    recipe: Recipe,
+    species_file: Path | None = None,
+    earlier: Earlier | None = None,
+) -> None:
     """Train both networks into a folder, or finish the run that is already there."""
-    folders = tuple(dict.fromkeys(path.resolve() for path in data))
-    photos = read_folders(folders)
-    recipe = with_species(recipe, photos)
-    parts = split(photos, recipe)
-    record = RunRecord(
-        recipe=recipe,
-        data=folders,
-        training=tuple(photo.path for photo in parts.training),
-        calibration=tuple(photo.path for photo in parts.calibration),
+    folders = tuple(
+        dict.fromkeys([*(earlier.record.data if earlier else ()), *map(Path.resolve, data)])
     )
-    _check_resumable(folder, record)
-    log.info("training on %d photos", len(parts.training))
-    log.info("kept for calibration: %s", ", ".join(path.name for path in record.calibration))
+    _check_apart(folder, folders, earlier)
+    photos = read_folders(folders)
+    record = ranks.on_first(lambda: _plan(photos, folders, recipe, species_file, earlier))
+    recipe, vocabulary = record.recipe, Vocabulary(record.recipe)
+    saved = ranks.on_first(lambda: _resumed(folder, record))
 
     # Both are built first, so that a wrong model name fails at once.
     torch.manual_seed(recipe.seed)
-    detector = new_detector(recipe.detector)
-    classifier = _classifier(recipe, recipe.classifier.pretrained)
-    library = Library(parts.training, recipe)
-    make_folder(folder)
-    (folder / RECORD).write_text(record.model_dump_json(indent=2), encoding="utf-8")
-    train_detector(detector, library, recipe, folder / "detector-first.pt", folder / "detector.pt")
-    torch.manual_seed(recipe.seed)
-    train_classifier(classifier, library, recipe, folder / "classifier.pt")
+    detector = None if recipe.detector.model == STARTER_DETECTOR else new_detector(recipe.detector)
+    settings = recipe.classifier
+    classifier = Classifier(settings, len(vocabulary.species), settings.pretrained and not earlier)
+    new_species = earlier.hand_on(detector, classifier, recipe) if earlier else None
 
-
-def read_record(folder: Path) -> RunRecord:
-    try:
-        return RunRecord.model_validate_json((folder / RECORD).read_bytes())
-    except OSError as error:
-        raise ConfigError(f"{folder} is not a run made by `trapline train`") from error
-    except ValidationError as error:
-        raise ConfigError(f"{folder / RECORD}: {describe(error)}") from None
-
-
-def load_networks(folder: Path, recipe: Recipe) -> tuple[Detector, Classifier]:
-    """Return a finished run's networks, ready for inference."""
-    saved = _finished(folder / "detector.pt", recipe.detector.finish_steps)
-    detector = blank_detector(saved["architecture"])
-    detector.load_state_dict(saved["weights"])
-    classifier = _classifier(recipe, pretrained=False)
-    classifier.load_state_dict(
-        _finished(folder / "classifier.pt", recipe.classifier.steps)["weights"]
+    parts = record.parts
+    found = ranks.on_first(lambda: _begin(folder, record, photos, saved))
+    training, calibration = (
+        [photo for photo in with_found(photos, found) if parts[photo.path] == part]
+        for part in ("train", "val")
     )
-    return detector.eval(), classifier.eval()
+    composes = settings.views == "trapline" and any(p.shot is not Shot.PICTURE for p in training)
+    library = Library(training, recipe) if detector or composes else None
+    if detector and library:
+        if earlier and not earlier.has_new_cards(training):
+            ranks.on_first(lambda: earlier.copy_detector(folder))
+        else:
+            train_detector(detector, library, recipe, folder, finish_only=earlier is not None)
+
+    examples, validation = (
+        cut_examples(part, vocabulary, settings.side_px, settings.crop_margin)
+        for part in (training, calibration if settings.keep == "best" else [])
+    )
+    if settings.pretrained or earlier:
+        every = list(range(len(vocabulary.species)))
+        aim_head(classifier, examples, every if new_species is None else new_species)
+    scenes = CropMaker(library, settings, vocabulary.labels) if library and composes else None
+    train_classifier(classifier, settings, examples, validation, recipe.seed, folder, scenes)
 
 
-def _classifier(recipe: Recipe, pretrained: bool) -> Classifier:
-    return Classifier(recipe.classifier.model, len(Vocabulary(recipe).species), pretrained)
+def _check_apart(folder: Path, data: Sequence[Path], earlier: Earlier | None) -> None:
+    for one in data:
+        if folder.resolve().is_relative_to(one):
+            raise ConfigError(f"--out lies inside {one}, and labelled folders are never written to")
+        if nested := [other for other in data if other != one and other.is_relative_to(one)]:
+            raise ConfigError(f"{nested[0]} lies inside {one}, so it would be read twice")
+    if earlier and folder.resolve() == earlier.folder:
+        raise ConfigError("--out must differ from --from")
 
 
-def _finished(checkpoint: Path, steps: int) -> dict[str, Any]:
-    saved = read_checkpoint(checkpoint) if checkpoint.exists() else {"step": 0}
-    if saved["step"] < steps:
-        raise ConfigError(
-            f"{checkpoint} is at step {saved['step']} of {steps}; "
-            "repeat the `trapline train` command to finish it"
+def _plan(
+    photos: list[LabelledPhoto],
+    folders: tuple[Path, ...],
+    recipe: Recipe,
+    species_file: Path | None,
+    earlier: Earlier | None,
+) -> RunRecord:
+    # A folder's own species file says nothing of the other folders' labels.
+    extend = earlier is not None or not (recipe.species or species_file)
+    new = [folder for folder in folders if not earlier or folder not in earlier.record.data]
+    recipe = with_species(with_species_files(recipe, new, species_file), photos, extend)
+    parts = split(photos, recipe, earlier.record.parts if earlier else None)
+    examples = classes_of(parts.training, Vocabulary(recipe)).total()
+    on_cards = any(photo.shot is not Shot.PICTURE for photo in parts.training)
+    settled = {"classifier": recipe.classifier.for_data(examples, on_cards)}
+    if not any(photo.is_card and photo.marks for photo in parts.training):
+        log.info("there are no labelled cards, so the bundle will have the starter's detector")
+        detector = recipe.detector.model_copy(update={"model": STARTER_DETECTOR})
+        recipe = recipe.model_copy(update={"detector": detector})
+    digest = hashlib.sha256()
+    for mark in (mark for photo in photos for mark in photo.marks):
+        digest.update(f"{mark.label}{mark.box.tolist()}".encode())
+    return RunRecord(
+        recipe=recipe.model_copy(update=settled),
+        data=folders,
+        training=tuple(photo.path for photo in parts.training),
+        calibration=tuple(photo.path for photo in parts.calibration),
+        test=tuple(photo.path for photo in parts.test),
+        start=earlier.folder if earlier else None,
+        labels_digest=digest.hexdigest(),
+    )
+
+
+def _begin(
+    folder: Path, record: RunRecord, photos: list[LabelledPhoto], saved: RunRecord | None
+) -> Found:
+    """Find the unlabelled insects, unless the run already has, and write its record."""
+    recipe, vocabulary = record.recipe, Vocabulary(record.recipe)
+    sizes = map(len, (record.training, record.calibration, record.test))
+    log.info("%d photos to train on, %d to calibrate and %d to test", *sizes)
+    found = saved.found if saved else find_unlabelled(photos, set(record.training), recipe)
+    learned = set(record.training)
+    training = [photo for photo in with_found(photos, found) if photo.path in learned]
+    if any(photo.is_card for photo in training) and "" not in classes_of(training, vocabulary):
+        raise DataError(
+            "no training photo shows an insect of another species, so the gate cannot learn to "
+            f"refuse one; add cards with by-catch, or label some as {recipe.stranger_labels[0]}"
         )
-    return saved
+    make_folder(folder)
+    if found and not saved:
+        write_sheet(only_found(photos, found), folder / FOUND_SHEET)
+        log.info("the unlabelled insects are pictured in %s", folder / FOUND_SHEET)
+    whole = record.model_copy(update={"found": found})
+    write_whole(folder / RECORD, whole.model_dump_json(indent=2).encode())
+    return found
 
 
-def _check_resumable(folder: Path, record: RunRecord) -> None:
+def _resumed(folder: Path, record: RunRecord) -> RunRecord | None:
     """A checkpoint may only go on under the settings and data that it began with."""
+    saved = None
     for network, other in (("detector", "classifier"), ("classifier", "detector")):
-        checkpoints = sorted(map(str, folder.glob(f"{network}*.pt")))
-        if not checkpoints:
-            continue
-        free = {"recipe": {other, "name", "credits"}}
-        if read_record(folder).model_dump(exclude=free) != record.model_dump(exclude=free):
-            raise ConfigError(
-                f"the {network} in {folder} was trained with other settings or photos; "
-                f"choose another --out, or delete {' and '.join(checkpoints)}"
-            )
+        if checkpoints := sorted(map(str, folder.glob(f"{network}*.pt"))):
+            saved = read_record(folder)
+            free = {
+                "found": True,
+                "recipe": {other: True, "name": True, "credits": True, network: {"workers"}},
+            }
+            if saved.model_dump(exclude=free) != record.model_dump(exclude=free):  # type: ignore[arg-type]
+                raise ConfigError(
+                    f"the {network} in {folder} was trained with other settings, photos or labels; "
+                    f"choose another --out, or delete {' and '.join(checkpoints)}"
+                )
+    return saved

@@ -1,31 +1,48 @@
-"""`trapline train` and `trapline export`, which need the `train` extra."""
+"""`trapline train`, `export`, `evaluate` and `study`, which need the `train` extra."""
 
+import json
+import sys
+import tempfile
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
+from trapline.bundle import STARTER
 from trapline.cli import SUCCESS
 from trapline.cli.extras import require_extra
+from trapline.errors import ConfigError
 from trapline.settings import load_settings
+from trapline.text import one_line
 
 
 def _require_extra() -> None:
-    require_extra("train", "torch", "timm", "ultralytics", "onnx")
+    require_extra("train", "torch", "timm", "ultralytics", "onnx", "sklearn", "matplotlib")
 
 
 def train(args: Namespace) -> int:
     _require_extra()
-    from trapline_training.recipe import Recipe
+    from trapline_training.methods import PRESETS
+    from trapline_training.recipe import Recipe, layered
 
-    recipe = load_settings(
+    given = load_settings(
         Recipe,
         args.config,
+        seed=args.seed,
         calibrate=args.calibrate,
         leave_out=args.leave_out,
         detector={"model": args.detector},
+        classifier={"model": args.classifier, "recipe": args.recipe},
     )
-    from trapline_training import run
+    from trapline_training import ranks, run
+    from trapline_training.earlier import Earlier
 
-    run.train(args.data, args.out, recipe)
-    print(f"Trained. Next: trapline export {args.out} --out BUNDLE")
+    with ranks.joined():
+        earlier = Earlier(args.start) if args.start else None
+        inherited = earlier.settings(given.classifier) if earlier else {}
+        recipe = layered(inherited, PRESETS[args.preset], given.model_dump(exclude_unset=True))
+        run.train(args.data, args.out, recipe, args.species, earlier)
+        if not ranks.rank():
+            print(f"Trained. Next: trapline export {args.out} --out BUNDLE")
     return SUCCESS
 
 
@@ -37,8 +54,73 @@ def export(args: Namespace) -> int:
 
     # Opened first, so that a machine without TensorRT fails at once.
     gpu = Gpu() if args.tensorrt else None
-    manifest = bundle.export(args.run, args.out, args.int8, gpu)
-    print(f"{manifest.model_id} is in {args.out}; it names {', '.join(manifest.labels)}")
+    manifest, report = bundle.export(args.run, args.out, args.int8, gpu, args.gate)
+    print(one_line(f"{manifest.model_id} is in {args.out}; it names {', '.join(manifest.labels)}"))
     if args.tensorrt:
         print(f"Its engines are built and checked, for {Model(args.out, 'tensorrt').backend}")
+    _print_verdict(report, args.run)
     return SUCCESS
+
+
+def evaluate(args: Namespace) -> int:
+    _require_extra()
+    from trapline_export.staging import stage
+    from trapline_training.classifier.protocol import torch_sampler
+    from trapline_training.evaluation import trial as trials
+    from trapline_training.evaluation.measure import measure
+    from trapline_training.evaluation.report import write_report
+    from trapline_training.evaluation.subject import Subject
+    from trapline_training.record import RECORD, load_classifier
+
+    if str(args.model) == "starter" and not args.model.exists():
+        args.model = STARTER
+    is_run = (args.model / RECORD).exists()
+    if not is_run and (not args.data or args.dropout == "everywhere"):
+        raise ConfigError(
+            f"{args.model} is not a run. A bundle needs labelled folders to be measured on, and "
+            "has dropout in its head only"
+        )
+    if args.vote < 0:
+        raise ConfigError("--vote must be 0 or more")
+    strangers = {str(folder): trials.stranger_pictures(folder) for folder in args.strangers or ()}
+    with tempfile.TemporaryDirectory() as scratch:
+        staged = stage(args.model, Path(scratch)) if is_run else None
+        subject = Subject(Path(scratch) if staged else args.model)
+        if staged and not args.data:
+            trial = trials.own_trial(subject, staged.recipe, staged.parts)
+        else:
+            trial = trials.given_trial(
+                subject, args.data, staged.recipe if staged else None, args.species
+            )
+        trial.strangers, trial.voted, trial.views = strangers, args.vote, args.views
+        if staged:
+            trial.fitting = staged.parts.training
+        if staged and args.dropout == "everywhere":
+            network = load_classifier(args.model, staged.recipe)
+            trial.everywhere = torch_sampler(network, args.dropout)
+        report = write_report(measure(subject, trial), args.out)
+    if args.json:
+        json.dump(report, sys.stdout)
+        print()
+    else:
+        _print_verdict(report, args.out)
+    return SUCCESS
+
+
+def study(args: Namespace) -> int:
+    _require_extra()
+    from trapline_training.studies import run_study
+
+    if not 0 < args.effort <= 1000:
+        raise ConfigError("--effort must be above 0, and at most 1000")
+    print(run_study(args.name, args.data, args.out, args.strangers or [], args.effort, args.config))
+    return SUCCESS
+
+
+def _print_verdict(report: dict[str, Any], folder: Path) -> None:
+    from trapline_training.evaluation.report import PAGE
+
+    print(report["verdict"]["headline"])
+    for check in report["verdict"]["checks"]:
+        print(one_line("  {outcome:9} {question} {finding}".format(**check)))
+    print(f"The report is {folder / PAGE}")

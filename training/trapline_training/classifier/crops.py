@@ -10,6 +10,7 @@ from trapline.arrays import Floats, Pixels
 from trapline.vision.boxes import bounds, intersection, lengths
 from trapline.vision.crop import crop, cut_square
 from trapline.vision.scale import resize
+from trapline_training.classifier.examples import OUTLIER
 from trapline_training.data import augment
 from trapline_training.data.cutout import repaint
 from trapline_training.data.labels import Kind
@@ -30,14 +31,14 @@ _SCENE = 2.0
 
 
 class CropMaker:
-    def __init__(self, library: Library, recipe: ClassifierRecipe) -> None:
+    def __init__(self, library: Library, recipe: ClassifierRecipe, labels: list[str]) -> None:
         self._library, self._recipe = library, recipe
+        self._targets: dict[str | None, int] = {label: row for row, label in enumerate(labels)}
         self._shelves: list[list[Specimen]] = []
         odds: list[float] = []
         for kind, share in _KIND_ODDS.items():
             shelves = library.shelves(kind)
-            # Rare species come up nearly as often as common ones.
-            weights = np.array([len(shelf) for shelf in shelves]) ** 0.25
+            weights = np.array([len(shelf) for shelf in shelves]) ** (1 - recipe.balance)
             self._shelves += shelves
             odds += [share * weight / weights.sum() for weight in weights]
         if library.drawn:
@@ -45,8 +46,8 @@ class CropMaker:
             odds.append(_DRAWN_ODDS)
         self._odds = np.array(odds) / sum(odds)
 
-    def __call__(self, rng: np.random.Generator) -> tuple[Pixels, str | None]:
-        """Return a crop and its species, which is None for anything the gate should refuse."""
+    def __call__(self, rng: np.random.Generator) -> tuple[Pixels, int]:
+        """Return a crop and its target."""
         if rng.random() < _BARE_CARD_ODDS:
             (scene, box), species = self._bare_scene(rng), None
         else:
@@ -56,7 +57,7 @@ class CropMaker:
         # A detector's boxes are a little off.
         box = box + np.tile(rng.normal(0, 0.04, 2), 2) * lengths(box)
         margin = self._recipe.crop_margin * augment.log_uniform(rng, 0.8, 1.4)
-        return crop(scene, box, self._recipe.crop_px, margin), species
+        return crop(scene, box, self._recipe.side_px, margin), self._targets.get(species, OUTLIER)
 
     def _pick(self, rng: np.random.Generator) -> Specimen:
         shelf = self._shelves[rng.choice(len(self._shelves), p=self._odds)]
@@ -69,7 +70,7 @@ class CropMaker:
         if specimen.species is None and detailed and rng.random() < _REPAINT_ODDS:
             cutout = repaint(cutout, rng)
         # Often at a lower resolution, as from a smaller photo.
-        seen = min(length, self._recipe.crop_px * 1.1)
+        seen = min(length, self._recipe.side_px * 1.1)
         if rng.random() < 0.5:
             seen = min(seen, max(14, seen * rng.uniform(0.4, 1)))
         side = max(16, round(_SCENE * seen))
@@ -99,7 +100,7 @@ class CropMaker:
 
     def _bare_card(self, side: int, rng: np.random.Generator, lit: bool = True) -> Pixels:
         """A piece of some card with no labelled thing on it."""
-        for _ in range(0 if rng.random() < 0.15 else 10):
+        for _ in range(0 if rng.random() < 0.15 or not self._library.cards else 10):
             card = self._library.pick_card(rng)
             spot, reach = rng.uniform(0, card.pixels.shape[1::-1]), side * rng.uniform(0.3, 0.8)
             piece = cut_square(card.pixels, spot[0], spot[1], 2 * reach)

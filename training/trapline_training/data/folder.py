@@ -1,83 +1,166 @@
-"""Pair a folder's photos with their labels."""
+"""Read a labelled folder, and say what is wrong with each file."""
 
+import collections
 import logging
-import unicodedata
-from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from trapline.arrays import Floats
 from trapline.errors import PhotoError
 from trapline.files import is_photo, visible_files
-from trapline.vision.boxes import bounds
-from trapline.vision.photo import open_photo, turn_of
-from trapline_training.data.formats import Entry, read_label_file
-from trapline_training.data.labels import DataError, LabelledPhoto, Mark
+from trapline.vision.boxes import iou
+from trapline_training.data.classes import has_class_folders, read_classes
+from trapline_training.data.formats import read_label_file
+from trapline_training.data.formats.entry import Entry
+from trapline_training.data.formats.yolo import ClassNames
+from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Shot
+from trapline_training.data.pairing import Album
+from trapline_training.data.upright import Size, is_off, upright_marks, upright_size
+from trapline_training.scoring import boxes_of
 
 log = logging.getLogger(__name__)
 
+MAX_PHOTOS = 50_000
+_SAME_BOX_IOU = 0.8
+
+
+class Finding(NamedTuple):
+    file: Path
+    text: str
+
+
+@dataclass
+class LabelledSet:
+    folder: Path
+    photos: list[LabelledPhoto] = field(default_factory=list)
+    formats: set[str] = field(default_factory=set)
+    # Of the label files, also where the photo is missing.
+    boxes: collections.Counter[str] = field(default_factory=collections.Counter)
+    # Training would learn something false or lose labels, so it refuses.
+    problems: list[Finding] = field(default_factory=list)
+    # Training goes on in spite of these.
+    doubts: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)
+
 
 def read_folder(folder: Path) -> list[LabelledPhoto]:
-    """Read a labelled set. A folder of nothing but photos is a set of cards with no insects."""
+    """Raises DataError for a set with problems."""
+    found = survey_folder(folder)
+    if found.problems:
+        file, text = found.problems[0]
+        others = len(found.problems) - 1
+        more = f" (and {others} more; `trapline data check` lists them)" if others else ""
+        raise DataError(f"{file}: {text}{more}")
+    for file, text in found.doubts:
+        log.warning("%s: %s", file, text)
+    if found.photos and found.photos[0].shot is Shot.BARE_CARD:
+        log.warning("%s has no labels: its photos are taken as cards with no insects", folder)
+    return found.photos
+
+
+def read_folders(folders: Sequence[Path]) -> list[LabelledPhoto]:
+    return [photo for folder in folders for photo in read_folder(folder)]
+
+
+def survey_folder(folder: Path) -> LabelledSet:
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder")
     files = visible_files(folder)
-    photos = [path for path in files if is_photo(path)]
-    if not photos:
-        raise DataError(f"{folder} holds no photos")
-    others = [path for path in files if not is_photo(path)]
-    if not others:
-        log.warning("%s has no labels: its photos are learned as cards with no insects", folder)
-        return [LabelledPhoto(path, (), folder) for path in photos]
-
-    by_stem = defaultdict(list)
-    for path in photos:
-        by_stem[_key(path.stem)].append(path)
-    entries = defaultdict(list)
-    for label_file in others:
-        for entry in read_label_file(label_file):
-            paths = by_stem[_key(entry.stem)]
-            if len(paths) != 1:
-                raise DataError(
-                    f"{label_file} labels {entry.stem!r}, "
-                    f"but {folder} holds {len(paths)} photos of that name"
-                )
-            entries[paths[0]].append(entry)
-    if not entries:
-        raise DataError(f"{folder} holds no Pascal VOC, COCO or CSV labels")
-    for path in photos:
-        if path not in entries:
-            log.warning("%s has no labels and is not used", path)
-    return [
-        LabelledPhoto(path, _upright_marks(path, entries[path]), folder) for path in sorted(entries)
-    ]
+    paths = [path for path in files if is_photo(path)]
+    if len(paths) > MAX_PHOTOS:
+        raise DataError(f"{folder} is too large: the limit is {MAX_PHOTOS:,} photos a set")
+    found, others = LabelledSet(folder), [path for path in files if not is_photo(path)]
+    entries = _pair(found, Album(paths), others)
+    sizes = _upright_sizes(found, paths)
+    if entries:
+        for path in filter(entries.__contains__, sizes):
+            _add_card(found, path, sizes[path], entries[path])
+    elif not paths:
+        found.problems.append(Finding(folder, "it holds no photos"))
+    elif not found.formats and sizes:
+        _add_without_label_files(found, sizes, others)
+    if entries or found.photos:
+        labelled = {*entries, *(photo.path for photo in found.photos)}
+        missed = [path for path in sizes if path not in labelled]
+        found.doubts += [Finding(path, "it has no labels and is not used") for path in missed]
+    return found
 
 
-def _key(stem: str) -> str:
-    return unicodedata.normalize("NFC", stem)
+def _pair(
+    found: LabelledSet, album: Album, files: list[Path]
+) -> dict[Path, list[tuple[Path, Entry]]]:
+    """Return each photo's entries, with the files that they come from."""
+    class_names, paired = ClassNames(files), collections.defaultdict(list)
+    for file in files:
+        try:
+            for entry in read_label_file(file, class_names):
+                photo = album.find(entry.names, file)
+                # Such as an empty list of photos.
+                if not (photo or entry.marks or entry.faults):
+                    continue
+                found.formats.add(entry.format)
+                found.boxes.update(mark.label for mark in entry.marks)
+                name = photo.name if photo else Path(entry.names[0]).stem
+                found.problems += [Finding(file, f"{name}: {text}") for text in entry.faults]
+                found.notes += [Finding(file, f"{name}: {text}") for text in entry.notes]
+                if photo:
+                    paired[photo].append((file, entry))
+                else:
+                    found.problems.append(Finding(file, f"the photo {name!r} is missing"))
+        except DataError as error:
+            found.problems.append(Finding(file, str(error)))
+    return paired
 
 
-def _upright_marks(path: Path, entries: list[Entry]) -> tuple[Mark, ...]:
-    """Some tools ignore EXIF rotation; the size that they recorded gives them away."""
+def _upright_sizes(found: LabelledSet, paths: list[Path]) -> dict[Path, Size]:
+    sizes = {}
+    for path in paths:
+        try:
+            sizes[path] = upright_size(path)
+        except PhotoError as error:
+            found.problems.append(Finding(path, str(error)))
+    return sizes
+
+
+def _add_card(found: LabelledSet, path: Path, size: Size, pairs: list[tuple[Path, Entry]]) -> None:
     try:
-        with open_photo(path) as image:
-            # Pillow reports a TIFF's size already turned, and every other format's as stored.
-            turn = turn_of(image)
-            stored = image.size[::-1] if turn.swap and image.format == "TIFF" else image.size
-    except PhotoError as error:
-        raise DataError(f"{path}: {error}") from error
-    upright = stored[::-1] if turn.swap else stored
-    declared = next((entry.size for entry in entries if entry.size), upright)
-    if declared not in (stored, upright):
-        raise DataError(f"{path} measures {upright}, but its labels were drawn at {declared}")
+        marks_by_file, notes = upright_marks(path, [entry for _, entry in pairs])
+    except (DataError, PhotoError) as error:
+        found.problems.append(Finding(path, str(error)))
+        return
+    found.notes += [Finding(path, text) for text in notes]
+    kept: list[Mark] = []
+    for (file, _), marks in zip(pairs, marks_by_file, strict=True):
+        # A tool may have saved the same boxes in two formats.
+        earlier = boxes_of(kept)
+        for mark in marks:
+            twins = {kept[i].label for i in (iou(mark.box, earlier) > _SAME_BOX_IOU).nonzero()[0]}
+            where = f"{path.name}: the {mark.label} box {mark.box.round().tolist()}"
+            if is_off(mark, size):
+                found.problems.append(Finding(file, f"{where} is off the photo"))
+            elif mark.label in twins:
+                found.boxes[mark.label] -= 1
+            elif twins:
+                found.problems.append(Finding(file, f"{where} is {min(twins)} in another file"))
+            else:
+                kept.append(mark)
+    found.photos.append(LabelledPhoto(path, tuple(kept), found.folder))
 
-    def to_upright(points: Floats) -> Floats:
-        return points if declared == upright else turn.points(points, stored)
 
-    marks = []
-    for mark in (mark for entry in entries for mark in entry.marks):
-        box = bounds(to_upright(mark.box.reshape(2, 2)))
-        if (box[:2] >= upright).any() or (box[2:] <= 0).any():
-            raise DataError(f"{path}: the {mark.label} box {mark.box.tolist()} is off the photo")
-        outline = None if mark.outline is None else to_upright(mark.outline)
-        marks.append(Mark(mark.label, box, outline))
-    return tuple(marks)
+def _add_without_label_files(
+    found: LabelledSet, sizes: dict[Path, Size], others: list[Path]
+) -> None:
+    try:
+        if has_class_folders(found.folder, sizes):
+            found.photos = read_classes(found.folder, sizes)
+            found.formats.add("folder per class")
+            found.boxes.update(photo.marks[0].label for photo in found.photos)
+        elif others:
+            # Its labels may be in a format that is not read, and its insects are no background.
+            raise DataError(f"it holds no labels in a known format; {others[0].name} is none")
+        else:
+            found.photos = [LabelledPhoto(p, (), found.folder, Shot.BARE_CARD) for p in sizes]
+            found.formats.add("cards with no insects")
+    except DataError as error:
+        found.problems.append(Finding(found.folder, str(error)))

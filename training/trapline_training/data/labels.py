@@ -1,18 +1,29 @@
 """What a labelled set holds, whatever format it came in."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-from trapline.arrays import Boxes, Floats
+from trapline.arrays import Boxes, Floats, Pixels
 from trapline.bundle import Species
-from trapline.errors import ConfigError, TraplineError
+from trapline.errors import ConfigError, PhotoError, TraplineError
+from trapline.vision.photo import read_photo
 from trapline_training.recipe import Recipe
+
+# The labels of insects that the user left out and the starter's detector found.
+FOUND_STRANGER = "(unlabelled, unlike any species)"
+FOUND_UNSURE = "(unlabelled)"
 
 
 class DataError(TraplineError):
     """A labelled set cannot be read, or cannot train a model."""
+
+
+def tidy(text: str) -> str:
+    """One spelling for text that looks the same."""
+    return unicodedata.normalize("NFC", text).strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,17 +35,40 @@ class Mark:
     outline: Floats | None = None
 
 
+class Shot(Enum):
+    CARD = "a card with a label file"
+    BARE_CARD = "a card that is known to hold no insect"
+    CROP = "one insect, cut from a card"
+    PICTURE = "one insect, on any background"
+
+
 @dataclass(frozen=True, eq=False)
 class LabelledPhoto:
     path: Path
     marks: tuple[Mark, ...]
     # The folder that it was read from.
     dataset: Path
+    shot: Shot = Shot.CARD
+    # train, val or test, where a folder-per-class set says so.
+    part: str | None = None
+
+    @property
+    def is_card(self) -> bool:
+        return self.shot in (Shot.CARD, Shot.BARE_CARD)
 
     @property
     def group(self) -> str:
         """The card or camera: the file's name up to its first dot."""
+        # Each class folder may have its own 001.jpg.
+        if not self.is_card and "." not in self.path.stem:
+            return str(self.path)
         return self.path.name.split(".")[0]
+
+    def read(self) -> Pixels:
+        try:
+            return read_photo(self.path)
+        except PhotoError as error:
+            raise DataError(f"{self.path}: {error}") from error
 
 
 class Kind(Enum):
@@ -51,15 +85,20 @@ class Vocabulary:
     """Says what each label in the data stands for."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self._kinds = {
-            **dict.fromkeys(recipe.stranger_labels, Kind.STRANGER),
-            **dict.fromkeys(recipe.debris_labels, Kind.DEBRIS),
-            **dict.fromkeys(recipe.unsure_labels, Kind.UNSURE),
-            **dict.fromkeys(recipe.species, Kind.KNOWN),
+        self._names = {
+            # A trap's reviewed crops carry the names that it reports.
+            **{species.label: species.label for species in recipe.species.values()},
+            **{label: species.label for label, species in recipe.species.items()},
         }
-        self._names = {label: species.label for label, species in recipe.species.items()}
+        self._kinds = {
+            **dict.fromkeys((*recipe.stranger_labels, FOUND_STRANGER), Kind.STRANGER),
+            **dict.fromkeys(recipe.debris_labels, Kind.DEBRIS),
+            **dict.fromkeys((*recipe.unsure_labels, FOUND_UNSURE), Kind.UNSURE),
+            **dict.fromkeys(self._names, Kind.KNOWN),
+        }
         # Several labels may stand for one species.
         self.species = tuple({one.label: one for one in recipe.species.values()}.values())
+        self.labels = [one.label for one in self.species]
 
     def kind(self, label: str) -> Kind:
         return self._kinds[label]
@@ -70,17 +109,37 @@ class Vocabulary:
     def name(self, label: str) -> str | None:
         return self._names.get(label)
 
+    def unexplained(self, photos: Sequence[LabelledPhoto]) -> list[str]:
+        return sorted({mark.label for photo in photos for mark in photo.marks} - self._kinds.keys())
 
-def with_species(recipe: Recipe, photos: list[LabelledPhoto]) -> Recipe:
-    """Take the species from the data where the recipe lists none; refuse unexplained labels."""
-    labels = {mark.label for photo in photos for mark in photo.marks}
-    labels -= {*recipe.stranger_labels, *recipe.debris_labels, *recipe.unsure_labels}
-    if not recipe.species:
-        species = {label: Species(label=label) for label in sorted(labels)}
-        return recipe.model_copy(update={"species": species})
-    if unexplained := sorted(labels - recipe.species.keys()):
+
+def with_species(recipe: Recipe, photos: list[LabelledPhoto], extend: bool = False) -> Recipe:
+    """Make a species of each unexplained label, if the recipe lists none or is to be extended."""
+    unexplained = Vocabulary(recipe).unexplained(photos)
+    if unexplained and recipe.species and not extend:
         raise ConfigError(
             f"the data has labels that the config does not explain: {', '.join(unexplained)}; "
-            "add each to species, stranger_labels, debris_labels or unsure_labels"
+            "add each to the species file, or to the config's species, stranger_labels, "
+            "debris_labels or unsure_labels"
         )
-    return recipe
+    for first, second in look_alikes([*unexplained, *Vocabulary(recipe).labels]):
+        if {first, second} & set(unexplained):
+            raise DataError(
+                f"the labels {first!r} and {second!r} differ only in spelling; correct one, or "
+                "say what each means in a species file"
+            )
+    if too_long := [label for label in unexplained if len(label) > 100]:
+        raise DataError(f"the label {too_long[0]!r} is longer than 100 characters")
+    added = {label: Species(label=label) for label in unexplained}
+    return recipe.model_copy(update={"species": {**recipe.species, **added}})
+
+
+def look_alikes(labels: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs that differ only in case, spaces, hyphens or underscores."""
+    first: dict[str, str] = {}
+    spellings = [(first.setdefault(_plain(label), label), label) for label in labels]
+    return [(one, other) for one, other in spellings if one != other]
+
+
+def _plain(label: str) -> str:
+    return "".join(label.casefold().replace("_", " ").replace("-", " ").split())

@@ -8,15 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from trapline.arrays import Floats, Pixels
-from trapline.errors import PhotoError
 from trapline.simulator.drawing import KINDS, draw_insect
 from trapline.vision.boxes import bounds
-from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize, scan_scale
 from trapline_training.data.augment import card_colour
 from trapline_training.data.blemishes import find_blemishes
 from trapline_training.data.cutout import Cutout, cut_out, from_sprite
-from trapline_training.data.labels import INSECTS, DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import INSECTS, Kind, LabelledPhoto, Vocabulary
 from trapline_training.recipe import Recipe
 
 # Cards are kept this much sharper than a scan, so that enlarging them a little adds detail.
@@ -31,7 +29,7 @@ class Specimen:
     cutout: Cutout
     kind: Kind
     species: str | None
-    # Scan pixels to one of the cutout's.
+    # Scan pixels to one of the cutout's. Zero for a picture, whose size on a card is unknown.
     scale: float
 
     @property
@@ -59,7 +57,7 @@ class Library:
         self.cards: list[Card] = []
         self._shelves: dict[tuple[Kind, str], list[Specimen]] = defaultdict(list)
         for photo in tqdm(photos, desc="loading", unit="photo", disable=None):
-            self._add(photo)
+            (self._add_card if photo.is_card else self._add_picture)(photo)
         self.drawn = self._draw() if recipe.drawn_insects else []
         # Crowded cards teach more, but must not drown the others.
         weights = np.sqrt([len(card.outlines) + 10 for card in self.cards])
@@ -72,11 +70,14 @@ class Library:
     def pick_card(self, rng: np.random.Generator) -> Card:
         return self.cards[rng.choice(len(self.cards), p=self._card_odds)]
 
-    def _add(self, photo: LabelledPhoto) -> None:
-        try:
-            pixels = read_photo(photo.path)
-        except PhotoError as error:
-            raise DataError(f"{photo.path}: {error}") from error
+    def _add_picture(self, photo: LabelledPhoto) -> None:
+        (mark,) = photo.marks
+        kind, species = self._vocabulary.kind(mark.label), self._vocabulary.name(mark.label)
+        specimen = Specimen(cut_out(photo.read(), mark)[0], kind, species, scale=0)
+        self._shelves[kind, species or str(photo.dataset)].append(specimen)
+
+    def _add_card(self, photo: LabelledPhoto) -> None:
+        pixels = photo.read()
         height, width = pixels.shape[:2]
         detector = self._recipe.detector
         scale = scan_scale(width, height, detector.scan_megapixels, detector.min_scale)

@@ -1,20 +1,36 @@
-"""Decide which photos train the networks and which set the thresholds."""
+"""Decide which photos train the networks, which set the thresholds, and which test the result."""
 
-import random
+import collections
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from pathlib import Path
+
+from sklearn.model_selection import StratifiedGroupKFold
 
 from trapline.errors import ConfigError
-from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.groups import group_numbers
+from trapline_training.data.labels import INSECTS, DataError, LabelledPhoto, Vocabulary
 from trapline_training.recipe import Recipe
 
-CALIBRATION_SHARE = 0.2
+TRAINING, CALIBRATION, TEST = "train", "val", "test"
+# With fewer cards, a test would take too much from training.
+MIN_GROUPS_TO_TEST = 5
+
+Classes = collections.Counter[str]
 
 
 @dataclass(frozen=True)
 class Split:
     training: list[LabelledPhoto]
     calibration: list[LabelledPhoto]
+    test: list[LabelledPhoto]
+
+    def for_study(self) -> tuple[list[LabelledPhoto], ...]:
+        if not self.test:
+            raise DataError(f"a study needs {MIN_GROUPS_TO_TEST} or more cards, to test on some")
+        return self.training, self.calibration, self.test
 
 
 def matching(photos: list[LabelledPhoto], patterns: tuple[str, ...]) -> list[LabelledPhoto]:
@@ -24,63 +40,108 @@ def matching(photos: list[LabelledPhoto], patterns: tuple[str, ...]) -> list[Lab
     return [photo for photo in photos if any(fnmatchcase(photo.path.name, p) for p in patterns)]
 
 
-def split(photos: list[LabelledPhoto], recipe: Recipe) -> Split:
-    vocabulary = Vocabulary(recipe)
-    left_out = set(matching(photos, recipe.leave_out))
-    photos = [photo for photo in photos if photo not in left_out]
-    if recipe.calibrate:
-        calibration = matching(photos, recipe.calibrate)
-    else:
-        calibration = _choose_calibration(photos, vocabulary, recipe.seed)
-    held = set(calibration)
-    training = [photo for photo in photos if photo not in held]
+def classes_of(photos: Sequence[LabelledPhoto], vocabulary: Vocabulary) -> Classes:
+    """How many there are of each species. Strangers have the empty name."""
+    return Classes(
+        vocabulary.name(mark.label) or ""
+        for photo in photos
+        for mark in vocabulary.select(photo.marks, *INSECTS)
+    )
 
+
+def split(
+    photos: list[LabelledPhoto], recipe: Recipe, earlier: dict[Path, str] | None = None
+) -> Split:
+    """`earlier` gives the part that each photo had in the run that this one starts from."""
+    vocabulary, earlier = Vocabulary(recipe), earlier or {}
     if not vocabulary.species:
         raise DataError("no insect in the data is labelled with a species")
-    learned = _classes(training, vocabulary)
-    if missing := [one.label for one in vocabulary.species if one.label not in learned]:
-        raise DataError(f"no training photo shows {', '.join(missing)}")
-    if Kind.STRANGER not in learned:
-        raise DataError(
-            "no training photo shows an insect of another species, so the gate cannot learn to "
-            f"refuse one; label some as one of: {', '.join(recipe.stranger_labels)}"
-        )
-    if not _can_calibrate(calibration, vocabulary):
-        raise DataError(
-            "calibration needs cards of its own, with both known and other insects; add cards, "
-            "or choose them with --calibrate"
-        )
-    return Split(training, calibration)
-
-
-def _classes(photos: list[LabelledPhoto], vocabulary: Vocabulary) -> set[str | Kind]:
-    labels = {mark.label for photo in photos for mark in photo.marks}
-    return {vocabulary.name(label) or vocabulary.kind(label) for label in labels}
-
-
-def _can_calibrate(photos: list[LabelledPhoto], vocabulary: Vocabulary) -> bool:
-    kinds = {vocabulary.kind(mark.label) for photo in photos for mark in photo.marks}
-    return {Kind.KNOWN, Kind.STRANGER} <= kinds
-
-
-def _choose_calibration(
-    photos: list[LabelledPhoto], vocabulary: Vocabulary, seed: int
-) -> list[LabelledPhoto]:
-    """Hold back whole groups from each set, never the last that shows a class."""
-    everything = _classes(photos, vocabulary)
-    held: set[str] = set()
-
-    def part(groups: set[str], inside: bool) -> list[LabelledPhoto]:
-        return [photo for photo in photos if (photo.group in groups) == inside]
-
+    chosen = {
+        **{photo: earlier[photo.path] for photo in photos if photo.path in earlier},
+        **dict.fromkeys(matching(photos, recipe.calibrate), CALIBRATION),
+        **dict.fromkeys(matching(photos, recipe.leave_out), TEST),
+    }
+    groups = dict(zip(photos, group_numbers(photos).tolist(), strict=True))
+    parts = _parts_of_groups(chosen, groups)
     for dataset in dict.fromkeys(photo.dataset for photo in photos):
-        groups = sorted({p.group for p in photos if p.dataset == dataset and p.marks})
-        random.Random(seed).shuffle(groups)
-        wanted = max(1, round(len(groups) * CALIBRATION_SHARE))
-        for group in groups:
-            if wanted <= 0 and _can_calibrate(part(held, True), vocabulary):
-                break
-            if _classes(part(held | {group}, False), vocabulary) == everything:
-                held.add(group)
-                wanted -= 1
-    return part(held, True)
+        members = [photo for photo in photos if photo.dataset == dataset]
+        declared = {photo.part for photo in members}
+        enough = len({groups[photo] for photo in members}) >= MIN_GROUPS_TO_TEST
+        test_share = recipe.test_share * (enough and not recipe.leave_out and TEST not in declared)
+        calibration_share = recipe.calibration_share * (
+            not recipe.calibrate and CALIBRATION not in declared
+        )
+        # The second share is of what the first has left.
+        for part, share in (
+            (TEST, test_share),
+            (CALIBRATION, calibration_share / (1 - test_share)),
+        ):
+            training = [photo for photo in photos if parts.get(groups[photo], TRAINING) == TRAINING]
+            free = collections.defaultdict(list)
+            for photo in members:
+                if groups[photo] not in parts:
+                    free[groups[photo]].append(photo)
+            sizes = {group: classes_of(shown, vocabulary) for group, shown in free.items()}
+            held = _hold(sizes, classes_of(training, vocabulary), share, recipe.seed)
+            parts.update(dict.fromkeys(held, part))
+
+    final = {photo: chosen.get(photo) or parts.get(groups[photo], TRAINING) for photo in photos}
+    result = Split(*([p for p in photos if final[p] == x] for x in (TRAINING, CALIBRATION, TEST)))
+    _check(result, vocabulary)
+    return result
+
+
+def _parts_of_groups(
+    chosen: dict[LabelledPhoto, str], groups: dict[LabelledPhoto, int]
+) -> dict[int, str]:
+    """A photo that is held back takes its near-duplicates along.
+
+    Calibrating on one frame of a camera leaves its others to training, where a user asks for it.
+    """
+    declared = [
+        (groups[photo], photo.part) for photo in groups if photo.part in (CALIBRATION, TEST)
+    ]
+    asked = [
+        (groups[photo], TRAINING if part == CALIBRATION else part) for photo, part in chosen.items()
+    ]
+    order = {TRAINING: 0, CALIBRATION: 1, TEST: 2}
+    return dict(sorted([*declared, *asked], key=lambda pair: order[pair[1]]))
+
+
+def _hold(groups: dict[int, Classes], training: Classes, share: float, seed: int) -> list[int]:
+    """Choose groups with about that share of each class, never the last of a class in training."""
+    rows = [(group, name) for group, classes in groups.items() for name in classes.elements()]
+    if not (share and rows):
+        return []
+    owners, names = zip(*rows, strict=True)
+    folds = min(round(1 / share), len(set(owners)), max(Classes(names).values()))
+    choices = [set(owners)]
+    if folds > 1:
+        splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")
+            choices = [{owners[i] for i in held} for _, held in splitter.split(rows, names, owners)]
+
+    def spared(choice: set[int]) -> list[int]:
+        left, held = training.copy(), []
+        for group in sorted(choice):
+            # Nor so much of one that little is left to learn it from.
+            if all(
+                left[name] - count >= training[name] / 3 for name, count in groups[group].items()
+            ):
+                left -= groups[group]
+                held.append(group)
+        return held
+
+    return max(map(spared, choices), key=lambda held: len({n for g in held for n in groups[g]}))
+
+
+def _check(parts: Split, vocabulary: Vocabulary) -> None:
+    learned = classes_of(parts.training, vocabulary)
+    if missing := [label for label in vocabulary.labels if label not in learned]:
+        raise DataError(f"no training photo shows {', '.join(missing)}")
+    if not any(classes_of(parts.calibration, vocabulary)):
+        raise DataError(
+            "calibration needs cards of its own that show a known species; add cards, or choose "
+            "them with --calibrate. Photos whose names agree up to the first dot are one card"
+        )

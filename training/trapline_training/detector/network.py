@@ -113,8 +113,8 @@ def new_detector(recipe: DetectorRecipe) -> Detector:
         return blank_detector(yaml_model_load(recipe.model))
     except (FileNotFoundError, AssertionError) as error:
         raise ConfigError(
-            f"detector.model: {recipe.model!r} is not {MOBILENET}, an ultralytics config such "
-            "as yolo11n.yaml, or a .pt checkpoint"
+            f"detector.model: {recipe.model!r} is not {MOBILENET}, starter, an ultralytics config "
+            "such as yolo11n.yaml, or a .pt checkpoint"
         ) from error
 
 

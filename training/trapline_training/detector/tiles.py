@@ -47,7 +47,10 @@ class TileMaker:
         self._side = tile_px
         shelves = [*library.shelves(Kind.KNOWN), *library.shelves(Kind.STRANGER)]
         shelves += [*library.shelves(Kind.DEBRIS), library.drawn]
-        liftable = [[one for one in shelf if one.cutout.alpha is not None] for shelf in shelves]
+        liftable = [
+            [one for one in shelf if one.scale and one.cutout.alpha is not None]
+            for shelf in shelves
+        ]
         self._shelves = [shelf for shelf in liftable if shelf]
         # Large insects are rare, and the hardest to part in a heap, so they come up more often.
         lengths = [np.array([one.length * one.scale for one in shelf]) for shelf in self._shelves]

@@ -9,29 +9,34 @@ from torch import Tensor
 from ultralytics.utils.loss import v8DetectionLoss
 
 from trapline.vision.boxes import centres
+from trapline_training import ranks
 from trapline_training.data.library import Library
 from trapline_training.detector.network import Detector
 from trapline_training.detector.tiles import TileMaker
-from trapline_training.fit import Batch, fit, read_checkpoint, training_device
+from trapline_training.fit import Batch, Task, fit
 from trapline_training.recipe import DetectorRecipe, Recipe
+
+DETECTOR, FIRST_STAGE = "detector.pt", "detector-first.pt"
+_PRETRAINED_PACE = 0.3
 
 
 def train_detector(
-    network: Detector, library: Library, recipe: Recipe, first: Path, finished: Path
+    network: Detector, library: Library, recipe: Recipe, folder: Path, finish_only: bool
 ) -> None:
     """Swarms make a step slower, so they join for a short second stage only."""
     settings = recipe.detector
-    _fit(network, TileMaker(library, settings.tile_px), settings, recipe.seed, first)
-    network.load_state_dict(read_checkpoint(first)["weights"])
+    if not finish_only:
+        make_tile = TileMaker(library, settings.tile_px)
+        _fit(network, make_tile, settings, recipe.seed, folder / FIRST_STAGE)
     finish = {"steps": settings.finish_steps, "learning_rate": settings.learning_rate / 2}
     make_tile = TileMaker(library, settings.tile_px, extremes=True)
-    _fit(network, make_tile, settings.model_copy(update=finish), recipe.seed + 1, finished)
+    _fit(network, make_tile, settings.model_copy(update=finish), recipe.seed + 1, folder / DETECTOR)
 
 
 def _fit(
     network: Detector, make_tile: TileMaker, settings: DetectorRecipe, seed: int, checkpoint: Path
 ) -> None:
-    criterion = v8DetectionLoss(network.to(training_device()).yolo)
+    criterion = v8DetectionLoss(network.to(ranks.device()).yolo)
 
     def make_batch(rng: np.random.Generator) -> Batch:
         tiles, box_lists = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
@@ -49,4 +54,5 @@ def _fit(
         return criterion(exact, batch)[0].sum() / settings.batch
 
     backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
-    fit(network, make_batch, loss_of, settings, seed, checkpoint, backbone)
+    paces = dict.fromkeys(backbone.parameters() if backbone else (), _PRETRAINED_PACE)
+    fit(network, Task(make_batch, loss_of, paces), settings, seed, checkpoint)

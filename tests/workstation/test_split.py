@@ -1,0 +1,109 @@
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+
+from labelled_cards import write_cards
+from trapline.errors import ConfigError
+from trapline_training.data.folder import read_folder
+from trapline_training.data.groups import near_duplicates
+from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Vocabulary, with_species
+from trapline_training.data.species_file import with_species_files
+from trapline_training.data.split import classes_of, split
+from trapline_training.recipe import Recipe
+
+
+@pytest.fixture
+def photo_of(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def make(name, *labels):
+        cv2.imwrite(str(tmp_path / name), rng.integers(0, 255, (64, 64), np.uint8))
+        corners = rng.uniform(0, 56, (len(labels), 2))
+        marks = map(Mark, labels, np.hstack([corners, corners + 8]))
+        return LabelledPhoto(tmp_path / name, tuple(marks), tmp_path)
+
+    return make
+
+
+def parts_of(photos, **settings):
+    parts = split(photos, with_species(Recipe(**settings), photos))
+    return parts.training, parts.calibration, parts.test
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_split_keeps_cameras_whole_and_the_only_card_of_a_species_in_training(photo_of, seed):
+    photos = [photo_of(f"cam{n // 2}.{n}.jpg", "WF", "insect") for n in range(10)]
+    photos.append(photo_of("rare.jpg", "NC"))
+    for leave_out in ((), ("cam0.0*",)):
+        parts = parts_of(photos, seed=seed, leave_out=leave_out)
+        groups = [{photo.group for photo in part} for part in parts]
+        assert all(groups)
+        assert sum(map(len, groups)) == 6
+        assert "rare" in groups[0]
+    assert groups[2] == {"cam0"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_part_gets_its_share_of_a_scarce_species(photo_of, seed):
+    photos = [photo_of(f"{n}.jpg", "WF" if n >= 5 else "NC") for n in range(40)]
+    vocabulary = Vocabulary(with_species(Recipe(), photos))
+    sizes = [classes_of(part, vocabulary) for part in parts_of(photos, seed=seed)]
+    assert sizes == [{"WF": 21, "NC": 3}, {"WF": 7, "NC": 1}, {"WF": 7, "NC": 1}]
+
+
+def test_a_card_photographed_again_under_another_name_stays_with_its_twin(tmp_path):
+    folder = write_cards(tmp_path, range(6), {"whitefly": 12}, str)
+    shutil.copy(folder / "card0.jpg", folder / "again.jpg")
+    rows = [row for row in (folder / "boxes.csv").read_text().split() if "card0" in row]
+    # Two of its insects are gone.
+    with (folder / "boxes.csv").open("a") as table:
+        table.writelines("\n" + row.replace("card0", "again") for row in rows[2:])
+    photos = read_folder(folder)
+    assert near_duplicates(photos) == [(0, 1)]
+    for seed in range(6):
+        assert any({*photos[:2]} <= {*part} for part in parts_of(photos, seed=seed))
+
+
+def test_a_mirrored_and_shrunk_copy_of_a_test_picture_is_not_trained_on(tmp_path):
+    rng = np.random.default_rng(0)
+    for name in ("train/a/1", "train/a/2", "val/a/3", "test/a/4"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        pixels = cv2.resize(rng.integers(0, 255, (12, 12, 3), np.uint8), (128, 128))
+        cv2.imwrite(f"{tmp_path / name}.jpg", pixels)
+    cv2.imwrite(f"{tmp_path}/train/a/5.jpg", cv2.resize(pixels[:, ::-1], (90, 90)))
+    names = [[photo.path.stem for photo in part] for part in parts_of(read_folder(tmp_path))]
+    assert names == [["1", "2"], ["3"], ["4", "5"]]
+
+
+def test_a_misspelt_label_is_refused(photo_of):
+    with pytest.raises(ConfigError, match="Wf"):
+        with_species(Recipe(species={"WF": {"label": "whitefly"}}), [photo_of("a.jpg", "Wf")])
+    with pytest.raises(DataError, match="spelling"):
+        with_species(Recipe(), [photo_of("a.jpg", "white fly", "Whitefly")])
+
+
+def test_a_species_file_gives_names_roles_and_taxonomy(tmp_path):
+    rows = "Label;Name;Role;Order;Family\nWF;whitefly;Pest;Hemiptera;Aleyrodidae\nfly;;other\nMR"
+    (tmp_path / "species.csv").write_text(rows, encoding="utf-8-sig")
+    recipe = with_species_files(Recipe(), [tmp_path], None)
+    assert [tuple(one.model_dump().values()) for one in recipe.species.values()] == [
+        ("whitefly", "pest", ("Hemiptera", "Aleyrodidae")),
+        ("MR", "unspecified", ()),
+    ]
+    assert "fly" in recipe.stranger_labels
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("label,rolle\nWF,pest", "rolle"),
+        ("label,role\nWF,bad", "line 2"),
+        ("label\na\na", "line 3"),
+    ],
+)
+def test_a_wrong_species_file_is_refused(tmp_path, text, cause):
+    (tmp_path / "mine.csv").write_text(text)
+    with pytest.raises(ConfigError, match=cause):
+        with_species_files(Recipe(), [], tmp_path / "mine.csv")

@@ -1,0 +1,18 @@
+"""Pascal VOC: an XML file a photo."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from trapline_training.data.formats.entry import Entry, size_of
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+
+
+def read(path: Path, root: Element) -> Iterator[Entry]:
+    size = size_of(root.findtext("size/width"), root.findtext("size/height"))
+    # <filename> is often stale or a placeholder.
+    entry = Entry("Pascal VOC", (str(path),), size)
+    for thing in root.findall("object"):
+        entry.add(thing.findtext("name"), [thing.findtext(f"bndbox/{c}", "") for c in CORNERS])
+    yield entry

@@ -1,0 +1,90 @@
+"""Group the photos that must stay on one side of a split."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import cv2
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
+from sklearn.neighbors import NearestNeighbors
+from tqdm import tqdm
+
+from trapline.arrays import Floats, Indices
+from trapline.vision.boxes import centres
+from trapline.vision.scale import resize
+from trapline.vision.turn import EXIF_TURNS
+from trapline_training.data.labels import LabelledPhoto
+from trapline_training.data.upright import upright_size
+from trapline_training.scoring import boxes_of
+
+# The least correlation of two pictures of one thing, and of two layouts of one card.
+_SAME_LOOK, _SAME_LAYOUT = 0.97, 0.7
+_LOOK_PX, _LAYOUT_PX = 20, 48
+# Fewer insects lie alike by chance.
+_MIN_LAYOUT = 4
+
+
+def group_numbers(photos: Sequence[LabelledPhoto]) -> Indices:
+    """One number for the photos of a card or camera, and for their near-duplicates."""
+    first: dict[str, int] = {}
+    links = [(first.setdefault(photo.group, row), row) for row, photo in enumerate(photos)]
+    rows, columns = np.array([*links, *near_duplicates(photos)]).reshape(-1, 2).T
+    graph = coo_matrix((np.ones(len(rows)), (rows, columns)), shape=(len(photos),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def near_duplicates(photos: Sequence[LabelledPhoto]) -> list[tuple[int, int]]:
+    """Pairs of indices, however turned or mirrored.
+
+    All cards look alike from afar, so a card is known by where its insects lie.
+    """
+    by_layout = [row for row, photo in enumerate(photos) if len(photo.marks) >= _MIN_LAYOUT]
+    by_look = [row for row, photo in enumerate(photos) if 0 < len(photo.marks) < _MIN_LAYOUT]
+    return sorted(
+        {
+            *_alike(photos, by_layout, _layout, _SAME_LAYOUT),
+            *_alike(photos, by_look, _look, _SAME_LOOK),
+        }
+    )
+
+
+def _alike(
+    photos: Sequence[LabelledPhoto],
+    rows: list[int],
+    sketch: Callable[[LabelledPhoto], Floats],
+    correlation: float,
+) -> Iterator[tuple[int, int]]:
+    progress = tqdm(rows, desc="comparing", unit="photo", leave=False, disable=None)
+    details = {row: _detail(sketch(photos[row])) for row in progress}
+    # Blank pictures are not pictures of one thing.
+    rows = [row for row, detail in details.items() if np.linalg.norm(detail) > 0.01]
+    if len(rows) < 2:
+        return
+    sketches = [details[row] / np.linalg.norm(details[row]) for row in rows]
+    index = NearestNeighbors(radius=np.sqrt(2 - 2 * correlation), algorithm="brute")
+    index.fit(np.reshape(sketches, (len(rows), -1)))
+    for turn in EXIF_TURNS.values():
+        near = index.radius_neighbors_graph([turn.pixels(one).ravel() for one in sketches])
+        pairs = zip(*near.nonzero(), strict=True)
+        yield from ((rows[min(pair)], rows[max(pair)]) for pair in pairs if pair[0] != pair[1])
+
+
+def _detail(sketch: Floats) -> Floats:
+    """What is left without the broad shapes that many photos share."""
+    return sketch - cv2.GaussianBlur(sketch, (0, 0), 2)
+
+
+def _look(photo: LabelledPhoto) -> Floats:
+    pixels = photo.read()
+    if photo.is_card:
+        left, top, right, bottom = photo.marks[0].box.astype(int).clip(0)
+        pixels = pixels[top : bottom + 1, left : right + 1]
+    grey = cv2.cvtColor(resize(pixels, 4 * _LOOK_PX, 4 * _LOOK_PX), cv2.COLOR_BGR2GRAY)
+    return resize(grey, _LOOK_PX, _LOOK_PX).astype(np.float32)
+
+
+def _layout(photo: LabelledPhoto) -> Floats:
+    spots = centres(boxes_of(photo.marks)) / upright_size(photo.path)
+    cells = (np.arange(_LAYOUT_PX) + 0.5) / _LAYOUT_PX
+    across, down = np.exp(-0.5 * ((cells - spots.T[..., None]) * _LAYOUT_PX / 0.7) ** 2)
+    return (down.T @ across).astype(np.float32)

@@ -1,0 +1,69 @@
+"""A table that says what each label in the data means."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from trapline.bundle import Species
+from trapline.errors import ConfigError
+from trapline.settings import describe
+from trapline_training.data.formats.table import SPECIES_FILE, rows_of
+from trapline_training.data.labels import tidy
+from trapline_training.recipe import Recipe
+
+_RANKS = ("order", "family", "genus", "species")
+_COLUMNS = ("label", "name", "role", *_RANKS)
+_NOT_SPECIES = {"other": "stranger_labels", "debris": "debris_labels", "unsure": "unsure_labels"}
+_ROLES = ("pest", "beneficial", "unspecified", *_NOT_SPECIES)
+
+
+def with_species_files(recipe: Recipe, folders: Sequence[Path], given: Path | None) -> Recipe:
+    """The config overrules each folder's own file, and the given file overrules both."""
+    own = [path for folder in folders if (path := folder / SPECIES_FILE).is_file()]
+    configured = recipe.species
+    for path in own:
+        recipe = _read(path, recipe)
+    recipe = recipe.model_copy(update={"species": {**recipe.species, **configured}})
+    return _read(given, recipe) if given else recipe
+
+
+def _read(path: Path, recipe: Recipe) -> Recipe:
+    species = dict(recipe.species)
+    lists = {key: dict.fromkeys(getattr(recipe, key)) for key in _NOT_SPECIES.values()}
+    try:
+        for label, role, meaning in _rows(path):
+            species.pop(label, None)
+            for labels in lists.values():
+                labels.pop(label, None)
+            if meaning:
+                species[label] = meaning
+            else:
+                lists[_NOT_SPECIES[role]][label] = None
+    except UnicodeDecodeError as error:
+        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, csv.Error) as error:
+        raise ConfigError(f"{path}: {error}") from error
+    updated = {key: tuple(labels) for key, labels in lists.items()}
+    return recipe.model_copy(update={"species": species, **updated})
+
+
+def _rows(path: Path) -> list[tuple[str, str, Species | None]]:
+    rows: dict[str, tuple[str, str, Species | None]] = {}
+    for line, row in rows_of(path, ["label"]):
+        if unknown := row.keys() - {*_COLUMNS, ""}:
+            raise ValueError(f"the column {min(unknown)!r} is none of {', '.join(_COLUMNS)}")
+        label, role = tidy(row["label"]), row.get("role", "").lower() or "unspecified"
+        if not label or label in rows:
+            raise ValueError(f"line {line} needs a label of its own")
+        if role not in _ROLES:
+            raise ValueError(f"line {line}: the role {role!r} is none of {', '.join(_ROLES)}")
+        taxonomy = tuple(row[rank] for rank in _RANKS if row.get(rank))
+        fields = {"label": tidy(row.get("name") or label), "role": role, "taxonomy": taxonomy}
+        try:
+            meaning = None if role in _NOT_SPECIES else Species.model_validate(fields)
+        except ValidationError as error:
+            raise ValueError(f"line {line}: {describe(error)}") from None
+        rows[label] = label, role, meaning
+    return list(rows.values())

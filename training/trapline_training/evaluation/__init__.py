@@ -1,0 +1,1 @@
+"""Measure a bundle on labelled photos, and say whether to trust it."""

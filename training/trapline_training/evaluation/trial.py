@@ -1,0 +1,92 @@
+"""Choose the photos that a bundle is measured on, and what their labels mean to it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from trapline.errors import ConfigError, PhotoError
+from trapline.files import find_photos
+from trapline_training.data.classes import whole_picture
+from trapline_training.data.folder import read_folders
+from trapline_training.data.labels import (
+    FOUND_STRANGER,
+    FOUND_UNSURE,
+    DataError,
+    LabelledPhoto,
+    Shot,
+    Vocabulary,
+)
+from trapline_training.data.species_file import with_species_files
+from trapline_training.data.split import Split
+from trapline_training.data.upright import upright_size
+from trapline_training.evaluation.measure import Trial
+from trapline_training.evaluation.subject import Subject, fingerprint
+from trapline_training.recipe import Recipe
+
+_SEEN = "these photos trained the model or set its thresholds"
+
+
+def own_trial(subject: Subject, recipe: Recipe, parts: Split) -> Trial:
+    """On a run's test photos, or for want of any, on those that calibrated it."""
+    trial = _unseen(subject, parts.test or parts.calibration, Vocabulary(recipe))
+    trial.fitting = parts.training
+    if unsure := sum(mark.label == FOUND_UNSURE for one in trial.photos for mark in one.marks):
+        trial.notes.append(
+            f"{unsure} unlabelled insects may be of a known species; they are scored neither way, "
+            "except in the counts."
+        )
+    if not parts.test:
+        trial.flaw = "no photos were held back for a test, and these set the model's thresholds"
+    return trial
+
+
+def given_trial(
+    subject: Subject, data: Sequence[Path], recipe: Recipe | None, species_file: Path | None
+) -> Trial:
+    """An insect of a species that the bundle lacks is a stranger to it."""
+    photos = read_folders(data)
+    recipe = with_species_files(recipe or Recipe(), data, species_file)
+    own = {species.label: species for species in subject.manifest.species}
+    names = {**subject.aliases, **{label: one.label for label, one in recipe.species.items()}}
+    # The bundle's own come first, to keep the order of its outputs.
+    species = own | {label: own[name] for label, name in names.items() if name in own}
+    recipe = recipe.model_copy(update={"species": species})
+    others = Vocabulary(recipe).unexplained(photos)
+    strangers = (*recipe.stranger_labels, *others)
+    vocabulary = Vocabulary(recipe.model_copy(update={"stranger_labels": strangers}))
+    if others and not any(vocabulary.name(mark.label) for photo in photos for mark in photo.marks):
+        raise ConfigError(
+            f"the model names {_some(list(own))}, and the data has only {_some(others)}; say which "
+            "is which with --species, or give pictures of other species as --strangers"
+        )
+    trial = _unseen(subject, photos, vocabulary)
+    if others:
+        trial.notes.append(f"The model does not know {_some(others)}; they count as strangers.")
+    return trial
+
+
+def stranger_pictures(folder: Path) -> list[LabelledPhoto]:
+    """Each picture in the folder is one thing that the model should refuse."""
+    if not (folder.is_dir() and (paths := find_photos(folder))):
+        raise DataError(f"{folder} is not a folder of pictures")
+    photos = []
+    for path in paths:
+        try:
+            mark = whole_picture(FOUND_STRANGER, upright_size(path))
+        except PhotoError as error:
+            raise DataError(f"{path}: {error}") from error
+        photos.append(LabelledPhoto(path, (mark,), folder, Shot.PICTURE))
+    return photos
+
+
+def _unseen(subject: Subject, photos: list[LabelledPhoto], vocabulary: Vocabulary) -> Trial:
+    fresh = [photo for photo in photos if fingerprint(photo.path) not in subject.seen]
+    trial = Trial(fresh or photos, vocabulary, None if fresh else _SEEN)
+    if 0 < len(fresh) < len(photos):
+        trial.notes.append(f"{len(photos) - len(fresh)} more are left out, since {_SEEN}.")
+    if not subject.seen:
+        trial.notes.append("The bundle does not say what it was trained on; that may be these.")
+    return trial
+
+
+def _some(labels: list[str]) -> str:
+    return ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
