@@ -16,6 +16,7 @@ from trapline.cameras.schedule import Hours
 from trapline.cameras.source import Source
 from trapline.runners import Backend
 from trapline.settings import Number, SettingsPath, Strict, Whole
+from trapline.web.address import Address
 
 DEFAULT_STATE = Path("trapline-state")
 _BROKER_FORM = (
@@ -23,6 +24,7 @@ _BROKER_FORM = (
 )
 Share = Annotated[Number, Field(ge=0, le=1)]
 Millimetres = Annotated[Number, Field(ge=10, le=5000)]
+Count = Annotated[Whole, Field(ge=1)]
 Side = Annotated[Whole, Field(ge=160, le=20_000)]
 
 
@@ -102,6 +104,26 @@ class CardConfig(Strict):
     size_mm: tuple[Millimetres, Millimetres] | None = None
     full_scan_every: Whole = Field(default=36, ge=1)
     warn_coverage: Number = Field(default=0.2, gt=0, le=1)
+    warn_days: Number = Field(default=28, gt=0)
+
+
+class AlertsConfig(Strict):
+    # Label to the number of new catches that raises an alert.
+    per_day: dict[str, Count] = Field(default_factory=dict)
+    per_week: dict[str, Count] = Field(default_factory=dict)
+    unfamiliar_per_day: Count = 10
+    blind_frames: Whole = Field(default=3, ge=1, le=1000)
+
+
+class WebConfig(Strict):
+    # None is loopback, on any port if the usual one is taken.
+    listen: InstanceOf[Address] | Literal["off"] | None = None
+    hosts: tuple[Annotated[str, Field(pattern=r"^[\w.-]+$")], ...] = ()
+
+    @field_validator("listen", mode="before")
+    @classmethod
+    def _is_an_address(cls, listen: object) -> object:
+        return listen if listen == "off" else Address.parse(str(listen))
 
 
 class StorageConfig(Strict):
@@ -119,6 +141,8 @@ class MqttConfig(Strict):
     cert_file: SettingsPath | None = None
     key_file: SettingsPath | None = None
     commands: tuple[Literal["capture", "new_card"], ...] = ()
+    home_assistant: bool = Field(default=True, strict=True)
+    discovery_prefix: str = Field(default="homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")
 
     @field_validator("broker")
     @classmethod
@@ -160,6 +184,8 @@ class TrapConfig(Strict):
     site: SiteConfig = SiteConfig()
     camera: CameraConfig = CameraConfig()
     card: CardConfig = CardConfig()
+    alerts: AlertsConfig = AlertsConfig()
+    web: WebConfig = WebConfig()
     storage: StorageConfig = StorageConfig()
     mqtt: MqttConfig = MqttConfig()
 

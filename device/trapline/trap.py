@@ -112,7 +112,8 @@ class Trap:
         if time.monotonic() >= self._tidy_s:
             self._tidy()
         self._tend_model()
-        self.ledger.answer_requests()
+        if self.ledger.answer_requests() and self._uplink:
+            self._uplink.introduce(self._config)
         if self._uplink:
             actions = {
                 "capture": self._capture_now,
@@ -134,7 +135,7 @@ class Trap:
                 self._model = model
                 self.ledger.use(model)
                 if self._uplink:
-                    self._uplink.refresh_health()
+                    self._uplink.introduce(self._config)
                 self.alerts.set(alerts.MODEL_FAILED, None)
         except TraplineError as error:
             if self._model is None:

@@ -11,16 +11,25 @@ from trapline.mqtt.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
+CAMERA_BLIND = "camera_blind"
 CARD_FULL = "card_full"
+CARD_OLD = "card_old"
 CLOCK_WRONG = "clock_wrong"
 CPU_FALLBACK = "cpu_fallback"
 DISK_LOW = "disk_low"
+LIMIT_UNKNOWN = "limit_unknown"
 MESSAGE_REFUSED = "message_refused"
 MODEL_FAILED = "model_failed"
+# Followed by ":day:" or ":week:", and the label.
+OVER_LIMIT = "over_limit"
 PHOTO_SKIPPED = "photo_skipped"
 SOURCE_LOST = "source_lost"
 STORE_REPLACED = "store_replaced"
 TRAP_FAILED = "trap_failed"
+UNFAMILIAR_SURGE = "unfamiliar_surge"
+
+# A reading that wavers about its limit must not raise an alert again and again.
+_WELL_UNDER = 0.75
 
 
 class Alerts:
@@ -32,6 +41,15 @@ class Alerts:
 
     def is_raised(self, condition: str) -> bool:
         return bool(value(self._db, "SELECT 1 FROM alerts WHERE condition = ?", condition))
+
+    def gauge(
+        self, condition: str, reading: float, limit: float, detail: str, exact: bool = False
+    ) -> None:
+        """Raise at the limit. Clear well under it or, if the reading is `exact`, just under."""
+        if reading >= limit:
+            self.set(condition, detail)
+        elif exact or reading < _WELL_UNDER * limit:
+            self.set(condition, None)
 
     def set(self, condition: str, detail: str | None) -> None:
         """Raise a condition with its detail, or clear it with None."""

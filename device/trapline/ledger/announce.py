@@ -31,7 +31,7 @@ from trapline.vision.results import Insect
 THUMBNAIL_PX = 96
 _THUMBNAIL_MARGIN = 1.5
 # With the longest labels, this many still fit in a message.
-_ROWS_A_MESSAGE = 50
+ROWS_A_MESSAGE = 50
 
 
 def counts_message(db: Database, frame_id: int, labels: list[str]) -> Counts:
@@ -79,7 +79,7 @@ def announce_news(
     boxes = card.photo_boxes()
     for row in [*news.added, *(row for row, old in news.revisions if old.label)]:
         if reason := card.names[row].abstention:
-            fields = _fields(card, row, boxes)
+            fields = catch_fields(card, row, boxes)
             thumbnail = crop(pixels, np.array(fields["box"]), THUMBNAIL_PX, _THUMBNAIL_MARGIN)
             message = Abstained(
                 card_id=card.id,
@@ -95,17 +95,19 @@ def announce_catches(
     outbox: Outbox, card: Card, new: Indices, revisions: list[Revision], time: datetime
 ) -> None:
     boxes = card.photo_boxes()
-    catches = [Catch(**_fields(card, row, boxes)) for row in new]
+    catches = [Catch(**catch_fields(card, row, boxes)) for row in new]
     revised = [
-        Revised(old_label=old.label, old_abstention=old.abstention, **_fields(card, row, boxes))
+        Revised(
+            old_label=old.label, old_abstention=old.abstention, **catch_fields(card, row, boxes)
+        )
         for row, old in revisions
     ]
-    for start in range(0, len(catches), _ROWS_A_MESSAGE):
-        outbox.add(Catches(card_id=card.id, catches=catches[start:][:_ROWS_A_MESSAGE]), time)
-    for start in range(0, len(revised), _ROWS_A_MESSAGE):
-        outbox.add(Catches(card_id=card.id, revisions=revised[start:][:_ROWS_A_MESSAGE]), time)
+    for start in range(0, len(catches), ROWS_A_MESSAGE):
+        outbox.add(Catches(card_id=card.id, catches=catches[start:][:ROWS_A_MESSAGE]), time)
+    for start in range(0, len(revised), ROWS_A_MESSAGE):
+        outbox.add(Catches(card_id=card.id, revisions=revised[start:][:ROWS_A_MESSAGE]), time)
 
 
-def _fields(card: Card, row: int, boxes: Boxes) -> dict[str, Any]:
+def catch_fields(card: Card, row: int, boxes: Boxes) -> dict[str, Any]:
     insect = Insect.of(boxes[row], card.names[row])
     return {"catch_id": card.ids[row], "length_mm": card.lengths_mm[row], **vars(insect)}

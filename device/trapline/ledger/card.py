@@ -40,6 +40,8 @@ class News:
     # Those of the added that arrived since the card's first frame.
     new: Indices
     revisions: list[Revision] = field(default_factory=list)
+    # The earlier catches that it showed in plain sight.
+    in_view: Indices = field(default_factory=lambda: np.zeros(0, int))
 
 
 @dataclass

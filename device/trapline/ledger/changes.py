@@ -10,6 +10,7 @@ from trapline import clock
 from trapline.errors import CardError
 from trapline.ledger.announce import announce_card, announce_catches
 from trapline.ledger.card import Card, load_card
+from trapline.ledger.corrections import Corrections
 from trapline.ledger.matching import in_place, nearby_among
 from trapline.ledger.recognise import Pattern
 from trapline.ledger.store import value
@@ -78,7 +79,8 @@ class CardChanges:
         self._db.execute("UPDATE cards SET closed = NULL, follows = NULL WHERE id = ?", [card_id])
         announce_card(self._db, self._outbox, "reopened", card_id, time, by)
 
-    def declare_new(self) -> str:
+    def declare_new(self, replaces: str | None = None) -> str:
+        """`replaces` is the card that the person last saw, so a second tap changes nothing."""
         old_id = self.current()
         if value(self._db, "SELECT state FROM cards WHERE id = ?", old_id) is None:
             return "The next usable frame already starts a new card."
@@ -91,12 +93,16 @@ class CardChanges:
             return (
                 f"The trap has just noticed, and opened card {old_id}. For another, say so again."
             )
+        if replaces not in (None, old_id):
+            return f"Card {replaces} was closed already. The present card is {old_id}."
         self.open(clock.now(), "person")
         return f"Card {old_id} is closed. The next usable frame starts a new one."
 
-    def undo(self) -> str:
+    def undo(self, card_id: str | None = None) -> str:
         """Take the last change of card back, and keep what was caught since."""
         current = self.current()
+        if card_id not in (None, current):
+            raise CardError(f"card {card_id} is no longer the present one, so nothing was undone")
         old_id = value(self._db, "SELECT follows FROM cards WHERE id = ?", current)
         if current is None or old_id is None:
             raise CardError(
@@ -141,15 +147,19 @@ class CardChanges:
 
         first_frame_id = value(self._db, "SELECT min(id) FROM frames WHERE card_id = ?", since.id)
         old.save(self._db, first_frame_id)
+        query = "SELECT catch_id FROM corrections JOIN catches ON id = catch_id WHERE card_id = ?"
+        corrected = {catch_id for (catch_id,) in self._db.execute(query, [since.id])}
+        for row in np.flatnonzero(partner >= 0):
+            if (twin := since.ids[partner[row]]) in corrected:
+                Corrections(self._db, self._outbox).copy(twin, old.ids[row])
         if found is None and len(rows) >= MANY:
             # Nothing shows that it is the same card, so nothing says when these came.
             return len(added)
         # What seemed to be there already had in fact arrived.
         arrived = "card_id = ? AND already_there AND first_frame_id >= ?"
         values = [old.id, first_frame_id]
-        untold = {
-            id_ for (id_,) in self._db.execute(f"SELECT id FROM catches WHERE {arrived}", values)
-        }
+        query = f"SELECT id FROM catches WHERE {arrived} AND NOT dismissed"
+        untold = {catch_id for (catch_id,) in self._db.execute(query, values)}
         self._db.execute(f"UPDATE catches SET already_there = 0 WHERE {arrived}", values)
         new = added[[catch_id in untold for catch_id in ids]] if ids else added
         announce_catches(self._outbox, old, new, [], clock.now())

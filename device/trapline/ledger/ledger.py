@@ -15,7 +15,9 @@ from trapline.ledger import alerts, tracking
 from trapline.ledger.announce import announce_news, counts_message
 from trapline.ledger.card import Card, load_card
 from trapline.ledger.changes import CardChanges
+from trapline.ledger.crops import keep_crops
 from trapline.ledger.frames import FrameLog
+from trapline.ledger.lookout import Lookout
 from trapline.ledger.requests import answer_requests
 from trapline.ledger.species import learn_species
 from trapline.ledger.store import value
@@ -30,9 +32,6 @@ from trapline.vision.look import Look
 from trapline.vision.quality import judge
 from trapline.vision.results import Insect, Quality
 
-# A shadow adds a little to what seems covered, so the alert clears only well under its level.
-_ROOM_AGAIN = 0.75
-
 
 class Ledger:
     """Give it a model with `use` before its first frame."""
@@ -41,6 +40,7 @@ class Ledger:
         self._db, self._outbox, self._config = db, outbox, config
         self._changes, self._frames = CardChanges(db, outbox), FrameLog(db)
         self._alerts = alerts.Alerts(db, outbox)
+        self._lookout = Lookout(db, self._alerts, config)
         # The current card, or None if it must be read from the store.
         self._card: Card | None = None
 
@@ -51,6 +51,7 @@ class Ledger:
             [model.manifest.model_id, json.dumps(model.manifest.labels)],
         )
         learn_species(self._db, model.manifest.species)
+        self._lookout.mind_settings(model.manifest.labels)
         query = "SELECT scan FROM last_scan WHERE model_id = ?"
         if last_scan := value(self._db, query, model.manifest.model_id):
             self._watch.scanner.resume(**unpack(last_scan))
@@ -78,11 +79,23 @@ class Ledger:
 
     def declare_card(self) -> str:
         self._card = None
-        return self._changes.declare_new()
+        answer = self._changes.declare_new()
+        self._lookout.look()
+        return answer
 
-    def answer_requests(self) -> None:
-        if answer_requests(self._db, self._changes, self._config.state):
+    def answer_requests(self) -> bool:
+        """Returns whether there were any."""
+        if any_came := answer_requests(self._db, self._outbox, self._config.state):
             self._card = None
+            self._lookout.look(corrected=True)
+        return any_came
+
+    def places(self) -> dict[str, list[float]]:
+        """The box of each catch on the card, in the last usable photo."""
+        if (card := self._card) is None:
+            return {}
+        boxes = card.photo_boxes().tolist()
+        return {card.ids[row]: boxes[row] for row in np.flatnonzero(card.on_card).tolist()}
 
     def on_card(self) -> dict[str, Insect]:
         """The catches on the card by ID, as they lie in the last usable photo."""
@@ -134,10 +147,14 @@ class Ledger:
         counts = counts_message(self._db, frame_id, self.model.manifest.labels)
         self._outbox.add(counts, frame.time)
         if usable:
-            self._warn_if_full(look.coverage)
+            detail = f"{look.coverage:.0%} of the card is covered; change it"
+            self._alerts.gauge(
+                alerts.CARD_FULL, look.coverage, self._config.card.warn_coverage, detail
+            )
             self._alerts.set(alerts.STORE_REPLACED, None)
         self._alerts.set(alerts.PHOTO_SKIPPED, None)
         self._alerts.set(alerts.TRAP_FAILED, None)
+        self._lookout.look()
         self._frames.mark_done(frame, counts.quality)
         return counts
 
@@ -169,13 +186,7 @@ class Ledger:
                 card.lengths_mm[row] = round(body_length_px(pixels, boxes[row]) * mm_per_px, 1)
         self._card = card
         card.save(self._db, frame_id, news.new)
+        keep_crops(self._db, card, news, pixels)
         if sight.card is None:
             self._changes.first_seen(card_id, time)
         announce_news(self._outbox, card, news, pixels, self.model.manifest, time)
-
-    def _warn_if_full(self, coverage: float) -> None:
-        limit = self._config.card.warn_coverage
-        if coverage >= limit:
-            self._alerts.set(alerts.CARD_FULL, f"{coverage:.0%} of the card is covered; change it")
-        elif coverage < _ROOM_AGAIN * limit:
-            self._alerts.set(alerts.CARD_FULL, None)

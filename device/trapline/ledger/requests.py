@@ -1,43 +1,52 @@
-"""Change the card from another process. The store has one writer, so it is asked to."""
+"""Change the store from another process. It has one writer, which is asked to."""
 
+import json
+import logging
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from sqlite_utils import Database
 
-from trapline.errors import CardError, StoreBusyError
+from trapline.errors import ChangeError, StoreBusyError, TraplineError
+from trapline.files import write_whole
 from trapline.ledger.changes import CardChanges
+from trapline.ledger.corrections import Corrections
+from trapline.ledger.notes import add_note, delete_note
 from trapline.ledger.store import fact, open_store, read_store, value
 from trapline.mqtt.outbox import Outbox
 
-Action = Literal["new", "undo"]
+log = logging.getLogger(__name__)
+
+Action = Literal["new", "undo", "name", "take_back", "note", "delete_note"]
 # Longer than a hung capture, or a slow board on a crowded frame.
 WAIT_S = 180.0
 _SUFFIX = ".request"
 _REMEMBERED = 10_000
 
 
-def ask(state: Path, action: Action) -> str:
+def ask(state: Path, action: Action, **details: object) -> str:
     """Have the running trap do it, or do it here if there is none. Returns what was done."""
     with read_store(state):
         request = state / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.{action}{_SUFFIX}"
     deadline = time.monotonic() + WAIT_S
-    request.touch()
+    write_whole(request, json.dumps(details).encode())
     try:
         while request.exists() and time.monotonic() < deadline:
             with suppress(StoreBusyError), open_store(state) as db:
-                answer_requests(db, CardChanges(db, Outbox(db, fact(db, "trap_id"))), state)
-            time.sleep(0.05)
+                answer_requests(db, Outbox(db, fact(db, "trap_id")), state)
+            time.sleep(0.02)
     finally:
         request.unlink(missing_ok=True)
     with read_store(state) as db:
         answers = db.execute("SELECT done, answer FROM requests WHERE id = ?", [request.name])
         done, answer = answers.fetchone() or (False, f"the trap on {state} does not answer")
     if not done:
-        raise CardError(answer)
+        raise ChangeError(answer)
     return answer
 
 
@@ -50,18 +59,36 @@ def note_request(db: Database, request_id: str, done: bool, answer: str) -> None
     db.execute("DELETE FROM requests WHERE rowid <= ? - ?", [added.lastrowid, _REMEMBERED])
 
 
-def answer_requests(db: Database, changes: CardChanges, state: Path) -> bool:
+def answer_requests(db: Database, outbox: Outbox, state: Path) -> bool:
     """Returns whether there were any."""
     requests = sorted(state.glob(f"*{_SUFFIX}"))
     for request in requests:
         # The file outlives a power cut between the commit and its removal.
         if not was_answered(db, request.name):
             with db.atomic():
-                try:
-                    undo = request.stem.endswith(".undo")
-                    done, answer = True, changes.undo() if undo else changes.declare_new()
-                except CardError as error:
-                    done, answer = False, str(error)
-                note_request(db, request.name, done, answer)
+                note_request(db, request.name, *_answer(db, outbox, request))
         request.unlink(missing_ok=True)
     return bool(requests)
+
+
+def _answer(db: Database, outbox: Outbox, request: Path) -> tuple[bool, str]:
+    cards, corrections = CardChanges(db, outbox), Corrections(db, outbox)
+    actions: dict[str, Callable[..., str]] = {
+        "new": cards.declare_new,
+        "undo": cards.undo,
+        "name": corrections.name,
+        "take_back": corrections.take_back,
+        "note": partial(add_note, db),
+        "delete_note": partial(delete_note, db),
+    }
+    try:
+        action = actions[request.stem.rpartition(".")[2]]
+        details = json.loads(request.read_bytes() or b"{}")
+        with db.atomic():
+            return True, action(**details)
+    except TraplineError as error:
+        return False, str(error)
+    except (OSError, LookupError, TypeError, ValueError):
+        # It would be there again after a restart, and so stop the trap for good.
+        log.exception("%s cannot be answered", request.name)
+        return False, "the trap could not do that; its log says why"

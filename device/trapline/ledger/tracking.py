@@ -71,7 +71,7 @@ def track(card: Card, model: Model, view: Comparison, sightings: Sightings) -> N
     _remember(card, view, np.concatenate([before[redrawn], after[redrawn], boxes]))
     card.pose, card.size, card.colour = view.pose, look.size, look.colour.tolist()
     card.placement, card.contrast = look.placement, contrast
-    return News(added, added[~arrivals.already_there], revisions)
+    return News(added, added[~arrivals.already_there], revisions, clear)
 
 
 def _identify(

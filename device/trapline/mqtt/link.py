@@ -3,6 +3,7 @@
 import queue
 import ssl
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -90,6 +91,7 @@ class Link:
         self.commands: queue.Queue[MQTTMessage] = queue.Queue(_MAX_COMMANDS)
         self.is_up = self.is_over = self.was_refused = False
         self.trouble: str | None = None
+        self.heard_birth = threading.Event()
         self._max_packet_bytes = 2 * MAX_BYTES
         self._login, self._listen = login, listen
 
@@ -124,6 +126,14 @@ class Link:
 
     def publish(self, topic: str, payload: str, retain: bool = False) -> int:
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def listen_for_birth(self, topic: str) -> None:
+        def on_status(_c: Client, _u: Any, message: MQTTMessage) -> None:
+            if message.payload == b"online" and not message.retain:
+                self.heard_birth.set()
+
+        self._client.message_callback_add(topic, on_status)
+        self._client.subscribe(topic, qos=1)
 
     def close(self) -> None:
         self._client.disconnect()

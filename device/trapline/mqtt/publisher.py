@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from paho.mqtt.client import MQTTMessage
 
+from trapline.mqtt.herald import Herald
 from trapline.mqtt.link import Answer, Link, Login
 from trapline.mqtt.messages import topic_of
 from trapline.mqtt.outbox import Outbox, Stored
@@ -36,9 +37,15 @@ class Publisher:
         self._pause_s, self._reconnect_s, self._retry_s = 0.0, 0.0, 0.0
         self._link: Link | None = self._connect()
         self.connections = 0
+        self.herald = Herald()
         self.was_refused = False
         # Why the broker turned down messages that still wait. Unknown until each has been offered.
         self.refusal: str | None = None
+
+    @property
+    def outage(self) -> str | None:
+        """Why there is no connection."""
+        return self._trouble if not self._greeted else None
 
     def pump(self, wait_s: float = 0) -> bool:
         """Hand paho what is waiting and record the answers. Returns whether any came."""
@@ -48,13 +55,19 @@ class Publisher:
             return False
         if self._greeted:
             self._offer(link)
+            # Alone on the link, so that it is clear what a broker hangs up on.
+            if not self._in_flight and (mid := self.herald.speak(link)):
+                self._in_flight[mid] = None
         return self._collect(link, wait_s)
 
     def drain(self) -> None:
         """Return once every message is answered, or none has been for GIVE_UP_S."""
         deadline = time.monotonic() + GIVE_UP_S
         while time.monotonic() < deadline and (
-            not self.connections or self._in_flight or self._outbox.unsent(self._last_offered, 1)
+            not self.connections
+            or self._in_flight
+            or self._outbox.unsent(self._last_offered, 1)
+            or self.herald.is_due(self._link)
         ):
             if self.pump(wait_s=0.02):
                 deadline = time.monotonic() + GIVE_UP_S
@@ -121,6 +134,7 @@ class Publisher:
         link.close()
         self._collect(link, wait_s=0)
         self.was_refused |= link.was_refused
+        self.herald.dropped()
         waiting = list(self._in_flight.values())
         # It is to blame only if all that went before it was answered.
         if waiting and (suspect := waiting[0]):
@@ -156,6 +170,7 @@ class Publisher:
         for answer in _answers(link, wait_s):
             row = self._in_flight.pop(answer.mid, None)
             if row is None:
+                self.herald.answered(link, answer)
                 continue
             answered, self._pause_s = True, 0.0
             self._drops.pop(row.seq, None)

@@ -1,9 +1,10 @@
-"""Keep the state folder within its cap: photos go first, then thumbnails, and counts never."""
+"""Keep the state folder within its cap: photos go first, then crops, and counts never."""
 
 import os
 import shutil
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -12,11 +13,13 @@ from trapline.arrays import Pixels
 from trapline.config import StorageConfig
 from trapline.errors import StoreError
 from trapline.files import nearest_existing, write_whole
+from trapline.ledger.crops import shed_crops
 from trapline.ledger.store import FILE_NAME, value
 from trapline.mqtt.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
 
 MB = 1_000_000
+LAST_PHOTO = "last-photo"
 # Given up when the disk is full, so that the trap can still store and send the alert.
 _RESERVE, _RESERVE_BYTES = "reserve", 2 * MB
 # For the reserve, and for SQLite's log, which grows to about 4 MB between checkpoints.
@@ -44,10 +47,13 @@ class Storage:
         paths = sorted(self._folder.glob("[0-9]" * 8 + "_*Z.jpg"))
         self._photos = deque((path, path.stat().st_size) for path in paths)
         self._photo_bytes = sum(size for _, size in self._photos)
+        last_photo = state / LAST_PHOTO
+        self._last_photo_bytes = last_photo.stat().st_size if last_photo.exists() else 0
 
     @property
     def used_mb(self) -> float:
-        return (self._photo_bytes + self._file_bytes() + _OVERHEAD_BYTES) / MB
+        photo_bytes = self._photo_bytes + self._last_photo_bytes
+        return (photo_bytes + self._file_bytes() + _OVERHEAD_BYTES) / MB
 
     def check_store(self) -> None:
         """SQLite goes on writing to a deleted file, and all of that would be lost."""
@@ -68,14 +74,28 @@ class Storage:
             self._photos.append((path, len(data)))
             self._photo_bytes += len(data)
 
+    def keep_last_photo(self, data: bytes) -> None:
+        """For the page to show after a restart."""
+        path, self._last_photo_bytes = self._state / LAST_PHOTO, 0
+        path.unlink(missing_ok=True)
+        self._drop_photos(len(data))
+        if self._config.keep_photos and self._excess_bytes() + len(data) <= 0:
+            write_whole(path, data)
+            self._last_photo_bytes = len(data)
+
     def tidy(self) -> str | None:
         """Make room, and say what is wrong if that is not enough."""
         self._drop_photos(0)
         free, allowed = free_mb(self._state), self._config.max_mb * MB - _OVERHEAD_BYTES
         # The file never shrinks, but SQLite fills its free pages before it grows.
         target = min(allowed, self._file_bytes() + free * MB - _OVERHEAD_BYTES) - MB
-        while self._live_bytes() > target and self._outbox.shed():
-            pass
+        for shed in (
+            partial(shed_crops, self._db, also_abstentions=False),
+            self._outbox.shed,
+            partial(shed_crops, self._db, also_abstentions=True),
+        ):
+            while self._live_bytes() > target and shed():
+                pass
         if free * MB > _OVERHEAD_BYTES and not (self._state / _RESERVE).exists():
             write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))
         if free < self._config.min_free_mb:

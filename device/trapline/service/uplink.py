@@ -12,7 +12,9 @@ from trapline import clock
 from trapline.config import TrapConfig
 from trapline.errors import TraplineError
 from trapline.ledger.alerts import MESSAGE_REFUSED, Alerts
+from trapline.ledger.species import roles
 from trapline.mqtt.commands import Actions, Command, obey
+from trapline.mqtt.home_assistant import discovery_of
 from trapline.mqtt.link import Link, Login
 from trapline.mqtt.messages import Health, Message, payload_of, topic_of
 from trapline.mqtt.outbox import Outbox
@@ -42,7 +44,10 @@ class Uplink:
             self._told, self._health_due_s = news, time.monotonic() + HEALTH_EVERY_S
             self.tell(health())
 
-    def refresh_health(self) -> None:
+    def introduce(self, config: TrapConfig) -> None:
+        """Tell subscribers the species, which a new model or a person's name adds to."""
+        if config.mqtt.home_assistant:
+            self.publisher.herald.discovery = discovery_of(config, roles(self._db))
         self._health_due_s = 0.0
 
     def drain(self) -> None:
