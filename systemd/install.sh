@@ -56,6 +56,10 @@ if [ ! -e "$config" ]; then
     install -D -m 640 "$here/trap.toml" "$config"
     sed -i "s/^source = .*/source = \"$source\"/" "$config"
 fi
+if ! grep -Eq '^[[:space:]]*(\[[[:space:]]*web[[:space:]]*\]|web[[:space:]]*[.=])' "$config"; then
+    echo "The page is for this machine only. To open it to the network, add to $config:"
+    printf '  [web]\n  listen = "0.0.0.0:8750"\n'
+fi
 [ -z "$root" ] || exit 0
 
 systemd-sysusers /etc/sysusers.d/trapline.conf
@@ -64,5 +68,7 @@ install -d -o trapline -g trapline /var/lib/trapline
 systemctl daemon-reload
 # Before the service starts, so that the two do not want the camera at once.
 /usr/local/bin/trapline check || true
+# Also before it, so that the two do not each make a token.
+/usr/local/bin/trapline page || true
 systemctl enable --now trapline
 echo "Installed. Set the broker in $config, then: sudo trapline check && sudo systemctl restart trapline"

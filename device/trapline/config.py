@@ -10,7 +10,14 @@ from urllib.parse import SplitResult, urlsplit
 from zoneinfo import ZoneInfo
 
 import tzlocal
-from pydantic import Field, InstanceOf, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    InstanceOf,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from trapline.cameras.schedule import Hours
 from trapline.cameras.source import Source
@@ -26,6 +33,17 @@ Share = Annotated[Number, Field(ge=0, le=1)]
 Millimetres = Annotated[Number, Field(ge=10, le=5000)]
 Count = Annotated[Whole, Field(ge=1)]
 Side = Annotated[Whole, Field(ge=160, le=20_000)]
+
+
+def _is_zone(timezone: str) -> str:
+    try:
+        ZoneInfo(timezone)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{timezone!r} is unknown; use a name like Europe/Amsterdam") from None
+    return timezone
+
+
+TimeZone = Annotated[str, AfterValidator(_is_zone)]
 
 
 def hardware_trap_id() -> str:
@@ -180,7 +198,7 @@ class TrapConfig(Strict):
     state: SettingsPath = DEFAULT_STATE
     model: SettingsPath | None = None
     backend: Backend = "auto"
-    timezone: str = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
+    timezone: TimeZone = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
     site: SiteConfig = SiteConfig()
     camera: CameraConfig = CameraConfig()
     card: CardConfig = CardConfig()
@@ -198,12 +216,3 @@ class TrapConfig(Strict):
                 "spaces, '.', '_' or '-', beginning with a letter or digit"
             )
         return trap_id
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_zone(cls, timezone: str) -> str:
-        try:
-            ZoneInfo(timezone)
-        except (KeyError, ValueError, OSError):
-            raise ValueError(f"{timezone!r} is unknown; use a name like Europe/Amsterdam") from None
-        return timezone

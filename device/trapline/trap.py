@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 
 from sqlite_utils import Database
@@ -28,6 +29,7 @@ from trapline.service.recovery import write_bookmark
 from trapline.service.storage import Storage
 from trapline.service.systemd import Notifier
 from trapline.service.uplink import Uplink
+from trapline.service.window import Window
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ class Trap:
         self.ledger = Ledger(db, outbox, config)
         self._storage = Storage(config.state, db, outbox, config.storage)
         self._clock, self._systemd = ClockWatch(self.frames.last_live_time()), Notifier()
-        self._loader = Loader(config)
+        self._loader, self.window = Loader(config), Window(config)
         self._model: Model | None = None
         self._live: LiveCamera | None = None
         self._last_frame: tuple[datetime, float] | None = None
@@ -64,7 +66,18 @@ class Trap:
         self._stopping = True
 
     def run(self, camera: Camera, until_done: bool, on_frame: OnFrame | None = None) -> None:
-        self._live = camera if isinstance(camera, LiveCamera) else None
+        self._live = self.window.camera = camera if isinstance(camera, LiveCamera) else None
+        try:
+            self._loop(camera, until_done, on_frame)
+        finally:
+            if self._live:
+                self._live.viewfinder.close()
+        # Only now, since encoding a photo takes longer than counting a quiet one.
+        with suppress(OSError):
+            if packed := self.window.unsaved_photo():
+                self._storage.keep_last_photo(packed)
+
+    def _loop(self, camera: Camera, until_done: bool, on_frame: OnFrame | None) -> None:
         self._systemd.send("READY=1")
         give_up_s = time.monotonic() + _MAX_LOAD_S
         while self._model is None and not self._stopping:
@@ -79,6 +92,8 @@ class Trap:
                 if self._uplink:
                     self._uplink.drain()
                 return
+            if self._live:
+                self._live.viewfinder.tend()
             self._tend(_IDLE_S)
 
     def health(self) -> Health:
@@ -121,6 +136,7 @@ class Trap:
             }
             allowed: Actions = {name: actions[name] for name in self._config.mqtt.commands}
             self._uplink.tend(allowed, self.health, wait_s)
+            self.window.outage = self._uplink.publisher.outage
         else:
             time.sleep(wait_s)
 
@@ -132,7 +148,7 @@ class Trap:
         try:
             if model := self._loader.poll():
                 log.info("the model is %s, on %s", model.manifest.model_id, model.backend)
-                self._model = model
+                self._model = self.window.model = model
                 self.ledger.use(model)
                 if self._uplink:
                     self._uplink.introduce(self._config)
@@ -157,6 +173,7 @@ class Trap:
         except CameraError as error:
             frames, self._camera_trouble = (), str(error)
         self.alerts.set(alerts.SOURCE_LOST, self._camera_trouble)
+        self.window.camera_trouble = self._camera_trouble
         for frame in frames:
             self._tend()
             if self._stopping and not self._live:
@@ -182,6 +199,7 @@ class Trap:
             return
         self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
+        self.window.show(frame, pixels, counts, self.ledger.places)
         if counts.quality == "ok" and clock.is_plausible(frame.time):
             write_bookmark(self._config.state, frame.time)
         if self._live and counts.quality == "blurred":

@@ -1,15 +1,18 @@
-"""The process that takes one photo: a JSON request in; a JSON line and a NumPy array out."""
+"""The process that takes photos: a JSON request in; for each, a JSON line and a NumPy array out."""
 
 import io
 import json
 import os
 import signal
 import sys
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import IO, Any
 
 import numpy as np
 
+from trapline.arrays import Pixels
 from trapline.errors import CameraError
 
 
@@ -23,6 +26,8 @@ class Request:
     deadline_s: float
     # The capture brings these up to date.
     locks: dict[str, Any]
+    # For a live view. Otherwise it takes one photo.
+    endless: bool = False
 
 
 def main() -> None:
@@ -34,18 +39,26 @@ def main() -> None:
     # If the trap is killed, nothing else would make this let go of the camera.
     signal.alarm(round(request.deadline_s) + 10)
     if request.kind == "picamera2":
-        from trapline.cameras.pi import capture
+        from trapline.cameras.pi import pictures
     else:
-        from trapline.cameras.opencv import capture
-    array = io.BytesIO()
-    try:
-        np.save(array, capture(request))
-        head: dict[str, Any] = {"locks": request.locks}
-    except CameraError as error:
-        head = {"error": str(error)}
+        from trapline.cameras.opencv import pictures
     with answer:
-        answer.write(json.dumps(head).encode() + b"\n")
-        answer.write(array.getbuffer())
+        try:
+            with closing(pictures(request)) as source:
+                for pixels in source if request.endless else islice(source, 1):
+                    _send(answer, {"locks": request.locks}, pixels)
+                    signal.alarm(round(request.deadline_s) + 10)
+        except CameraError as error:
+            _send(answer, {"error": str(error)})
+
+
+def _send(answer: IO[bytes], head: dict[str, Any], pixels: Pixels | None = None) -> None:
+    array = io.BytesIO()
+    if pixels is not None:
+        np.save(array, pixels)
+    answer.write(json.dumps({**head, "bytes": array.tell()}).encode() + b"\n")
+    answer.write(array.getbuffer())
+    answer.flush()
 
 
 if __name__ == "__main__":

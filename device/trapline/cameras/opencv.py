@@ -1,6 +1,7 @@
-"""Take one photo with a USB camera, a Jetson's CSI camera or a network stream."""
+"""Take photos with a USB camera, a Jetson's CSI camera or a network stream."""
 
 import time
+from collections.abc import Generator
 
 import cv2
 
@@ -11,6 +12,7 @@ from trapline.errors import CameraError
 # V4L2 answers a request for a size with the nearest that the camera has.
 _LARGEST = (10_000, 10_000)
 _MIN_WARM_UP_FRAMES = 3
+_BETWEEN_PICTURES_S = 0.5
 _HINTS = {
     "usb": "check its cable, and that this user is in the group `video`",
     "csi": "check its ribbon, and try `sudo systemctl restart nvargus-daemon`",
@@ -18,25 +20,33 @@ _HINTS = {
 }
 
 
-def capture(request: Request) -> Pixels:
+def pictures(request: Request) -> Generator[Pixels, None, None]:
     camera = _open(request)
     try:
         if not camera.isOpened():
             raise CameraError(f"cannot be opened; {_HINTS[request.kind]}")
         first = camera.read()[1]
         # Exposure settles meanwhile, and a stream's server runs out of buffered frames.
-        warm_s, grabbed = time.monotonic() + request.warm_up_s, 1
-        while (alive := camera.grab()) and (
-            grabbed < _MIN_WARM_UP_FRAMES or time.monotonic() < warm_s
-        ):
-            grabbed += 1
+        alive, grabbed = _skip(camera, request.warm_up_s)
         is_snapshot = request.target.startswith("http") and grabbed == 1
         pixels = camera.retrieve()[1] if alive else first if is_snapshot else None
         if pixels is None:
             raise CameraError("opened, but stopped sending pictures")
-        return pixels
+        while pixels is not None:
+            yield pixels
+            pixels = camera.retrieve()[1] if _skip(camera, _BETWEEN_PICTURES_S)[0] else None
     finally:
         camera.release()
+
+
+def _skip(camera: cv2.VideoCapture, wait_s: float) -> tuple[bool, int]:
+    """Returns whether frames still come, and how many were asked for."""
+    until_s, grabbed = time.monotonic() + wait_s, 1
+    while (alive := camera.grab()) and (
+        grabbed < _MIN_WARM_UP_FRAMES or time.monotonic() < until_s
+    ):
+        grabbed += 1
+    return alive, grabbed
 
 
 def csi_pipeline(sensor: str, size: list[int] | None) -> str:

@@ -1,7 +1,8 @@
-"""Take one photo with picamera2, with the focus, exposure and white balance of the last one."""
+"""Take photos with picamera2, each with the focus, exposure and white balance of the last one."""
 
 import concurrent.futures
 import time
+from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
@@ -15,9 +16,10 @@ _MANUAL_FOCUS = 0
 _DRIFT = 1.25
 # Controls take some frames to reach the sensor.
 _SETTLE_FRAMES = 4
+_BETWEEN_PICTURES_S = 0.3
 
 
-def capture(request: Request) -> Pixels:
+def pictures(request: Request) -> Generator[Pixels, None, None]:
     try:
         from picamera2 import Picamera2
     except ImportError as error:
@@ -27,7 +29,7 @@ def capture(request: Request) -> Pixels:
     except (IndexError, RuntimeError) as error:
         raise CameraError(f"cannot be opened ({error}); check its ribbon") from error
     try:
-        return _Session(camera, request).photo()
+        yield from _Session(camera, request).photos()
     except concurrent.futures.TimeoutError:
         camera.cancel_all_and_flush()
         raise CameraError("stopped sending pictures; check its ribbon") from None
@@ -43,7 +45,7 @@ class _Session:
         self._camera, self._request, self._locks = camera, request, request.locks
         self._wait_s = request.deadline_s / 3
 
-    def photo(self) -> Pixels:
+    def photos(self) -> Generator[Pixels, None, None]:
         # "RGB888" is what gives blue, green, red in memory.
         main = {
             "format": "RGB888",
@@ -51,7 +53,14 @@ class _Session:
         }
         self._camera.configure(self._camera.create_still_configuration(main=main))
         self._camera.start()
-        self._focus()
+        while True:
+            self._focus()
+            yield self._expose()
+            # Only a live view comes here, while someone may be moving the camera.
+            self._locks.pop("focus", None)
+            time.sleep(_BETWEEN_PICTURES_S)
+
+    def _expose(self) -> Pixels:
         if "exposure" in self._locks:
             pixels = self._take_with(self._locks["exposure"])
             if 1 / _DRIFT < _level(pixels) / self._locks["level"] < _DRIFT:

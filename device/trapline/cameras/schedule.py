@@ -55,6 +55,9 @@ class Schedule:
             when = when.astimezone(timezone.utc).replace(second=0, microsecond=0) + _MINUTE
         return when
 
+    def seconds_left(self) -> float:
+        return 0 if self._asked else (self.next_capture() - clock.now()).total_seconds()
+
     def _is_open(self, when: datetime) -> bool:
         if self._hours is None or not self.clock_trusted:
             return True

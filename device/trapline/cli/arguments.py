@@ -21,6 +21,8 @@ def build_parser() -> Parser:
         ("card", "card:card", _card, "list a trap's cards, declare a new one, or undo a change"),
         ("check", "check:check", _check, "check a trap's camera, model, disk, clock and broker"),
         ("model", "model:model", _bundles, "show, install or roll back a trap's bundle"),
+        ("page", "page:page", _page, "show the link and QR code of a trap's page"),
+        ("review", "review:review", _review, "export the catches that people have named"),
         ("simulate", "simulate:simulate", _simulate, "write a time-lapse whose truth is known"),
         *workstation_arguments.COMMANDS,
         *fleet_arguments.COMMANDS,
@@ -39,6 +41,12 @@ def _broker(parser: Parser) -> None:
     parser.add_argument("--broker", metavar="URL", help="publish to mqtt://HOST:PORT")
 
 
+def _web(parser: Parser) -> None:
+    parser.add_argument(
+        "--web", metavar="HOST:PORT", help="where the page is, or off (default: 127.0.0.1:8750)"
+    )
+
+
 def _formats(parser: Parser, json_help: str) -> argparse._MutuallyExclusiveGroup:
     group = parser.add_mutually_exclusive_group()
     group.add_argument("--json", action="store_true", help=json_help)
@@ -55,6 +63,7 @@ def _demo(parser: Parser) -> None:
         help="where the pictures go (default: %(default)s)",
     )
     _broker(parser)
+    _web(parser)
 
 
 def _count(parser: Parser) -> None:
@@ -96,6 +105,7 @@ def _bundles(parser: Parser) -> None:
 
 def _run(parser: Parser) -> None:
     _trap(parser)
+    _web(parser)
     parser.add_argument(
         "--until-done", action="store_true", help="end after the last photo; do not wait for more"
     )
@@ -115,6 +125,19 @@ def _card(parser: Parser) -> None:
         choices=["list", "new", "undo"],
         default="list",
         help="new: the card has been changed. undo: the last change of card was none",
+    )
+    _state(parser)
+
+
+def _page(parser: Parser) -> None:
+    _state(parser)
+    _web(parser)
+    parser.add_argument("--new-token", action="store_true", help="shut out every earlier link")
+
+
+def _review(parser: Parser) -> None:
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a folder for `trapline train`"
     )
     _state(parser)
 

@@ -1,10 +1,13 @@
 """`trapline demo`"""
 
 import json
+import os
+import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +16,7 @@ from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras.simulated import SimulatedCamera
 from trapline.cli import SOME_FAILED, SUCCESS
+from trapline.cli.run import stop_on_signals
 from trapline.config import TrapConfig
 from trapline.files import ANNOTATED, make_folder
 from trapline.mqtt.messages import Counts
@@ -21,10 +25,11 @@ from trapline.service.startup import open_trap
 from trapline.settings import load_settings
 from trapline.simulator import weather
 from trapline.simulator.card import draw_card
-from trapline.simulator.timelapse import INTERVAL, Shot, timelapse
+from trapline.simulator.timelapse import Shot, timelapse
 from trapline.vision.annotate import annotate
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import PhotoCount
+from trapline.web.page.host import host_page
 
 DRAWN = {"whitefly": 24, "macrolophus": 7, "nesidiocoris": 4, "fly": 3}
 # What happens to each frame.
@@ -40,7 +45,13 @@ def demo(args: Namespace) -> int:
 
     with tempfile.TemporaryDirectory() as state:
         config = load_settings(
-            TrapConfig, None, trap_id="demo", state=Path(state), mqtt={"broker": args.broker}
+            TrapConfig,
+            None,
+            trap_id="demo",
+            state=Path(state),
+            site={"name": "Simulated card"},
+            mqtt={"broker": args.broker, "home_assistant": False},
+            web={"listen": args.web},
         )
         make_folder(args.out)
         print("This card is simulated. Its insects are drawings, so it shows no real accuracy.")
@@ -59,14 +70,26 @@ def demo(args: Namespace) -> int:
                 result = PhotoCount.of(insects, trap.ledger.model.manifest.labels, *size, None)
                 photo.write_bytes(encode_jpeg(pixels))
                 picture.write_bytes(encode_jpeg(annotate(pixels, result, note="SIMULATED")))
-    print(f"\nThe last simulated photo: {photo}\nThe annotated picture:    {picture}")
+            print(f"\nThe last simulated photo: {photo}\nThe annotated picture:    {picture}")
+            if args.web != "off" and (args.web or _is_watched()):
+                stop_on_signals(trap)
+                print("\nThe trap goes on, to serve its page. Ctrl-C ends it.", flush=True)
+                with host_page(config, trap.window):
+                    trap.run(SimulatedCamera(()), until_done=False)
     return SOME_FAILED if trap.had_failures or undelivered else SUCCESS
 
 
+def _is_watched() -> bool:
+    """Whether someone is there to end it."""
+    return os.isatty(0) and sys.stdout.isatty() and not os.environ.get("CI")
+
+
 def _shots() -> Iterator[Shot]:
-    start = (clock.now() - len(STORY) * INTERVAL).replace(microsecond=0)
+    """One a day, up to now, so that there is a trend to show."""
+    start = (clock.now() - timedelta(days=len(STORY) - 1)).replace(microsecond=0)
     shots = timelapse([draw_card(DRAWN)], len(STORY), start, already_there=0.4, disturbed=False)
-    for shot, effect in zip(shots, STORY, strict=True):
+    for day, (shot, effect) in enumerate(zip(shots, STORY, strict=True)):
+        shot = replace(shot, time=start + timedelta(days=day))
         if effect:
             pixels = effect(shot.pixels, np.random.default_rng(0))
             yield replace(shot, pixels=pixels, events=[effect.__name__])

@@ -3,6 +3,7 @@
 import logging
 import signal
 from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
 
 from trapline.cameras.opening import open_camera, source_of
@@ -13,6 +14,8 @@ from trapline.errors import ConfigError
 from trapline.files import find_photos
 from trapline.service.startup import open_trap
 from trapline.settings import load_settings
+from trapline.trap import Trap
+from trapline.web.page.host import host_page
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +33,13 @@ def config_of(args: Namespace) -> TrapConfig:
         model=args.model,
         camera={"source": source},
         mqtt={"broker": args.broker},
+        web={"listen": getattr(args, "web", None)},
     )
+
+
+def stop_on_signals(trap: Trap) -> None:
+    for name in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(name, lambda *_: trap.stop())
 
 
 def run(args: Namespace) -> int:
@@ -44,12 +53,15 @@ def run(args: Namespace) -> int:
         log.warning("%s holds no photos", source)
 
     with open_trap(config) as trap:
-        for name in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(name, lambda *_: trap.stop())
+        stop_on_signals(trap)
         log.info("trap %s reads %s and stores in %s", config.trap_id, source, config.state)
         log.info("the time zone is %s", config.timezone)
         if not config.mqtt.broker:
             log.info("no broker is set, so messages are stored and not sent")
-        trap.run(open_camera(config, trap.frames.is_done, args.until_done), args.until_done)
+        camera = open_camera(config, trap.frames.is_done, args.until_done)
+        # A batch ends before anyone could look, so it has a page only if one is asked for.
+        is_wanted = config.web.listen or not args.until_done
+        with host_page(config, trap.window) if is_wanted else nullcontext():
+            trap.run(camera, args.until_done)
     # A service that is told to stop has not failed, whatever it skipped on the way.
     return SOME_FAILED if args.until_done and trap.had_failures else SUCCESS

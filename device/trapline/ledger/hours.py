@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 # A wait of this many usual intervals is an outage, and so is one longer than a daily photo's.
 _OUTAGE_INTERVALS = 2.5
-_LONGEST_WAIT = timedelta(hours=30)
+LONGEST_WAIT = timedelta(hours=30)
 _HOUR = timedelta(hours=1)
 
 
@@ -28,7 +28,7 @@ def observed_hours(glances: list[Glance], zone: tzinfo) -> dict[date, float]:
         if (
             first.usable
             and second.usable
-            and waits[index] <= min(_OUTAGE_INTERVALS * usual, _LONGEST_WAIT)
+            and waits[index] <= min(_OUTAGE_INTERVALS * usual, LONGEST_WAIT)
         ):
             start = first.time
             while start < second.time:

@@ -42,8 +42,8 @@ class Lookout:
         # Time stands still while no arrival could be seen, so blindness clears nothing.
         last = value(
             self._db,
-            "SELECT time FROM frames AS later WHERE quality = 'ok' AND EXISTS (SELECT 1 FROM frames "
-            "WHERE card_id = later.card_id AND quality = 'ok' AND id < later.id) "
+            "SELECT time FROM frames AS later WHERE quality = 'ok' AND EXISTS (SELECT 1 "
+            "FROM frames WHERE card_id = later.card_id AND quality = 'ok' AND id < later.id) "
             "ORDER BY id DESC LIMIT 1",
         )
         if last is None:

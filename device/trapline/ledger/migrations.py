@@ -105,6 +105,7 @@ MIGRATIONS = [
     """
     ALTER TABLE catches ADD caught TEXT;
     UPDATE catches SET caught = (SELECT time FROM frames WHERE id = first_frame_id);
+    ALTER TABLE catches ADD guess TEXT;
     ALTER TABLE catches ADD dismissed INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE catches ADD pictured INTEGER NOT NULL DEFAULT 0;
     CREATE INDEX arrivals ON catches (label, caught, card_id, abstention, already_there, dismissed)

@@ -77,6 +77,22 @@ def login_of(config: MqttConfig, trap_id: str) -> Login | None:
     return Login(url.hostname or "", port, config.protocol == "5", username, password, tls)
 
 
+def client_for(login: Login, client_id: str, **options: Any) -> Client:
+    """Not connected yet, and it does not reconnect by itself."""
+    client = Client(
+        CallbackAPIVersion.VERSION2,
+        client_id,
+        protocol=MQTTv5 if login.is_v5 else MQTTv311,
+        reconnect_on_failure=False,
+        **options,
+    )
+    if login.username:
+        client.username_pw_set(login.username, login.password)
+    if login.tls:
+        client.tls_set_context(login.tls)
+    return client
+
+
 class Link:
     """It keeps trying until it is connected, but once dropped it stays so.
 
@@ -95,16 +111,7 @@ class Link:
         self._max_packet_bytes = 2 * MAX_BYTES
         self._login, self._listen = login, listen
 
-        self._client = client = Client(
-            CallbackAPIVersion.VERSION2,
-            client_id,
-            protocol=MQTTv5 if login.is_v5 else MQTTv311,
-            reconnect_on_failure=False,
-        )
-        if login.username:
-            client.username_pw_set(login.username, login.password)
-        if login.tls:
-            client.tls_set_context(login.tls)
+        self._client = client = client_for(login, client_id)
         if will_topic:
             client.will_set(will_topic, "offline", qos=1, retain=True)
         client.reconnect_delay_set(1, 30)

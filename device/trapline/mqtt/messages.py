@@ -182,6 +182,8 @@ class Abstained(Message):
     length_mm: float | None
     jpeg: str
     """A crop, in Base64. Empty if the trap dropped it to save space."""
+    guess: str | None = None
+    """For an uncertain insect, the species with at least half of the vote. It is never counted."""
 
 
 class CardEvent(Message):

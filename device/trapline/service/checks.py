@@ -13,23 +13,22 @@ from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
 from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
 from trapline.files import nearest_existing
+from trapline.ledger import alerts
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.store import read_store
+from trapline.model import Model
 from trapline.mqtt.link import Link, login_of
 from trapline.mqtt.messages import topic_of
 from trapline.mqtt.publisher import GIVE_UP_S
 from trapline.service.clock_watch import ClockWatch, is_synchronised
 from trapline.service.loader import chosen_bundle, load_model
 from trapline.service.recovery import damage_of
+from trapline.service.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
 from trapline.service.storage import free_mb
 from trapline.vision.crop import region
 from trapline.vision.quality import focus_score, judge
+from trapline.vision.results import Quality
 from trapline.vision.scale import on_grid, scan_scale
-
-_LIGHT_REMEDIES = {
-    "dark": "add a lamp, or set camera.hours to daylight",
-    "overexposed": "shade the card, or dim or move the lamp",
-}
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,10 @@ class Check:
 def run_checks(config: TrapConfig) -> Iterator[Check]:
     yield from _camera(config)
     yield from _model(config)
+    yield from machine_checks(config)
+
+
+def machine_checks(config: TrapConfig) -> Iterator[Check]:
     yield _disk(config)
     yield _clock(config)
     yield _broker(config)
@@ -50,26 +53,41 @@ def run_checks(config: TrapConfig) -> Iterator[Check]:
 
 def _camera(config: TrapConfig) -> Iterator[Check]:
     try:
-        name, pixels = _sample(config)
+        name, pixels = sample(config)
     except TraplineError as error:
-        yield Check("camera", "fail", str(error), "connect the camera, and check camera.source")
-        yield from (Check(name, "skipped", "there is no picture") for name in ("focus", "light"))
-        return
+        yield from no_picture_checks(str(error))
+    else:
+        yield from picture_checks(config, name, pixels)[0]
+
+
+def no_picture_checks(cause: str) -> list[Check]:
+    return [
+        Check("camera", "fail", cause, REMEDIES[alerts.SOURCE_LOST]),
+        *(Check(name, "skipped", "there is no picture") for name in ("focus", "light")),
+    ]
+
+
+def picture_checks(
+    config: TrapConfig, name: str, pixels: Pixels
+) -> tuple[list[Check], float | None]:
+    """With the focus score."""
     part = region(pixels, config.camera.roi)[0]
     scale = scan_scale(part.shape[1], part.shape[0], megapixels=2, min_scale=0.3)
     scan = on_grid(part, scale)
     quality, score = judge(scan, scale), focus_score(scan, scale)
     picture = f"{name}, {pixels.shape[1]} x {pixels.shape[0]}"
+    return list(_verdicts(picture, quality, score)), score
+
+
+def _verdicts(picture: str, quality: Quality, score: float | None) -> Iterator[Check]:
     if quality == "blocked":
-        yield Check(
-            "camera", "fail", f"{picture}: no card in view", "clear the lens; aim at the card"
-        )
+        yield Check("camera", "fail", f"{picture}: no card in view", BLINDNESS["blocked"])
     else:
         yield Check("camera", "pass", picture)
 
     sharpness = "too soft to measure" if score is None else f"sharpness {score:.2f}; 1 is enough"
     if quality == "blurred":
-        yield Check("focus", "fail", sharpness, "clean the lens; refocus, or set camera.focus_cm")
+        yield Check("focus", "fail", sharpness, BLINDNESS["blurred"])
     elif quality != "ok":
         yield Check("focus", "skipped", f"the picture is {quality}")
     elif score is None:
@@ -77,13 +95,13 @@ def _camera(config: TrapConfig) -> Iterator[Check]:
     else:
         yield Check("focus", "pass", sharpness)
 
-    if remedy := _LIGHT_REMEDIES.get(quality):
-        yield Check("light", "fail", f"the picture is {quality}", remedy)
+    if quality in ("dark", "overexposed"):
+        yield Check("light", "fail", f"the picture is {quality}", BLINDNESS[quality])
     else:
         yield Check("light", "pass", "neither dark nor burnt out")
 
 
-def _sample(config: TrapConfig) -> tuple[str, Pixels]:
+def sample(config: TrapConfig) -> tuple[str, Pixels]:
     """A new capture, a folder's latest photo or a video's first frame."""
     frames = open_camera(config, is_done=lambda _: False, at_once=True).poll()
     for frame in reversed(frames) if isinstance(frames, list) else frames:
@@ -92,23 +110,26 @@ def _sample(config: TrapConfig) -> tuple[str, Pixels]:
 
 
 def _model(config: TrapConfig) -> Iterator[Check]:
-    remedy = 'mend the cause, or set backend = "cpu" to accept the CPU'
     try:
         model = load_model(config, chosen_bundle(config))
     except BundleError as error:
-        yield Check("model", "fail", str(error), "use `trapline model install` or `rollback`")
+        yield Check("model", "fail", str(error), REMEDIES[alerts.MODEL_FAILED])
         yield Check("back end", "skipped", "there is no model")
     except (TraplineError, OSError) as error:
         yield Check("model", "skipped", "there is no back end")
-        yield Check("back end", "fail", str(error), remedy)
+        yield Check("back end", "fail", str(error), REMEDIES[alerts.CPU_FALLBACK])
     else:
+        yield from model_checks(model)
+
+
+def model_checks(model: Model) -> Iterator[Check]:
+    yield Check("model", "pass", f"{model.manifest.model_id}: {', '.join(model.manifest.labels)}")
+    if model.fallback:
         yield Check(
-            "model", "pass", f"{model.manifest.model_id}: {', '.join(model.manifest.labels)}"
+            "back end", "fail", f"on the CPU: {model.fallback}", REMEDIES[alerts.CPU_FALLBACK]
         )
-        if model.fallback:
-            yield Check("back end", "fail", f"on the CPU: {model.fallback}", remedy)
-        else:
-            yield Check("back end", "pass", model.backend)
+    else:
+        yield Check("back end", "pass", model.backend)
 
 
 def _disk(config: TrapConfig) -> Check:
@@ -128,9 +149,7 @@ def _disk(config: TrapConfig) -> Check:
 
 
 def _clock(config: TrapConfig) -> Check:
-    remedy = (
-        "`sudo timedatectl set-ntp true`; with no network, fit a clock battery and set the time"
-    )
+    remedy = REMEDIES[alerts.CLOCK_WRONG]
     last = None
     with suppress(StoreError), read_store(config.state) as db:
         last = FrameLog(db).last_live_time()
@@ -153,7 +172,7 @@ def _broker(config: TrapConfig) -> Check:
     link, topic = Link(login, ""), topic_of(config.trap_id, "check")
     try:
         if not link.wait_until_up(GIVE_UP_S):
-            remedy = "check the user and password" if link.was_refused else _CONNECTION_REMEDY
+            remedy = "check the user and password" if link.was_refused else CONNECTION_REMEDY
             return Check("broker", "fail", f"{login} {link.trouble or 'does not answer'}", remedy)
         link.publish(topic, "{}")
         refusal = link.answers.get(timeout=GIVE_UP_S).refusal
@@ -167,6 +186,3 @@ def _broker(config: TrapConfig) -> Check:
     return Check(
         "broker", "pass", str(login) + ("" if login.is_v5 else "; 3.1.1 hides an ACL's refusals")
     )
-
-
-_CONNECTION_REMEDY = "check the address, the network, mqtt.protocol and, for TLS, the certificates"

@@ -19,7 +19,7 @@ from trapline.mqtt.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
 
 MB = 1_000_000
-LAST_PHOTO = "last-photo"
+LAST_PHOTO, _PHOTOS = "last-photo", "photos"
 # Given up when the disk is full, so that the trap can still store and send the alert.
 _RESERVE, _RESERVE_BYTES = "reserve", 2 * MB
 # For the reserve, and for SQLite's log, which grows to about 4 MB between checkpoints.
@@ -31,6 +31,16 @@ def free_mb(folder: Path) -> float:
     return shutil.disk_usage(nearest_existing(folder)).free / MB
 
 
+def kept_photos(state: Path) -> dict[str, Path]:
+    """By the name of each one's frame."""
+    return {path.stem.partition("_")[2]: path for path in _numbered_photos(state)}
+
+
+def _numbered_photos(state: Path) -> list[Path]:
+    """Numbered, since their times are only as good as the clock."""
+    return sorted((state / _PHOTOS).glob("[0-9]" * 8 + "_*Z.jpg"))
+
+
 def release_reserve(state: Path) -> None:
     with suppress(OSError):
         (state / _RESERVE).unlink()
@@ -39,13 +49,11 @@ def release_reserve(state: Path) -> None:
 class Storage:
     def __init__(self, state: Path, db: Database, outbox: Outbox, config: StorageConfig) -> None:
         self._state, self._db, self._outbox, self._config = state, db, outbox, config
-        self._folder = state / "photos"
+        self._folder = state / _PHOTOS
         self._store_file = (state / FILE_NAME).stat()
         for unfinished in self._folder.glob(".*.part"):
             unfinished.unlink()
-        # Numbered, since their times are only as good as the clock.
-        paths = sorted(self._folder.glob("[0-9]" * 8 + "_*Z.jpg"))
-        self._photos = deque((path, path.stat().st_size) for path in paths)
+        self._photos = deque((path, path.stat().st_size) for path in _numbered_photos(state))
         self._photo_bytes = sum(size for _, size in self._photos)
         last_photo = state / LAST_PHOTO
         self._last_photo_bytes = last_photo.stat().st_size if last_photo.exists() else 0

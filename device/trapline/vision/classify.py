@@ -11,6 +11,8 @@ from trapline.vision.crop import crop
 from trapline.vision.results import Abstention, Name
 from trapline.vision.vote import BATCH, vote
 
+_MIN_GUESS = 0.5
+
 
 def examine(runner: Runner, pixels: Pixels, boxes: Boxes, manifest: Manifest) -> Floats:
     """Return a row of evidence for each box: every species' share of the vote, then the energy."""
@@ -29,7 +31,7 @@ def decide(evidence: Floats, manifest: Manifest) -> Name:
     species, spec = manifest.species, manifest.classifier
     votes, score = evidence[:-1], float(evidence[-1])
     winner, confidence = species[int(votes.argmax())], float(votes.max())
-    label = taxon = None
+    label = taxon = guess = None
     abstention: Abstention | None = None
     if score > spec.energy_threshold:
         abstention = "unfamiliar"
@@ -38,7 +40,8 @@ def decide(evidence: Floats, manifest: Manifest) -> Name:
     else:
         abstention = "uncertain"
         taxon = _agreed_taxon(votes, species, winner, spec.min_confidence)
-    return Name(label, round(confidence, 3), round(score, 3), abstention, taxon)
+        guess = winner.label if confidence >= _MIN_GUESS else None
+    return Name(label, round(confidence, 3), round(score, 3), abstention, taxon, guess)
 
 
 def _agreed_taxon(

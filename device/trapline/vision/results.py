@@ -18,6 +18,7 @@ class Name(NamedTuple):
     energy: float
     abstention: Abstention | None
     taxon: str | None
+    guess: str | None = None
 
     @property
     def outcome(self) -> tuple[str | None, Abstention | None]:
@@ -36,6 +37,8 @@ class Insect:
     abstention: Abstention | None
     # For an uncertain insect, the narrowest taxon that the vote agrees on.
     taxon: str | None = None
+    # For an uncertain insect, the species with at least half of the vote. It is never counted.
+    guess: str | None = None
 
     @classmethod
     def of(cls, box: Boxes, name: Name) -> "Insect":

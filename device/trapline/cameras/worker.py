@@ -1,0 +1,76 @@
+"""Start the process that holds the camera, and read what it sends."""
+
+import io
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+import numpy as np
+
+from trapline.arrays import Pixels
+from trapline.cameras.source import Source
+from trapline.config import CameraConfig
+from trapline.errors import CameraError
+
+GRACE_S = 3
+Locks = dict[str, Any]
+
+
+class Worker:
+    def __init__(self, source: Source, config: CameraConfig, locks: Locks, endless: bool) -> None:
+        self._source, self._deadline_s = source, config.deadline_s
+        settings = config.model_dump(include={"size", "focus_cm", "warm_up_s", "deadline_s"})
+        # Not on the command line, which every user of the machine can read.
+        request = {"kind": source.kind, "target": source.target, "locks": locks, "endless": endless}
+        self._request = json.dumps({**request, **settings}).encode()
+        self.was_ended = False
+        self.process = subprocess.Popen(
+            [sys.executable, "-m", "trapline.cameras.capture"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # Or a stray module in the working folder would be imported.
+            cwd="/",
+            # Ctrl-C ends the trap after the frame in hand.
+            start_new_session=True,
+        )
+
+    def photo(self) -> tuple[Pixels, Locks]:
+        try:
+            output, _ = self.process.communicate(self._request, self._deadline_s)
+        except subprocess.TimeoutExpired:
+            self.end()
+            raise CameraError(f"{self._source} gave no picture in {self._deadline_s:g} s") from None
+        return self._read(io.BytesIO(output))
+
+    def pictures(self) -> Iterator[Pixels]:
+        assert self.process.stdin and self.process.stdout
+        with suppress(BrokenPipeError), self.process.stdin as request:
+            request.write(self._request)
+        with self.process.stdout as stream:
+            while True:
+                yield self._read(stream)[0]
+
+    def end(self) -> None:
+        """Ask first: a Jetson's camera daemon may not survive a client that is killed."""
+        self.was_ended = self.process.poll() is None
+        for signal in (self.process.terminate, self.process.kill):
+            signal()
+            # A process that is stuck in the kernel outlives even a kill, and is left behind.
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(GRACE_S)
+                return
+
+    def _read(self, stream: IO[bytes]) -> tuple[Pixels, Locks]:
+        try:
+            answer = json.loads(stream.readline())
+            if "error" in answer:
+                raise CameraError(f"{self._source}: {answer['error']}")
+            return np.load(io.BytesIO(stream.read(answer["bytes"]))), answer["locks"]
+        except (ValueError, EOFError):
+            raise CameraError(
+                f"the driver of {self._source} crashed (status {self.process.poll()})"
+            ) from None

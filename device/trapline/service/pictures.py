@@ -1,0 +1,92 @@
+"""The pictures that the page shows. They are encoded when asked for, not when taken."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+
+from trapline.arrays import Pixels
+from trapline.config import TrapConfig
+from trapline.packing import pack, unpack
+from trapline.service.checks import Check, picture_checks
+from trapline.vision.crop import cut_square, region
+from trapline.vision.scale import resize
+
+# Phones draw nothing much larger.
+_FULL_PX = 6000
+_OVERVIEW_PX, _OVERVIEW_BYTES = 1400, 400_000
+_LIVE_PX, _DETAIL_PX = 900, 400
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the catches lie in a usable photo."""
+
+    card_id: str
+    time: str
+    size: tuple[int, int]
+    places: dict[str, list[float]]
+
+
+@dataclass
+class CardPhoto:
+    layout: Layout
+    pixels: Pixels
+    _jpegs: dict[bool, bytes] = field(default_factory=dict)
+
+    def jpeg(self, full: bool) -> bytes:
+        if full not in self._jpegs:
+            pixels = _shrunk(self.pixels, _FULL_PX if full else _OVERVIEW_PX)
+            for quality in (85, 65, 45, 25):
+                self._jpegs[full] = _jpeg(pixels, quality)
+                if full or len(self._jpegs[full]) <= _OVERVIEW_BYTES:
+                    break
+        return self._jpegs[full]
+
+    def packed(self) -> bytes:
+        places = self.layout.places
+        return pack(
+            **{name: getattr(self.layout, name) for name in ("card_id", "time", "size")},
+            ids=list(places),
+            boxes=list(places.values()),
+            jpeg=np.frombuffer(self.jpeg(full=True), np.uint8),
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> "CardPhoto":
+        saved = unpack(path.read_bytes())
+        places = dict(zip(saved["ids"].tolist(), saved["boxes"].tolist(), strict=True))
+        width, height = saved["size"].tolist()
+        layout = Layout(str(saved["card_id"]), str(saved["time"]), (width, height), places)
+        jpeg = saved["jpeg"].tobytes()
+        return cls(layout, simplejpeg.decode_jpeg(jpeg, "BGR"), {True: jpeg})
+
+
+@dataclass(frozen=True)
+class View:
+    """What the camera sees, and how well."""
+
+    checks: list[Check]
+    focus: float | None = None
+    time: str | None = None
+    # JPEGs of the part that is counted, and of its middle at full size.
+    picture: bytes | None = None
+    detail: bytes | None = None
+
+
+def view_of(config: TrapConfig, name: str, time: str, pixels: Pixels) -> View:
+    part = region(pixels, config.camera.roi)[0]
+    middle = cut_square(part, part.shape[1] / 2, part.shape[0] / 2, _DETAIL_PX)
+    checks, focus = picture_checks(config, name, pixels)
+    return View(checks, focus, time, _jpeg(_shrunk(part, _LIVE_PX), 70), _jpeg(middle, 85))
+
+
+def _shrunk(pixels: Pixels, side_px: int) -> Pixels:
+    scale = side_px / max(pixels.shape)
+    height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
+    return resize(pixels, width, height) if scale < 1 else pixels
+
+
+def _jpeg(pixels: Pixels, quality: int) -> bytes:
+    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "BGR", "420")

@@ -1,0 +1,34 @@
+"""Put the trap's page together."""
+
+import secrets
+
+from flask import Flask
+
+from trapline.config import TrapConfig
+from trapline.service.window import Window
+from trapline.web.access import Access
+from trapline.web.app import create_app
+from trapline.web.page import card, install, now, review, trend
+from trapline.web.page.site import Site
+
+_TABS = (
+    ("Now", "/"),
+    ("Trend", "/trend"),
+    ("Review", "/review"),
+    ("Card", "/card"),
+    ("Install", "/install"),
+)
+
+
+def create_page(config: TrapConfig, access: Access, window: Window) -> Flask:
+    title = " · ".join(filter(None, (config.trap_id, config.site.name)))
+    app, site = create_app(__name__, access, title, _TABS), Site(config, access, window)
+    # The session holds only the answer to a change, until the next page has shown it.
+    app.secret_key = secrets.token_bytes()
+    app.config.update(
+        SESSION_COOKIE_NAME=f"trapline-answer-{access.address.port}", SESSION_COOKIE_SAMESITE="Lax"
+    )
+    app.add_template_filter(site.when)
+    for tab in (now, trend, review, card, install):
+        app.register_blueprint(tab.routes(site))
+    return app

@@ -1,0 +1,128 @@
+"""The trap's side of its page: hold the port, start the page's process, and answer it.
+
+In a thread of the trap, every visitor would compete with the counting for the interpreter.
+"""
+
+import logging
+import multiprocessing
+import select
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+from trapline.config import TrapConfig
+from trapline.errors import ConfigError
+from trapline.service.window import Window
+from trapline.web.access import Access, announce
+from trapline.web.address import Address
+from trapline.web.page import process
+from trapline.web.server import listen
+
+log = logging.getLogger(__name__)
+
+DEFAULT_ADDRESS = Address("127.0.0.1", 8750)
+_RETRY_S = 15.0
+
+
+def access_of(config: TrapConfig, port: int | None = None) -> Access:
+    address = config.web.listen or DEFAULT_ADDRESS
+    if not isinstance(address, Address):
+        raise ConfigError("the page is off; set web.listen in the config")
+    address = address._replace(port=port or address.port)
+    return Access(address, config.state / "web-token", config.web.hosts)
+
+
+@contextmanager
+def host_page(config: TrapConfig, window: Window) -> Iterator[None]:
+    """Whatever goes wrong with the page, the trap counts."""
+    if config.web.listen == "off":
+        yield
+        return
+    host = _Host(config, window)
+    try:
+        yield
+    finally:
+        host.stop()
+
+
+class _Host:
+    def __init__(self, config: TrapConfig, window: Window) -> None:
+        self._config, self._window = config, window
+        self._stopping, self._starting = threading.Event(), threading.Lock()
+        self._child: BaseProcess | None = None
+        self._trouble: str | None = None
+        self._listener = self._open()
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def stop(self) -> None:
+        with self._starting:
+            self._stopping.set()
+        if self._child:
+            self._child.kill()
+            self._child.join()
+        if self._listener:
+            self._listener.close()
+
+    def _open(self) -> socket.socket | None:
+        address, listener = access_of(self._config).address, None
+        try:
+            try:
+                listener = listen(address)
+            except ConfigError:
+                if self._config.web.listen:
+                    raise
+                listener = listen(address._replace(port=0))
+            announce(access_of(self._config, listener.getsockname()[1]), sys.stderr)
+        except (ConfigError, OSError) as error:
+            if str(error) != self._trouble:
+                log.error("%s; the trap counts, and tries again", error)
+            self._trouble = str(error)
+        return listener
+
+    def _run(self) -> None:
+        process.give_way()
+        while self._listener is None:
+            # The port may come free, or the network up.
+            if self._stopping.wait(_RETRY_S):
+                return
+            self._listener = self._open()
+        # A page that nobody has asked for costs nothing until its first visitor.
+        is_wanted = self._config.web.listen is not None
+        while not self._stopping.is_set():
+            with suppress(EOFError, OSError, ValueError):
+                if is_wanted or select.select([self._listener], [], [], 0.5)[0]:
+                    is_wanted = False
+                    self._serve(self._listener)
+
+    def _serve(self, listener: socket.socket) -> None:
+        # A fork would copy the trap's threads' locks, and its connection to the store.
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        access = access_of(self._config, listener.getsockname()[1])
+        try:
+            with self._starting, theirs:
+                if self._stopping.is_set():
+                    return
+                arguments = (self._config, access, listener, theirs)
+                child = context.Process(target=process.main, args=arguments, daemon=True)
+                child.start()
+                self._child = child
+            self._answer(ours)
+        finally:
+            ours.close()
+            if not self._stopping.wait(1):
+                log.error("the page's process has ended; the next visitor starts another")
+
+    def _answer(self, page: Connection) -> None:
+        while True:
+            method, arguments = page.recv()
+            try:
+                answer = getattr(self._window, method)(*arguments)
+            except Exception as error:
+                log.exception("the page's request for the %s failed", method)
+                answer = RuntimeError(str(error))
+            page.send(answer)

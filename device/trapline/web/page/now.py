@@ -1,0 +1,95 @@
+"""Now: the card with its insects marked, today's catch, and anything wrong."""
+
+from typing import Any
+
+from flask import Blueprint, Response, abort, render_template, request
+from sqlite_utils import Database
+
+from trapline.ledger.daily import daily_catches, start_of
+from trapline.ledger.species import roles
+from trapline.ledger.store import value
+from trapline.ledger.totals import card_totals
+from trapline.service.pictures import Layout
+from trapline.service.window import Status
+from trapline.web.page.site import Site
+from trapline.web.page.troubles import troubles
+
+_ROLES = ("pest", "beneficial", "unspecified")
+
+
+def routes(site: Site) -> Blueprint:
+    tab = Blueprint("now", __name__)
+
+    @tab.get("/")
+    def show() -> str:
+        status, layout = site.window.status(), site.window.layout()
+        with site.store() as db:
+            card_id = value(db, "SELECT id FROM cards WHERE closed IS NULL")
+            was_seen = value(db, "SELECT state IS NOT NULL FROM cards WHERE id = ?", card_id)
+            on_card = card_totals(db, card_id, "on_card") if was_seen else None
+            (today,) = daily_catches(db, site.today(), site.today(), site.zone)
+            shown = {**(on_card.counts if on_card else {}), **(today.counts or {})}
+            layout = layout if layout and layout.card_id == card_id else None
+            return render_template(
+                "now.html",
+                status=status,
+                troubles=troubles(db, status),
+                species=[
+                    (label, role)
+                    for wanted in _ROLES
+                    for label, role in roles(db).items()
+                    if role == wanted and label in shown
+                ],
+                today=today,
+                on_card=on_card,
+                last_frame=value(db, "SELECT time FROM frames ORDER BY id DESC LIMIT 1"),
+                layout=layout,
+                marks=layout and _marks(db, layout, start_of(site.today(), site.zone)),
+                stamp=_stamp(site, db, status),
+            )
+
+    @tab.get("/stamp")
+    def stamp() -> dict[str, str]:
+        with site.store() as db:
+            return {"stamp": _stamp(site, db, site.window.status())}
+
+    @tab.get("/photo.jpg")
+    def photo() -> Response:
+        jpeg = site.window.photo(request.args.get("time", ""), "full" in request.args)
+        if jpeg is None:
+            abort(404, "There is a newer photo.")
+        return Response(jpeg, mimetype="image/jpeg")
+
+    return tab
+
+
+def _stamp(site: Site, db: Database, status: Status) -> str:
+    """It changes when the page would."""
+    last_message = value(db, "SELECT seq FROM sqlite_sequence WHERE name = 'outbox'")
+    return f"{last_message} {site.today()} {len(troubles(db, status))} {len(status.model_checks)}"
+
+
+def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
+    """Compact, since a card may hold thousands: a mark is an ID, a kind, is new, x, y, a radius."""
+    kinds: dict[tuple[str | None, str | None], int] = {}
+    marks, role_of = [], roles(db)
+    for catch_id, label, abstention, is_new in db.execute(
+        "SELECT id, label, abstention, NOT already_there AND caught >= ? FROM catches "
+        "WHERE card_id = ? AND NOT dismissed",
+        [midnight, layout.card_id],
+    ):
+        if box := layout.places.get(catch_id):
+            left, top, right, bottom = box
+            circle = (left + right, top + bottom, max(right - left, bottom - top))
+            kind = kinds.setdefault((label, abstention), len(kinds))
+            short_id = catch_id.removeprefix(layout.card_id)
+            marks.append([short_id, kind, is_new, *(round(twice / 2) for twice in circle)])
+    return {
+        "card": layout.card_id,
+        "width": layout.size[0],
+        "kinds": [
+            (label, role_of.get(label, "unspecified")) if label else (abstention, "unnamed")
+            for label, abstention in kinds
+        ],
+        "marks": marks,
+    }

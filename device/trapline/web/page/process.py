@@ -1,0 +1,54 @@
+"""The page's process."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import threading
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import TYPE_CHECKING, Any, cast
+
+from trapline.config import TrapConfig
+from trapline.web.access import Access
+from trapline.web.server import serving
+
+if TYPE_CHECKING:
+    from trapline.service.window import Window
+
+
+class _RemoteWindow:
+    """Calls the methods of the trap's own."""
+
+    def __init__(self, trap: Connection) -> None:
+        self._trap, self._turn = trap, threading.Lock()
+
+    def __getattr__(self, method: str) -> Any:
+        return partial(self._call, method)
+
+    def _call(self, method: str, *arguments: object) -> object:
+        with self._turn:
+            self._trap.send((method, arguments))
+            answer = self._trap.recv()
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+
+def give_way() -> None:
+    """Linux lowers the priority of this thread alone, and of all that it starts."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
+def main(config: TrapConfig, access: Access, listener: socket.socket, trap: Connection) -> None:
+    # Ctrl-C is for the trap, which then ends this.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    from trapline.web.page.app import create_page
+
+    parent = multiprocessing.parent_process()
+    assert parent
+    with serving(create_page(config, access, cast("Window", _RemoteWindow(trap))), listener):
+        # It must not outlive a trap that is killed, or it would hold the port and show old news.
+        parent.join()

@@ -1,0 +1,24 @@
+// A second tap on a slow link must not send a change twice.
+"use strict";
+addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (document.body.classList.contains("busy")) event.preventDefault();
+  document.body.classList.add("busy");
+  setTimeout(() => document.body.classList.remove("busy"), 10000);
+});
+addEventListener("pageshow", () => document.body.classList.remove("busy"));
+
+// Asks again and again while the page is in sight, and says so when the trap does not answer.
+function keepAsking(path, pauseMs, onAnswer, onSilence = () => {}) {
+  async function ask() {
+    if (!document.hidden) {
+      const answer = await fetch(path, { signal: AbortSignal.timeout?.(15000) })
+        .then((response) => (response.ok ? response.json() : null))
+        .catch(() => null);
+      document.getElementById("offline").hidden = Boolean(answer);
+      answer ? onAnswer(answer) : onSilence();
+    }
+    setTimeout(ask, pauseMs);
+  }
+  ask();
+}
