@@ -34,6 +34,8 @@ from trapline.web.page.host import host_page
 DRAWN = {"whitefly": 24, "macrolophus": 7, "nesidiocoris": 4, "fly": 3}
 # What happens to each frame.
 STORY = (None, None, weather.shadow, None, weather.hand, weather.dark, weather.sun, None)
+# Over a week, so that there is a trend to show, with gaps and a catch of today.
+MINUTES_AGO = (6 * 1440, 5 * 1440, 4 * 1440, 2 * 1440, 60, 40, 20, 0)
 
 
 def demo(args: Namespace) -> int:
@@ -85,11 +87,10 @@ def _is_watched() -> bool:
 
 
 def _shots() -> Iterator[Shot]:
-    """One a day, up to now, so that there is a trend to show."""
-    start = (clock.now() - timedelta(days=len(STORY) - 1)).replace(microsecond=0)
-    shots = timelapse([draw_card(DRAWN)], len(STORY), start, already_there=0.4, disturbed=False)
-    for day, (shot, effect) in enumerate(zip(shots, STORY, strict=True)):
-        shot = replace(shot, time=start + timedelta(days=day))
+    now = clock.now().replace(microsecond=0)
+    shots = timelapse([draw_card(DRAWN)], len(STORY), now, already_there=0.4, disturbed=False)
+    for shot, effect, minutes in zip(shots, STORY, MINUTES_AGO, strict=True):
+        shot = replace(shot, time=now - timedelta(minutes=minutes))
         if effect:
             pixels = effect(shot.pixels, np.random.default_rng(0))
             yield replace(shot, pixels=pixels, events=[effect.__name__])

@@ -84,7 +84,6 @@ class _Host:
         return listener
 
     def _run(self) -> None:
-        process.give_way()
         while self._listener is None:
             # The port may come free, or the network up.
             if self._stopping.wait(_RETRY_S):

@@ -15,6 +15,7 @@ from trapline.web.page.site import Site
 from trapline.web.page.troubles import troubles
 
 _ROLES = ("pest", "beneficial", "unspecified")
+_LAST_FRAME = "SELECT time FROM frames WHERE {} ORDER BY id DESC LIMIT 1"
 
 
 def routes(site: Site) -> Blueprint:
@@ -42,7 +43,8 @@ def routes(site: Site) -> Blueprint:
                 ],
                 today=today,
                 on_card=on_card,
-                last_frame=value(db, "SELECT time FROM frames ORDER BY id DESC LIMIT 1"),
+                last_frame=value(db, _LAST_FRAME.format("1")),
+                last_usable=value(db, _LAST_FRAME.format("quality = 'ok'")),
                 layout=layout,
                 marks=layout and _marks(db, layout, start_of(site.today(), site.zone)),
                 stamp=_stamp(site, db, status),

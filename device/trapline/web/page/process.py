@@ -36,15 +36,11 @@ class _RemoteWindow:
         return answer
 
 
-def give_way() -> None:
-    """Linux lowers the priority of this thread alone, and of all that it starts."""
-    if sys.platform == "linux":
-        os.nice(10)
-
-
 def main(config: TrapConfig, access: Access, listener: socket.socket, trap: Connection) -> None:
     # Ctrl-C is for the trap, which then ends this.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(10)
     from trapline.web.page.app import create_page
 
     parent = multiprocessing.parent_process()
