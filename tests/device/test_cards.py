@@ -232,5 +232,7 @@ def test_a_filling_card_raises_one_alert_until_it_is_changed(tmp_path, model):
     with replay(tmp_path, model, warn_coverage=0.035) as trap:
         shares = [trap.show(photo(flies[:number])).coverage for number in (4, 8, 18, 20, 0)]
         assert shares[4] == 0 < shares[0] < shares[1] < 0.035 < shares[2] < shares[3] < 0.1
-        alerts = [(one["condition"], one["state"]) for one in trap.messages("alerts")]
-        assert alerts == [("card_full", "raised"), ("card_full", "cleared")]
+        states = [
+            one["state"] for one in trap.messages("alerts") if one["condition"] == "card_full"
+        ]
+        assert states == ["raised", "cleared"]

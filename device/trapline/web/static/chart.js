@@ -73,7 +73,7 @@
     const plot = new uPlot(
       {
         ...size(),
-        padding: [24, 22, 0, 0],
+        padding: [24, 26, 0, 0],
         cursor: { y: false, drag: { x: false }, sync: { key: "trend" } },
         legend: { markers: { fill: (_plot, line) => lines[line - 1]?.stroke } },
         scales: {
@@ -84,12 +84,15 @@
           {
             ...axis,
             size: 34,
-            space: 70,
             grid: { show: false },
-            incrs: [1, 2, 7, 14, 28, 56, 112, 364].map((days) => days * DAY_S),
+            // Back from the last day, in steps that leave room for the dates.
+            splits: () => {
+              const step = Math.ceil((times.length * 72) / Math.max(element.clientWidth - 80, 72));
+              return times.filter((_time, day) => (times.length - 1 - day) % step === 0);
+            },
             values: (_plot, ticks) => ticks.map(dayName),
           },
-          { ...axis, size: 52, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5] },
+          { ...axis, size: 46, incrs: [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5] },
         ],
         series: [{ label: "Day", value: (plot, _value, line, day) => dayName(shown(plot, line, day)) }, ...lines],
         hooks: { drawClear: [(plot) => shadeGaps(plot, trend)], draw: [(plot) => markEvents(plot, trend)] },
