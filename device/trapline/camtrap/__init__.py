@@ -1,0 +1,1 @@
+"""Export a trap's records as a Camera Trap Data Package (Camtrap DP)."""
