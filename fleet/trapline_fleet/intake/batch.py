@@ -1,0 +1,207 @@
+"""Store a batch of messages in one transaction, each of them once."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import tzinfo
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from trapline import clock
+from trapline_fleet import sequence
+from trapline_fleet.intake import resend
+from trapline_fleet.intake.inbox import Delivery
+from trapline_fleet.intake.reading import (
+    Alert,
+    CardEvent,
+    Catches,
+    CommandResult,
+    Counts,
+    Envelope,
+    Health,
+    MalformedError,
+    Stored,
+    envelope_of,
+    read,
+    split_topic,
+    zone_named,
+)
+from trapline_fleet.intake.rejects import Reject, set_aside
+from trapline_fleet.intake.tallies import Entry, fold
+from trapline_fleet.records import UNDATED, Condition, Frame, Position, Store, Trap
+from trapline_fleet.storage.database import Database, UnavailableError
+from trapline_fleet.storage.tables import CARDS, CATCHES, DAYS, MESSAGES, Key, fact
+from trapline_fleet.storage.traps import changing
+
+log = logging.getLogger(__name__)
+
+_REFOLD_AT_ONCE = 2_000
+# Health that is older than the last by more than this shows a clock that was set back.
+_HEALTH_RACE_S = 300
+
+
+class _Arrival(NamedTuple):
+    delivery: Delivery
+    kind: str
+    message: Envelope | str
+    # Only its envelope could be read.
+    is_malformed: bool
+
+
+def store_batch(database: Database, deliveries: Sequence[Delivery], now: float) -> None:
+    """Once this returns they may all be acknowledged. Raises only UnavailableError."""
+    try:
+        _store(database, deliveries, now)
+    except UnavailableError:
+        raise
+    except Exception as error:
+        # Unacknowledged, one such message would come back for ever and stop the whole fleet.
+        if len(deliveries) > 1:
+            half = len(deliveries) // 2
+            store_batch(database, deliveries[:half], now)
+            store_batch(database, deliveries[half:], now)
+            return
+        log.exception("a message could not be stored")
+        with database.writing() as connection:
+            reason = f"it could not be stored ({type(error).__name__}: {error})"
+            set_aside(connection, [Reject(one.topic, one.payload, reason) for one in deliveries])
+
+
+def _store(database: Database, deliveries: Sequence[Delivery], now: float) -> None:
+    by_trap, rejects = _sort_out(deliveries)
+    with changing(database, by_trap) as (connection, traps, ask_after):
+        usual_zone = fact(connection, "timezone") or "UTC"
+        rows: list[Key] = []
+        entries: list[Entry] = []
+        for trap_id, arrivals in by_trap.items():
+            trap = traps.get(trap_id) or traps.setdefault(trap_id, Trap(usual_zone))
+            asks = trap.asks
+            for arrival in arrivals:
+                _hear(trap, arrival, now)
+            zone = zone_named(trap.health and trap.health.timezone) or ZoneInfo(usual_zone)
+            if zone.key != trap.timezone:
+                trap.timezone = zone.key
+                _refold(connection, trap_id, trap, zone)
+            for delivery, kind, message, is_malformed in arrivals:
+                if is_malformed or not isinstance(message, Stored):
+                    continue
+                if _admit(trap, entry := _entry(message, zone)):
+                    entries.append(entry)
+                    rows.append((*entry.position[:2], trap_id, kind, delivery.payload.decode()))
+            ask_after[trap_id] = resend.when_to_ask(trap, ask_after.get(trap_id), asks, now)
+        MESSAGES.add(connection, rows)
+        fold(connection, entries)
+        set_aside(connection, rejects)
+
+
+def _sort_out(deliveries: Sequence[Delivery]) -> tuple[dict[str, list[_Arrival]], list[Reject]]:
+    by_trap, rejects = defaultdict(list), []
+    for delivery in deliveries:
+        trap_id = kind = ""
+        try:
+            trap_id, kind = split_topic(delivery.topic)
+            if message := read(trap_id, kind, delivery.payload):
+                by_trap[trap_id].append(_Arrival(delivery, kind, message, False))
+        except MalformedError as error:
+            rejects.append(Reject(delivery.topic, delivery.payload, str(error)))
+            if envelope := envelope_of(trap_id, delivery.payload):
+                by_trap[trap_id].append(_Arrival(delivery, kind, envelope, True))
+    return by_trap, rejects
+
+
+def _hear(trap: Trap, arrival: _Arrival, now: float) -> None:
+    """Take in what a message says of the trap's present state."""
+    message, is_live = arrival.message, not arrival.delivery.is_retained
+    if isinstance(message, str):
+        # A will is sent by the broker.
+        if is_live and message != "offline":
+            trap.heard, trap.asks = now, 0
+        trap.status = message
+        return
+    if is_live:
+        trap.heard, trap.retired = now, False
+    elif time := _time_of(message):
+        trap.heard = max(trap.heard or 0, min(time, now))
+    if arrival.is_malformed and isinstance(message, Stored):
+        store = trap.stores.setdefault(message.store_id, Store())
+        store.delivered = max(store.delivered, message.seq)
+        store.write_off(message.seq, message.seq)
+    elif type(message) is Health:
+        _note_health(trap, message, now)
+    elif type(message) is CommandResult:
+        resend.note_answer(trap, message)
+
+
+def _note_health(trap: Trap, health: Health, now: float) -> None:
+    if health.store_id:
+        store = trap.stores.setdefault(health.store_id, Store())
+        if health.last_seq and health.outbox_depth is not None:
+            store.delivered = max(store.delivered, health.last_seq - health.outbox_depth)
+    if last := trap.health:
+        time, last_time = _time_of(health), _time_of(last)
+        if time and last_time and time < last_time <= now + _HEALTH_RACE_S:
+            return
+        # A trap that cannot open its store says less, which takes nothing back.
+        health.timezone, health.roles = health.timezone or last.timezone, health.roles or last.roles
+    trap.health = health
+
+
+def _time_of(message: Envelope) -> float | None:
+    is_trusted = message.clock_trusted and clock.is_plausible(message.time)
+    return message.time.timestamp() if is_trusted else None
+
+
+def _entry(message: Stored, zone: tzinfo) -> Entry:
+    time = _time_of(message)
+    day = message.time.astimezone(zone).date().isoformat() if time else UNDATED
+    return Entry(message, Position(message.store_id, message.seq, time), day)
+
+
+def _admit(trap: Trap, entry: Entry) -> bool:
+    """Returns False for a duplicate."""
+    message, (store_id, seq, time), _ = entry
+    store = trap.stores.get(store_id) or trap.stores.setdefault(store_id, Store())
+    is_late = seq <= (max(store.delivered, store.held[-1].last) if store.held else 0)
+    if not sequence.add(store.held, seq, time):
+        return False
+    if is_late:
+        trap.asks = 0
+    if type(message) is Counts:
+        frame = Frame(seq, time, message.quality, message.card_id, message.coverage)
+        if not store.last_frame or seq > store.last_frame.seq:
+            store.last_frame = frame
+        if frame.quality == "ok" and (not store.last_usable or seq > store.last_usable.seq):
+            store.last_usable = frame
+        trap.labels.update(message.new or (), message.card_total or ())
+    elif type(message) is Catches:
+        rows = (*message.catches, *message.revisions)
+        trap.labels.update(row.label for row in rows if row.label and not row.dismissed)
+    elif type(message) is Alert:
+        if seq > store.conditions.get(message.condition, (0,))[0]:
+            raised = message.state == "raised"
+            store.conditions[message.condition] = Condition(seq, raised, message.detail)
+    elif type(message) is CardEvent:
+        trap.labels.update(message.counts)
+        if message.merged_into and message.by == "trap":
+            trap.obstacles.add(message.card_id)
+    return True
+
+
+def _refold(connection: sa.Connection, trap_id: str, trap: Trap, zone: tzinfo) -> None:
+    """Cut a trap's days again, in another time zone."""
+    for table in (CARDS, DAYS, CATCHES):
+        connection.execute(sa.delete(table.table).where(table.c.trap == trap_id))
+    for store_id in trap.stores:
+        page = (
+            sa.select(MESSAGES.c.seq, MESSAGES.c.topic, MESSAGES.c.payload)
+            .where(MESSAGES.c.store_id == store_id, MESSAGES.c.trap == trap_id)
+            .order_by(MESSAGES.c.seq)
+            .limit(_REFOLD_AT_ONCE)
+        )
+        last = 0
+        while rows := connection.execute(page.where(MESSAGES.c.seq > last)).all():
+            messages = (read(trap_id, kind, payload.encode()) for _, kind, payload in rows)
+            fold(connection, [_entry(one, zone) for one in messages if isinstance(one, Stored)])
+            last = rows[-1].seq

@@ -1,0 +1,111 @@
+"""Ask traps for the messages that are missing from their `seq`."""
+
+import logging
+import random
+import re
+import uuid
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from trapline import clock
+from trapline.mqtt.commands import Command
+from trapline.mqtt.messages import topic_of
+from trapline_fleet.intake.reading import CommandResult
+from trapline_fleet.records import Trap
+from trapline_fleet.sequence import Gap
+from trapline_fleet.storage.database import Database
+from trapline_fleet.storage.tables import MESSAGES, TRAPS
+from trapline_fleet.storage.traps import changing
+
+log = logging.getLogger(__name__)
+
+# A gap may be only a message that another collector has yet to commit.
+GRACE_S = 2.0
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 5.0, 6 * 3600.0
+# Of one trap at once, and of all in one round: what a broker cannot queue, it drops.
+_MESSAGES_AN_ASK, _MESSAGES_A_ROUND = 900, 10_000
+_TRAPS_A_ROUND = 200
+_RENAMED_AFTER_ASKS = 3
+_OWN_ID = re.compile(r"resend (\d{1,16})-(\d{1,16}) of (.+) [0-9a-f]{12}")
+_STORE_CHARS = 36
+
+
+def when_to_ask(trap: Trap, planned: float | None, earlier_asks: int, now: float) -> float | None:
+    """After a batch. If the trap has come back or filled a gap, a long pause is cut short."""
+    store = trap.store
+    is_whole = len(store.held) == 1 and store.held[0].first == 1
+    if (is_whole and store.delivered <= store.held[0].last) or not store.wanted():
+        trap.asks = 0
+        return None
+    return now + GRACE_S if planned is None or trap.asks < earlier_asks else planned
+
+
+def note_answer(trap: Trap, answer: CommandResult) -> None:
+    """Stop asking for what the trap no longer has."""
+    asked = _OWN_ID.fullmatch(answer.command_id or "")
+    is_gone = answer.ok and answer.detail.startswith("0 messages follow")
+    if asked and is_gone and asked[3] == (trap.store_id or "")[:_STORE_CHARS]:
+        trap.store.write_off(int(asked[1]), int(asked[2]))
+        trap.asks = 0
+
+
+def due_requests(database: Database, now: float) -> list[tuple[str, str]]:
+    """The topic and payload of each. They are noted as asked, so no other collector asks too."""
+    due = sa.select(TRAPS.c.trap).where(TRAPS.c.ask_after <= now).order_by(TRAPS.c.ask_after)
+    with database.reading() as connection:
+        trap_ids = connection.scalars(due.limit(_TRAPS_A_ROUND)).all()
+    if not trap_ids:
+        return []
+    requests, room = [], _MESSAGES_A_ROUND
+    with changing(database, trap_ids) as (connection, traps, ask_after):
+        for trap_id, trap in traps.items():
+            if room <= 0 or (ask_after[trap_id] or now + 1) > now:
+                continue
+            if trap.asks >= _RENAMED_AFTER_ASKS:
+                _write_off_earlier_name(connection, trap_id, trap)
+            wanted = trap.store.wanted()
+            pause = min(_FIRST_PAUSE_S * 2 ** min(trap.asks, 20), _LONGEST_PAUSE_S)
+            ask_after[trap_id] = now + pause if wanted else None
+            trap.asks += 1
+            if wanted:
+                first, last = _newest_span(wanted)
+                room -= last - first + 1
+                requests.append((topic_of(trap_id, "command"), _command(trap, first, last)))
+                log.info("asking %s to resend %d to %d", trap_id, first, last)
+    return requests
+
+
+def _newest_span(wanted: list[Gap]) -> tuple[int, int]:
+    """One request covers gaps that lie near each other. What it repeats is dropped."""
+    last = wanted[-1].last
+    lowest = last - _MESSAGES_AN_ASK + 1
+    first = max(lowest, next(gap.first for gap in wanted if gap.last >= lowest))
+    # A broker deals to its collectors in turn, so the same request again could put the same
+    # messages in the queue of one that is down.
+    return max(1, first - random.randrange(4)), last
+
+
+def _command(trap: Trap, first: int, last: int) -> str:
+    # The answer repeats only the ID, and may reach another collector.
+    store = (trap.store_id or "")[:_STORE_CHARS]
+    return Command(
+        id=f"resend {first}-{last} of {store} {uuid.uuid4().hex[:12]}",
+        action="resend",
+        # Long, since the trap's clock may be ahead, and a late resend does no harm.
+        expires=clock.now() + timedelta(days=2),
+        from_seq=first,
+        to_seq=last,
+    ).model_dump_json()
+
+
+def _write_off_earlier_name(connection: sa.Connection, trap_id: str, trap: Trap) -> None:
+    """A renamed or cloned trap resends its older messages under the name that it had then."""
+    for gap in trap.store.wanted()[-1:]:
+        elsewhere = sa.select(MESSAGES.c.trap).where(
+            MESSAGES.c.store_id == trap.store_id,
+            MESSAGES.c.seq == gap.last,
+            MESSAGES.c.trap != trap_id,
+        )
+        if connection.scalar(elsewhere.limit(1)):
+            trap.store.write_off(gap.first, gap.last)

@@ -1,0 +1,123 @@
+"""One connection to a broker, on a session that outlives it. Nothing is acknowledged unasked."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from trapline.errors import TraplineError
+from trapline.mqtt.link import Login, client_for
+from trapline.mqtt.messages import topic_of
+from trapline_fleet.intake.inbox import Delivery, Inbox
+
+log = logging.getLogger(__name__)
+
+# How many the broker may send ahead of the acknowledgements. It is several batches, so that the
+# broker makes the next ready while one is being stored.
+WINDOW = 60_000
+_BATCH_BYTES = 16_000_000
+_SESSION_S = 7 * 24 * 3600
+_CONNECT_S = 10.0
+# A batch ends at a lull, or at this age.
+_LULL_S, _BATCH_S = 0.005, 1.0
+_EVERYTHING = "trapline/#"
+
+
+class BrokerError(TraplineError):
+    """The connection is over. Its text follows the broker's name."""
+
+
+class RefusedError(BrokerError):
+    """Trying again will not help until someone changes a setting."""
+
+
+class Subscription:
+    """It runs in its caller's thread. A message's ID means nothing on another connection, so
+    this one is never made again: what was not acknowledged comes anew on the next.
+    """
+
+    def __init__(self, login: Login, client_id: str, group: str | None) -> None:
+        self._login, self._group = login, group
+        self._is_subscribed = False
+        self._refusal: str | None = None
+        self._last_refusal_of_command = ""
+        session = {} if login.is_v5 else {"clean_session": False}
+        self._client = client = client_for(login, client_id, **session)
+        client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
+        client.on_publish = self._on_publish
+        self._inbox = Inbox(client, login.is_v5)
+
+    def open(self) -> None:
+        options: dict[str, Any] = {}
+        if self._login.is_v5:
+            limits = Properties(PacketTypes.CONNECT)
+            limits.SessionExpiryInterval, limits.ReceiveMaximum = _SESSION_S, WINDOW
+            options = {"clean_start": False, "properties": limits}
+        try:
+            self._client.connect(self._login.host, self._login.port, **options)
+        except OSError as error:
+            raise BrokerError(f"cannot be reached ({error})") from None
+        deadline = time.monotonic() + _CONNECT_S
+        while not self._is_subscribed:
+            self._check(self._inbox.poll(0.1))
+            if time.monotonic() > deadline:
+                raise BrokerError("does not answer; check mqtt:// against mqtts://")
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._client.disconnect()
+
+    def receive(self, wait_s: float) -> list[Delivery]:
+        """What comes before the next lull. Call `acknowledge` before the next call."""
+        inbox = self._inbox
+        self._check(inbox.poll(0 if inbox.deliveries else wait_s))
+        deadline, size_bytes = time.monotonic() + _BATCH_S, 0
+        while size_bytes < inbox.size_bytes < _BATCH_BYTES and time.monotonic() < deadline:
+            size_bytes = inbox.size_bytes
+            self._check(inbox.poll(_LULL_S))
+        return inbox.deliveries
+
+    def acknowledge(self) -> None:
+        self._check(self._inbox.acknowledge())
+
+    def publish(self, topic: str, payload: str) -> None:
+        self._client.publish(topic, payload, qos=1)
+
+    def _check(self, outcome: MQTTErrorCode) -> None:
+        if self._refusal:
+            raise RefusedError(self._refusal)
+        if outcome:
+            hint = "" if self._is_subscribed else " at once; check mqtt:// against mqtts://"
+            raise BrokerError(f"dropped the connection{hint}")
+
+    def _on_connect(self, client: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
+        if reason.is_failure:
+            self._refusal = f"refused the connection ({reason})"
+        elif not self._group:
+            client.subscribe(_EVERYTHING, qos=1)
+        else:
+            # A status has no time, so each collector takes them all, in order. And a shared
+            # subscription brings nothing retained: that is fetched by subscribing for a moment.
+            retained = [topic_of("+", kind) for kind in ("health", "counts")]
+            topics = [f"$share/{self._group}/{_EVERYTHING}", topic_of("+", "status"), *retained]
+            client.subscribe([(topic, 1) for topic in topics])
+            client.unsubscribe(retained)
+
+    def _on_subscribe(self, _c: Client, _u: Any, _m: int, reasons: Sequence[Any], _p: Any) -> None:
+        self._is_subscribed = True
+        if failure := next((reason for reason in reasons if reason.is_failure), None):
+            self._refusal = f"refused the subscription ({failure})"
+
+    def _on_publish(self, _c: Client, _u: Any, _m: int, reason: ReasonCode, _p: Any) -> None:
+        if reason.is_failure and str(reason) != self._last_refusal_of_command:
+            self._last_refusal_of_command = str(reason)
+            log.warning(
+                "the broker refused a resend (%s); let this user write trapline/+/command", reason
+            )

@@ -1,0 +1,154 @@
+"""What the fleet knows of a trap, a card, a day and a catch. Times are seconds since 1970."""
+
+from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.json import Decoder, encode
+
+from trapline_fleet import sequence
+from trapline_fleet.intake.reading import Health
+from trapline_fleet.sequence import Gap, Run
+
+# The day of what was counted while the trap's clock was wrong.
+UNDATED = "unknown"
+
+
+class Position(NamedTuple):
+    """Where a message stands among its trap's."""
+
+    store_id: str
+    seq: int
+    # None if the trap's clock was wrong.
+    time: float | None
+
+    def follows(self, other: "Position | None") -> bool:
+        """Two stores speak of one card only if one was restored from a copy of the other."""
+        if other is None:
+            return True
+        if self.store_id == other.store_id:
+            return self.seq > other.seq
+        return (self.time or 0, self.store_id) > (other.time or 0, other.store_id)
+
+
+class Frame(NamedTuple):
+    seq: int
+    time: float | None
+    quality: str
+    card_id: str | None
+    coverage: float | None
+
+
+class Condition(NamedTuple):
+    seq: int
+    is_raised: bool
+    detail: str | None
+
+
+class Store(Struct):
+    """One of a trap's databases."""
+
+    held: list[Run] = field(default_factory=list)
+    # Not worth asking for: malformed, or gone from the trap.
+    written_off: list[Run] = field(default_factory=list)
+    # The last seq that the trap says it has delivered, or that came malformed.
+    delivered: int = 0
+    last_frame: Frame | None = None
+    last_usable: Frame | None = None
+    conditions: dict[str, Condition] = field(default_factory=dict)
+
+    @property
+    def last_time(self) -> float:
+        return max((run.ended or run.began or 0 for run in self.held), default=0)
+
+    def gaps(self) -> list[Gap]:
+        return sequence.gaps(self.held, self.delivered)
+
+    def wanted(self) -> list[Gap]:
+        return sequence.gaps(sequence.union(self.held + self.written_off), self.delivered)
+
+    def write_off(self, first: int, last: int) -> None:
+        self.written_off = sequence.union([*self.written_off, Run(first, last)])
+
+
+class Trap(Struct):
+    # The one in which its days are cut.
+    timezone: str
+    status: str | None = None
+    heard: float | None = None
+    health: Health | None = None
+    stores: dict[str, Store] = field(default_factory=dict)
+    labels: set[str] = field(default_factory=set)
+    # "Cards" that were something in front of the lens.
+    obstacles: set[str] = field(default_factory=set)
+    # Requests to resend since one last brought anything.
+    asks: int = 0
+    retired: bool = False
+
+    @property
+    def store_id(self) -> str | None:
+        """That of the store in use."""
+        if self.health and self.health.store_id in self.stores:
+            return self.health.store_id
+        return max(self.stores, key=lambda id_: (self.stores[id_].last_time, id_), default=None)
+
+    @property
+    def store(self) -> Store:
+        return self.stores.get(self.store_id or "") or Store()
+
+    @property
+    def site(self) -> str | None:
+        return self.health.site.name if self.health and self.health.site else None
+
+
+class Card(Struct):
+    """Its totals are the trap's own, so they are right even if messages are missing."""
+
+    opened: float | None = None
+    is_closed: bool = False
+    changed_at: Position | None = None
+    is_merged: bool = False
+    counts: dict[str, int] | None = None
+    abstentions: int | None = None
+    counted_at: Position | None = None
+
+
+class Tally(Struct):
+    """One card on one day."""
+
+    usable: int = 0
+    unusable: int = 0
+    # The card's first frame is among them, and could show no arrival.
+    is_first: bool = False
+    # What the trap's models could name.
+    sought: set[str] = field(default_factory=set)
+    caught: dict[str, int] = field(default_factory=dict)
+    abstentions: int = 0
+
+
+class Catch(Struct):
+    """As one store tells of it. With neither label nor abstention, it is not an insect."""
+
+    card_id: str | None = None
+    # None if it was on the card already, or its arrival has not been received.
+    day: str | None = None
+    label: str | None = None
+    abstention: str | None = None
+    taxon: str | None = None
+    named_by: str | None = None
+    named_seq: int = 0
+    named_at: float | None = None
+    # Of the message that holds its picture, and of the first that speaks of it.
+    crop_seq: int = 0
+    first_seq: int = 0
+    # If that first one revises it: the name before. It may then be an earlier store's catch.
+    was: str | None = None
+    # The later store whose name for it holds.
+    renamed_in: str | None = None
+
+
+# They are stored as JSON, so a field with a default can be added without a migration.
+trap_from, card_from, tally_from = Decoder(Trap).decode, Decoder(Card).decode, Decoder(Tally).decode
+
+
+def json_of(record: Struct) -> str:
+    return encode(record).decode()

@@ -1,0 +1,69 @@
+"""Run a collector and its page."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from threading import Event
+
+import tzlocal
+
+from trapline.errors import ConfigError
+from trapline.mqtt.link import login_of
+from trapline.web.access import Access, announce
+from trapline.web.address import Address
+from trapline.web.server import listen, serving
+from trapline_fleet.intake.collector import Collector
+from trapline_fleet.intake.reading import zone_named
+from trapline_fleet.settings import FleetConfig
+from trapline_fleet.storage.database import Database
+from trapline_fleet.storage.tables import FACTS, fact
+from trapline_fleet.web.pages import fleet_app
+
+log = logging.getLogger(__name__)
+
+_USUAL_ADDRESS = Address("127.0.0.1", 8751)
+# As in the broker's ACL that ships with Trapline.
+_USUAL_USER = "subscriber"
+
+
+def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
+    """`folder` takes the page's token if the database is no file for it to lie beside."""
+    login = login_of(config.mqtt, _USUAL_USER)
+    if login is None:
+        raise ConfigError("give --broker mqtt://HOST:PORT, or mqtt.broker in the settings file")
+    with closing(Database(config.db, create=True)) as database:
+        log.info("storing in %s", database.name)
+        _settle_timezone(database, config.timezone)
+        beside = folder / "trapline-fleet" if database.is_server else database.name
+        with _page(database, config, Path(f"{beside}.token")):
+            Collector(database, login, stopping).run()
+
+
+def _settle_timezone(database: Database, given: str | None) -> None:
+    """It is kept in the database, so that collectors on several machines agree."""
+    with database.writing() as connection:
+        own = zone_named(tzlocal.get_localzone_name())
+        zone = given or fact(connection, "timezone") or (own.key if own else "UTC")
+        FACTS.put(connection, [("timezone", zone)])
+    log.info("the time zone of traps that do not say theirs is %s", zone)
+
+
+@contextmanager
+def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator[None]:
+    address = config.web.listen
+    if address == "off":
+        yield
+        return
+    listener = None
+    if address is None:
+        # The usual port may be another collector's.
+        address = _USUAL_ADDRESS._replace(port=0)
+        with suppress(ConfigError):
+            listener = listen(_USUAL_ADDRESS)
+    listener = listener or listen(address)
+    access = Access(address._replace(port=listener.getsockname()[1]), token_file, config.web.hosts)
+    with serving(fleet_app(database, config.service, access), listener):
+        announce(access, sys.stderr)
+        yield

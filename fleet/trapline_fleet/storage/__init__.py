@@ -1,0 +1,1 @@
+"""The fleet's database: SQLite or PostgreSQL, through the same code."""

@@ -1,0 +1,1 @@
+"""What the database says, for the page and the command line alike."""

@@ -1,0 +1,48 @@
+"""Whether a catch is rising: the last three days against the seven before."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scipy.special import bdtrc
+
+from trapline_fleet.views.days import Day
+
+RECENT_DAYS, EARLIER_DAYS = 3, 7
+_LEAST_CAUGHT = 5
+_LEAST_EARLIER_DAYS = 3
+# Of so many arriving by chance, at an unchanged rate.
+_CHANCE = 0.01
+
+
+class Rise(NamedTuple):
+    # Catches a day.
+    before: float
+    now: float
+
+
+def rise_of(
+    days: Sequence[Day], label: str | None, today_share: float, factor: float
+) -> Rise | None:
+    """`days` are the ten up to today, of which a share has passed. No label is abstentions."""
+    caught, watched = [0, 0], [0.0, 0.0]
+    waited = None
+    for index, day in enumerate(days):
+        is_recent = index >= EARLIER_DAYS
+        length = today_share if index == len(days) - 1 else 1.0
+        number = day.abstentions if label is None else day.counts and day.counts.get(label)
+        if isinstance(number, int) and (day.complete or is_recent):
+            # What lands while a trap is blind is counted when it sees again, and is no surge.
+            caught[is_recent] += number
+            watched[is_recent] += length + (waited or 0)
+            waited = 0.0
+        elif not day.complete:
+            waited = None
+        elif waited is not None:
+            waited += length
+    if caught[1] < _LEAST_CAUGHT or watched[0] < _LEAST_EARLIER_DAYS or not watched[1]:
+        return None
+    rise = Rise(caught[0] / watched[0], caught[1] / watched[1])
+    if rise.now < factor * rise.before:
+        return None
+    # Were the rate the same, the recent part of the catch would be binomial.
+    return rise if bdtrc(caught[1] - 1, sum(caught), watched[1] / sum(watched)) < _CHANCE else None

@@ -1,0 +1,173 @@
+"""The service list, each trap's own page, and the downloads."""
+
+import io
+import tempfile
+import time
+from collections import Counter
+from datetime import timedelta
+from itertools import chain
+
+import sqlalchemy as sa
+from flask import Flask, abort, redirect, render_template, request, send_file, url_for
+from werkzeug import Response
+
+from trapline.text import write_csv
+from trapline.web.access import Access
+from trapline.web.app import create_app
+from trapline.web.chart import DayCount, Event, trend_of
+from trapline_fleet.intake.collector import PULSE_S
+from trapline_fleet.records import UNDATED
+from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.storage.database import Database
+from trapline_fleet.storage.tables import REJECTS, fact
+from trapline_fleet.storage.traps import changing
+from trapline_fleet.views import cards, sheets
+from trapline_fleet.views.days import date_at, dates_between, days_of, read_tallies
+from trapline_fleet.views.service import KINDS, Standing, ago, roles_of, service_list
+
+TRAPS_A_PAGE, CROPS_A_PAGE = 50, 48
+_LAST_PAGE = 1_000_000
+_CARDS_SHOWN, _REJECTS_SHOWN, _REJECT_CHARS = 12, 50, 300
+_SPANS = {30: "Month", 90: "3 months", 365: "Year"}
+_TABS = (("Service", "/"), ("All traps", "/traps"), ("Data", "/data"))
+
+
+def fleet_app(database: Database, config: ServiceConfig, access: Access) -> Flask:
+    app = create_app(__name__, access, "Trapline fleet", _TABS)
+    app.jinja_env.globals.update(ago=ago, date_at=date_at, card_state=cards.state_of)
+    pages = _Pages(database, config)
+    app.add_url_rule("/", "service", pages.listing)
+    app.add_url_rule("/traps", "traps", pages.listing)
+    app.add_url_rule("/traps/one", "trap", pages.trap)
+    app.add_url_rule("/traps/crop", "crop", pages.crop)
+    app.add_url_rule("/traps/retire", "retire", pages.retire, methods=["POST"])
+    app.add_url_rule("/data", "data", pages.data)
+    app.add_url_rule(f"/data/<any({','.join(sheets.NAMES)}):name>.csv", "csv", pages.csv)
+    return app
+
+
+class _Pages:
+    def __init__(self, database: Database, config: ServiceConfig) -> None:
+        self._database, self._config = database, config
+
+    def listing(self) -> str:
+        now, kind, search = time.time(), _asked("need"), _asked("q").strip().casefold()
+        with self._database.reading() as connection:
+            everyone = service_list(connection, self._config, now)
+            pulse = _lapsed_pulse(connection, now)
+        kinds = Counter(kind for one in everyone for kind in {need.kind for need in one.needs})
+        shown = [
+            one
+            for one in everyone
+            if (one.needs or request.endpoint == "traps")
+            and (not kind or any(need.kind == kind for need in one.needs))
+            and search in f"{one.trap_id}\n{one.trap.site or ''}".casefold()
+        ]
+        if request.endpoint == "traps":
+            shown.sort(key=lambda one: one.trap_id.casefold())
+        page = _number("page", _LAST_PAGE)
+        return render_template(
+            "listing.html",
+            standings=shown[page * TRAPS_A_PAGE :][:TRAPS_A_PAGE],
+            has_more=len(shown) > (page + 1) * TRAPS_A_PAGE,
+            kinds={kind: kinds[kind] for kind in KINDS if kinds[kind]},
+            in_use=sum(not one.trap.retired for one in everyone),
+            in_need=sum(bool(one.needs) for one in everyone),
+            **{"page": page, "now": now, "lapsed": pulse},
+        )
+
+    def trap(self) -> str:
+        now, page, asked = (
+            time.time(),
+            _number("page", _LAST_PAGE),
+            request.args.get("days", 30, int),
+        )
+        span = asked if asked in _SPANS else 30
+        with self._database.reading() as connection:
+            trap_id, trap, needs = self._standing(connection, now)
+            today = date_at(trap, now)
+            first = today - timedelta(days=span - 1)
+            tallies = read_tallies(connection, trap_id, first)[trap_id]
+            *days, undated = days_of(trap, tallies, [*dates_between(first, today), UNDATED])
+            its_cards = cards.cards_of(connection, trap_id)
+            crops = cards.unnamed(connection, trap_id, trap, CROPS_A_PAGE + 1, page * CROPS_A_PAGE)
+            pulse = _lapsed_pulse(connection, now)
+        changes = [
+            Event(date_at(trap, card.opened).isoformat(), "New card", is_card=True)
+            for card in its_cards.values()
+            if card.opened
+        ]
+        counts = [DayCount(day.date, day.counts, day.abstentions) for day in days]
+        roles = roles_of(trap)
+        labels = sorted(trap.labels, key=lambda label: (roles.get(label) != "pest", label))
+        return render_template(
+            "trap.html",
+            trend=trend_of(counts, {label: roles.get(label, "") for label in labels}, changes),
+            labels=labels,
+            broken=[day.date for day in days if not day.complete],
+            undated=sum((undated.counts or {}).values()) + (undated.abstentions or 0),
+            cards=list(its_cards.items())[::-1][:_CARDS_SHOWN],
+            crops=crops[:CROPS_A_PAGE],
+            has_more=len(crops) > CROPS_A_PAGE,
+            **{"trap_id": trap_id, "trap": trap, "needs": needs, "span": span, "spans": _SPANS},
+            **{"page": page, "now": now, "lapsed": pulse},
+        )
+
+    def crop(self) -> Response:
+        with self._database.reading() as connection:
+            jpeg = cards.crop_of(connection, _asked("id"), _asked("store"), _number("seq"))
+        if not jpeg:
+            abort(404, "There is no picture of that insect.")
+        headers = {"Cache-Control": "private, max-age=86400"}
+        return Response(jpeg, mimetype="image/jpeg", headers=headers)
+
+    def retire(self) -> Response:
+        trap_id = _asked("id")
+        with changing(self._database, [trap_id]) as locked:
+            if trap_id not in locked.traps:
+                abort(404, "No trap has that ID.")
+            locked.traps[trap_id].retired = request.form.get("retired") == "yes"
+        return redirect(url_for("trap", id=trap_id), 303)
+
+    def data(self) -> str:
+        start = sa.func.substr(REJECTS.c.payload, 1, _REJECT_CHARS).label("start")
+        latest = sa.select(REJECTS.c.received, REJECTS.c.topic, REJECTS.c.reason, start)
+        latest = latest.order_by(REJECTS.c.received.desc()).limit(_REJECTS_SHOWN)
+        with self._database.reading() as connection:
+            number = connection.scalar(sa.select(sa.func.count()).select_from(REJECTS.table))
+            rejects = connection.execute(latest).all()
+        return render_template("data.html", rejects=rejects, number=number)
+
+    def csv(self, name: str) -> Response:
+        # Made whole first, so that a failure cannot pass for a short table.
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        with self._database.reading() as connection:
+            only = _asked("id") or None
+            sheet = sheets.Sheets(connection, self._config, time.time(), only).named(name)
+            # Excel reads UTF-8 only after a byte-order mark.
+            text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+            write_csv(text, chain([sheet.header], sheet.rows))
+            text.detach()
+        file.seek(0)
+        return send_file(file, "text/csv", as_attachment=True, download_name=f"{name}.csv")
+
+    def _standing(self, connection: sa.Connection, now: float) -> Standing:
+        found = service_list(connection, self._config, now, _asked("id"))
+        return found[0] if found else abort(404, "No trap has that ID.")
+
+
+def _asked(name: str) -> str:
+    """PostgreSQL takes no NUL, and no ID has one."""
+    return request.args.get(name, "").replace("\0", "\ufffd")
+
+
+def _number(name: str, most: int = 2**53) -> int:
+    return min(max(0, request.args.get(name, 0, int)), most)
+
+
+def _lapsed_pulse(connection: sa.Connection, now: float) -> str | None:
+    """Say so if no collector is hearing the broker, or every trap would seem to be at fault."""
+    pulse = float(fact(connection, "pulse") or 0)
+    if now - pulse < 3 * PULSE_S:
+        return None
+    return f"last reached the broker {ago(pulse, now)}" if pulse else "has not reached the broker"

@@ -1,0 +1,112 @@
+from datetime import datetime, timedelta, timezone
+
+import numpy as np
+import pytest
+
+from simulated_trap import SimulatedTrap
+from stored import records, store
+from trapline_fleet.views.days import Day
+from trapline_fleet.views.rising import rise_of
+
+START = datetime(2026, 6, 1, 12, tzinfo=timezone.utc)
+DAY = 24 * 60
+
+
+@pytest.fixture
+def one():
+    trap = SimulatedTrap("a", START)
+    trap.status("online")
+    trap.open_card()
+    return trap
+
+
+@pytest.fixture
+def needs(database, one):
+    def of(hours_later=0):
+        store(database, one.deliveries, one.time.timestamp())
+        one.deliveries.clear()
+        now = one.time.timestamp() + 3600 * hours_later
+        return {row["need"]: row["detail"] for row in records(database, "service", now=now)}
+
+    return of
+
+
+def test_silence(one, needs):
+    assert list(needs(0.9)) == ["none"]
+    assert "3 h ago" in needs(3)["silent"]
+    one.status("offline")
+    assert "offline" in needs()["silent"]
+    one.health(state="failed", cause="the disk is full")
+    assert "the disk is full" in needs()["silent"]
+
+
+def test_what_a_broker_has_retained_is_no_sign_of_life(one, needs):
+    one.health()
+    one.deliveries = [each._replace(is_retained=True) for each in one.deliveries]
+    one.time += timedelta(days=5)
+    assert "5 days ago" in needs()["silent"]
+
+
+def test_a_camera_that_cannot_see_is_listed_but_night_is_not(one, needs):
+    one.frame(quality="blurred")
+    assert "clean the lens" in needs()["blurred"]
+    one.frame()
+    one.frame(quality="dark", minutes=8 * 60)
+    assert list(needs()) == ["none"]
+    one.frame(quality="dark", minutes=14 * 60)
+    assert "dark" in needs()["blind"]
+    one.frame()
+    one.time += timedelta(days=2)
+    one.health()
+    assert "2 days ago" in needs()["blind"]
+    one.frame()
+    one.health(camera="lost")
+    assert "no picture" in needs()["blind"]
+
+
+def test_alerts_follow_seq_and_health(one, needs):
+    one.health(alerts=[])
+    one.alert("card_full", "24% of the card is covered")
+    assert needs() == {"full": "24% of the card is covered"}
+    one.alert("card_full", None)
+    one.alert("disk_low", "9 MB")
+    one.alert("disk_low", None)
+    one.deliveries.reverse()
+    assert list(needs()) == ["none"]
+    one.alert("card_old", "lost on the way")
+    one.deliveries.clear()
+    one.health(alerts=["card_old"])
+    assert needs() == {"alert": "card old", "incomplete": needs()["incomplete"]}
+
+
+@pytest.mark.parametrize(
+    ("label", "detail"),
+    [
+        ("whitefly", "whitefly: 14.4 a day, from 2.0"),
+        (None, "insects not named: 14.4 a day, from 2.0"),
+        ("macrolophus", None),
+    ],
+)
+def test_pests_and_strangers_rise_but_beneficials_need_nobody(one, needs, label, detail):
+    for number in [2] * 7 + [12] * 3:
+        one.frame([label] * number, minutes=DAY)
+    assert needs().get("rising") == detail
+
+
+def test_what_landed_during_an_outage_is_no_surge(one, needs):
+    for _ in range(4):
+        one.frame(["whitefly"] * 10, minutes=DAY)
+    one.frame(["whitefly"] * 60, minutes=6 * DAY)
+    assert list(needs()) == ["none"]
+
+
+def test_chance_seldom_reads_as_a_rise_and_a_tripling_mostly_does():
+    draws = np.random.default_rng(0)
+
+    def share_rising(before, now):
+        weeks = draws.poisson([before] * 7 + [now] * 3, (300, 10)).tolist()
+        days = ([Day("", counts={"a": number}) for number in week] for week in weeks)
+        return np.mean([bool(rise_of(ten, "a", 1, 2)) for ten in days])
+
+    assert max(share_rising(rate, rate) for rate in (0.5, 2, 10)) <= 0.02
+    assert share_rising(5, 15) >= 0.9
