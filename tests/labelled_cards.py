@@ -5,7 +5,7 @@ import cv2
 from trapline.simulator.card import draw_card
 
 LENGTH_PX = {"whitefly": 44, "macrolophus": 100, "nesidiocoris": 110, "fly": 110}
-SIZE = (960, 640)
+SIZE = (1280, 800)
 # From random weights, so that nothing is downloaded.
 TINY = """
 [classifier]
@@ -18,12 +18,12 @@ learning_rate = 5e-3
 """
 
 
-def write_cards(folder, seeds, insects, label_of):
+def write_cards(folder, seeds, insects, label_of, size=SIZE):
     """Simulated cards, with loose boxes in a CSV for the insects that get a label."""
     folder.mkdir(exist_ok=True)
     rows = ["image,label,xmin,ymin,xmax,ymax"]
     for seed in seeds:
-        card = draw_card(insects, seed=seed, size=SIZE)
+        card = draw_card(insects, seed=seed, size=size)
         cv2.imwrite(str(folder / f"card{seed}.jpg"), card.pixels)
         for kind, x, y in ((piece.kind, piece.x, piece.y) for piece in card.insects):
             half = LENGTH_PX[kind] / 2

@@ -11,7 +11,9 @@ def labelled(tmp_path_factory):
     """Five cards on which every insect has a label."""
     insects = {"whitefly": 5, "macrolophus": 5, "fly": 5}
     folder = tmp_path_factory.mktemp("labelled")
-    return write_cards(folder, range(5), insects, lambda kind: "insect" if kind == "fly" else kind)
+    return write_cards(
+        folder, range(5), insects, lambda kind: "insect" if kind == "fly" else kind, (960, 640)
+    )
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,8 @@ def test_each_loss_follows_its_formula():
     assert loss_of(logits, [0], label_smoothing=0.1) == pytest.approx(0.95 * first + 0.05 * second)
     weighed = loss_of(logits, [1], sizes=(9, 1), recipe="reweighted")
     assert weighed == pytest.approx(5 * second)
-    assert loss_of(logits, [1], sizes=(9, 1)) == pytest.approx(np.log(1 + 9 * np.exp(2)))
+    adjusted = loss_of(logits, [1], sizes=(9, 1), logit_adjustment=1)
+    assert adjusted == pytest.approx(np.log(1 + 9 * np.exp(2)))
     outlier = loss_of(logits, [OUTLIER], margin_weight=0.5)
     assert outlier == pytest.approx(energy(logits.numpy())[0] ** 2)
 

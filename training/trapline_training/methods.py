@@ -32,6 +32,7 @@ METHODS: dict[str, dict[str, Any]] = {
         "epochs": 100,
         "weight_decay": 0.01,
         "label_smoothing": 0.1,
+        "dropout": 0.3,
         "keep": "best",
     },
 }

@@ -9,6 +9,8 @@ from trapline.settings import Strict
 from trapline_training.methods import METHODS
 
 CROP_MARGIN = 1.2
+# Training views zoom in, so they are cut from this much more than the trap's crop.
+VIEW_ROOM = 1.15
 STARTER_DETECTOR = "starter"
 
 
@@ -59,13 +61,13 @@ class ClassifierRecipe(Schedule):
     crop_px: int | None = Field(default=None, ge=32, le=1024)
     crop_margin: float = Field(default=CROP_MARGIN, gt=0)
     head: Literal["cosine", "linear"] = "cosine"
-    dropout: float = Field(default=0.3, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     frozen_stages: int = Field(default=3, ge=0)
     views: Literal["trapline", "simple", "paper"] = "trapline"
     # 0 draws every picture equally often, and 1 every class.
     balance: float = Field(default=0.5, ge=0, le=1)
     reweight: bool = False
-    logit_adjustment: float = Field(default=1.0, ge=0)
+    logit_adjustment: float = Field(default=1.3, ge=0)
     mixup_alpha: float = Field(default=0.0, ge=0)
     label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     # A second stage, which tunes the head on a frozen backbone.
@@ -90,6 +92,10 @@ class ClassifierRecipe(Schedule):
     @property
     def side_px(self) -> int:
         return self.crop_px or 96
+
+    @property
+    def training_margin(self) -> float:
+        return self.crop_margin * (1 if self.views == "paper" else VIEW_ROOM)
 
     def for_data(self, examples: int, on_cards: bool) -> "ClassifierRecipe":
         """Settle what depends on the data."""

@@ -71,8 +71,13 @@ def train(
             train_detector(detector, library, recipe, folder, finish_only=earlier is not None)
 
     examples, validation = (
-        cut_examples(part, vocabulary, settings.side_px, settings.crop_margin)
-        for part in (training, calibration if settings.keep == "best" else [])
+        cut_examples(training, vocabulary, settings.side_px, settings.training_margin),
+        cut_examples(
+            calibration if settings.keep == "best" else [],
+            vocabulary,
+            settings.side_px,
+            settings.crop_margin,
+        ),
     )
     if settings.pretrained or earlier:
         every = list(range(len(vocabulary.species)))

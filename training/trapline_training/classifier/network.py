@@ -16,7 +16,7 @@ from trapline_training.recipe import ClassifierRecipe
 
 DROPOUT = 0.3
 DROPOUT_PASSES = 24
-COSINE_SCALE = 20.0
+COSINE_SCALE = 16.0
 _BATCH = 64
 
 

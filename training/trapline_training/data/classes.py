@@ -9,9 +9,11 @@ from pydantic import Field
 from trapline.settings import Number, Strict, load_settings
 from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Shot, tidy
 from trapline_training.data.upright import Size
-from trapline_training.recipe import CROP_MARGIN
+from trapline_training.recipe import CROP_MARGIN, VIEW_ROOM
 
 CROPS_FILE = "crops.toml"
+# Where it is not given, a picture is taken to be just what training needs.
+PICTURE_MARGIN = CROP_MARGIN * VIEW_ROOM
 _PARTS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
 _NOT_CLASSES = {"images", "img", "jpegimages", "photos", *_PARTS}
 _MAX_PICTURE_PX = 2_000_000
@@ -47,13 +49,13 @@ def read_classes(folder: Path, sizes: dict[Path, Size]) -> list[LabelledPhoto]:
     for path, size in sizes.items():
         part, label = _place(folder, path)
         if label:
-            mark = whole_picture(label, size, margin or CROP_MARGIN)
+            mark = whole_picture(label, size, margin or PICTURE_MARGIN)
             shot = Shot.CROP if margin else Shot.PICTURE
             photos.append(LabelledPhoto(path, (mark,), folder, shot, part))
     return photos
 
 
-def whole_picture(label: str, size: Sequence[int], margin: float = CROP_MARGIN) -> Mark:
+def whole_picture(label: str, size: Sequence[int], margin: float = PICTURE_MARGIN) -> Mark:
     reach = np.array([-1, -1, 1, 1]) / margin
     return Mark(label, (np.tile(size, 2) * (1 + reach) / 2).astype(np.float32))
 

@@ -15,8 +15,8 @@ from trapline.text import one_line
 from trapline.vision.boxes import centres, lengths
 from trapline.vision.crop import crop
 from trapline.vision.photo import encode_jpeg
+from trapline_training.data.classes import PICTURE_MARGIN
 from trapline_training.data.labels import LabelledPhoto, Mark
-from trapline_training.recipe import CROP_MARGIN
 
 _CELL_PX, _TITLE_PX, _COLUMNS = 96, 24, 16
 _MARGIN = 1.5
@@ -57,7 +57,7 @@ def write_sheet(photos: Sequence[LabelledPhoto], path: Path) -> None:
 
 def _cell(pixels: Pixels, mark: Mark, boxed: bool) -> Pixels:
     side = _CELL_PX - 1
-    cell = crop(pixels, mark.box, side, _MARGIN if boxed else CROP_MARGIN)
+    cell = crop(pixels, mark.box, side, _MARGIN if boxed else PICTURE_MARGIN)
     if boxed:
         corners = (mark.box.reshape(2, 2) - centres(mark.box)) / (_MARGIN * lengths(mark.box))
         first, last = ((corners + 0.5) * side).astype(int).tolist()

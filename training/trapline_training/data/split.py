@@ -27,11 +27,6 @@ class Split:
     calibration: list[LabelledPhoto]
     test: list[LabelledPhoto]
 
-    def for_study(self) -> tuple[list[LabelledPhoto], ...]:
-        if not self.test:
-            raise DataError(f"a study needs {MIN_GROUPS_TO_TEST} or more cards, to test on some")
-        return self.training, self.calibration, self.test
-
 
 def matching(photos: list[LabelledPhoto], patterns: tuple[str, ...]) -> list[LabelledPhoto]:
     for pattern in patterns:

@@ -130,6 +130,7 @@ def _strangers(found: Findings, name: str) -> str:
             weights = np.full(len(values), 1 / len(values))
             axes.hist(values, edges, weights=weights, alpha=0.55, label=label, color=colour)
         axes.set(xlabel=f"{kind} (higher is stranger)")
+        axes.locator_params("x", nbins=4)
     curves.set(xlabel="Strangers passed", ylabel="Known insects passed")
     for axes in (curves, histograms[0]):
         axes.legend(frameon=False)

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +17,9 @@ from trapline_training.classifier.examples import Examples, cut_examples
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import CLASSIFIER, aim_head, train_classifier
 from trapline_training.data.folder import read_folder
-from trapline_training.data.labels import LabelledPhoto, Vocabulary, with_species
+from trapline_training.data.labels import DataError, LabelledPhoto, Vocabulary, with_species
 from trapline_training.data.species_file import with_species_files
+from trapline_training.data.split import MIN_GROUPS_TO_TEST, Split, split
 from trapline_training.evaluation.naming import naming_figures
 from trapline_training.evaluation.trial import stranger_pictures
 from trapline_training.recipe import ClassifierRecipe, Recipe
@@ -50,8 +52,26 @@ class Bench:
         scaled = {key: int(np.ceil(length * self._effort)) for key, length in lengths.items()}
         return ClassifierRecipe.model_validate({**scaled, **others, **self._overruling})
 
-    def cut(self, photos: Sequence[LabelledPhoto], settings: ClassifierRecipe) -> Examples:
-        return cut_examples(photos, self.vocabulary, settings.side_px, settings.crop_margin)
+    def cut(
+        self, photos: Sequence[LabelledPhoto], settings: ClassifierRecipe, to_train: bool = False
+    ) -> Examples:
+        margin = settings.training_margin if to_train else settings.crop_margin
+        return cut_examples(photos, self.vocabulary, settings.side_px, margin)
+
+    @cached_property
+    def parts(self) -> Split:
+        parts = split(self.photos, self.recipe)
+        if not parts.test:
+            raise DataError(f"a study needs {MIN_GROUPS_TO_TEST} or more cards, to test on some")
+        return parts
+
+    def known(self, settings: ClassifierRecipe) -> tuple[Examples, Examples, Examples]:
+        """The known insects of the three parts."""
+        return (
+            self.cut(self.parts.training, settings, to_train=True).known,
+            self.cut(self.parts.calibration, settings).known,
+            self.cut(self.parts.test, settings).known,
+        )
 
     def train(
         self, settings: ClassifierRecipe, training: Examples, validation: Examples

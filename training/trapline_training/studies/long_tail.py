@@ -3,7 +3,6 @@
 from typing import Any
 
 from trapline.vision.gate import energy
-from trapline_training.data.split import split
 from trapline_training.evaluation.scores import separation
 from trapline_training.studies.bench import Bench, Tables, outputs
 
@@ -22,14 +21,13 @@ _SHOWN = ("accuracy", "head", "middle", "tail", "precision", "recall", "f1", "ge
 
 
 def study(bench: Bench) -> Tables:
-    parts, shape = split(bench.photos, bench.recipe), bench.settings(STEPS, crop_px=CROP_PX)
-    training, validation, test = (bench.cut(part, shape).known for part in parts.for_study())
+    shape = bench.settings(STEPS, crop_px=CROP_PX)
     strangers = {name: bench.cut(photos, shape) for name, photos in bench.strangers.items()}
     rows = []
     for name, changes in _TRIALS.items():
-        network = bench.train(
-            bench.settings(STEPS, crop_px=CROP_PX, **changes), training, validation
-        )
+        settings = bench.settings(STEPS, crop_px=CROP_PX, **changes)
+        training, validation, test = bench.known(settings)
+        network = bench.train(settings, training, validation)
         logits = outputs(network, test.crops).logits
         figures = bench.figures(test.targets, logits.argmax(axis=1), training)
         checked = outputs(network, validation.crops).logits.argmax(axis=1) == validation.targets

@@ -6,7 +6,6 @@ import numpy as np
 
 from trapline.arrays import Indices
 from trapline.errors import ConfigError
-from trapline_training.data.split import split
 from trapline_training.evaluation.scores import Mahalanobis, separation, strangeness
 from trapline_training.studies.bench import Bench, Outputs, Tables, outputs
 
@@ -27,8 +26,8 @@ _DRAWS = 5
 def study(bench: Bench) -> Tables:
     if not bench.strangers:
         raise ConfigError("this study needs one or more --strangers, the nearest kind first")
-    parts, shape = split(bench.photos, bench.recipe), bench.settings(1, **_TRAINING)
-    training, fitting, test = (bench.cut(part, shape).known for part in parts.for_study())
+    shape = bench.settings(1, **_TRAINING)
+    training, fitting, test = bench.known(shape)
     strangers = {name: bench.cut(photos, shape).crops for name, photos in bench.strangers.items()}
     nearest = next(iter(strangers))
 
