@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from hypothesis import settings
 from broker import Broker
 from browsing import chromium
 from replay import replay
+from running import running
 from scenes import photo, scatter
 from trapline import Counter
 from trapline.cli import main
@@ -82,6 +84,13 @@ def broker(tmp_path):
     server = Broker(tmp_path)
     yield server
     server.stop()
+
+
+@pytest.fixture
+def start_site(tmp_path):
+    """Start a trap with a page, on `tmp_path / "state"`. Keywords are its settings."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(running(tmp_path / "state", **settings))
 
 
 @pytest.fixture(scope="module")

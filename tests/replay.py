@@ -77,9 +77,10 @@ class Replay:
 
 
 @contextmanager
-def replay(state, model, roi=(0, 0, 1, 1), **card):
+def replay(state, model, roi=(0, 0, 1, 1), alerts=None, **card):
     with open_store(state) as db:
-        yield Replay(db, model, TrapConfig(state=state, camera={"roi": roi}, card=card))
+        config = TrapConfig(state=state, camera={"roi": roi}, card=card, alerts=alerts or {})
+        yield Replay(db, model, config)
 
 
 def total(counts, which):

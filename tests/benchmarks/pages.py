@@ -27,7 +27,9 @@ from trapline.ledger.store import open_store, value
 from trapline.simulator.card import PX_PER_MM, Piece, SimulatedCard, draw_card
 from trapline.simulator.drawing import draw_insect
 
-CARDS, INSECTS, FRAMES_A_CARD, FRAME_EVERY = 26, 3000, 14 * 144, timedelta(minutes=10)
+CARDS, FRAMES_A_CARD, FRAME_EVERY = 26, 14 * 144, timedelta(minutes=10)
+# Drawn. Some of the smallest are missed, and 3,000 must be left.
+INSECTS = 68 * 52
 KINDS = ("whitefly",) * 7 + ("macrolophus", "nesidiocoris", "fly")
 PAGES = (
     "/",
@@ -46,7 +48,7 @@ def crowded_card():
     for number in range(INSECTS):
         kind = KINDS[rng.integers(len(KINDS))]
         sprite = draw_insect(kind, (1.4 if kind == "whitefly" else 0.75) * PX_PER_MM, rng)
-        x, y = 80 + 85 * (number % 60), 70 + 67 * (number // 60)
+        x, y = 80 + 75 * (number % 68), 70 + 65 * (number // 68)
         insects.append(Piece(kind, x, y, len(sprite) / 2, sprite))
     return SimulatedCard(draw_card({}, size=(5184, 3456)).bare, insects).pixels
 

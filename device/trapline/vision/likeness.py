@@ -7,7 +7,7 @@ from trapline.arrays import Floats, Indices, Pixels
 SIDE_PX = 24
 TRAITS = 9
 # Traits are scaled so that two insects of a kind mostly lie within this of their group's middle.
-_ALIKE = 1.0
+_ALIKE = 0.8
 
 
 def traits_of(crops: Pixels, lengths: Floats) -> Floats:

@@ -9,11 +9,11 @@ from sqlite_utils import Database
 from trapline.ledger.reviewed import REVIEWED
 from trapline.vision.likeness import TRAITS, group_alike
 
-# One tap names no more than a person can check at a glance.
-GROUP_SIZE = 24
+# One tap names no more than a phone shows together with the buttons.
+GROUP_SIZE = 16
 # The newest are grouped. Older ones come up as these are named, or by choosing their card.
 _AT_ONCE = 3000
-_CROPS_A_PAGE, _GROUPS_A_PAGE = 72, 12
+_CROPS_A_PAGE, _GROUPS_A_PAGE = 64, 12
 _UNREVIEWED = (
     "cards CROSS JOIN catches ON card_id = cards.id AND merged_into IS NULL "
     "AND catches.id NOT IN (SELECT catch_id FROM corrections) "

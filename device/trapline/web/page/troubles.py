@@ -1,6 +1,5 @@
 """Whatever is wrong, with its remedy. What makes the counts untrustworthy comes first."""
 
-from datetime import timedelta
 from typing import NamedTuple
 
 from sqlite_utils import Database
@@ -12,7 +11,7 @@ from trapline.service.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
 from trapline.service.window import Status
 
 # In the order in which they are shown, and whether each is grave.
-_TITLES = {
+TITLES = {
     alerts.SOURCE_LOST: ("No pictures", True),
     alerts.CAMERA_BLIND: ("The camera is blind", True),
     alerts.OVER_LIMIT: ("Over your limit", True),
@@ -42,8 +41,8 @@ class Trouble(NamedTuple):
 def troubles(db: Database, status: Status) -> list[Trouble]:
     rows = db.execute("SELECT condition, detail, raised FROM alerts ORDER BY 1").fetchall()
     found = [
-        Trouble(*_TITLES[kind], detail or "", REMEDIES[kind], raised)
-        for kind in _TITLES
+        Trouble(*TITLES[kind], detail or "", REMEDIES[kind], raised)
+        for kind in TITLES
         for condition, detail, raised in rows
         if condition.partition(":")[0] == kind
     ]
@@ -56,12 +55,12 @@ def troubles(db: Database, status: Status) -> list[Trouble]:
     time, quality = last
     if quality != "ok":
         # It says more than the alert, and says so from the first such frame.
-        title = _TITLES[alerts.CAMERA_BLIND][0]
+        title = TITLES[alerts.CAMERA_BLIND][0]
         detail = f"the last photo was {quality}, so nothing was counted"
         found = [one for one in found if one.title != title]
         found.insert(0, Trouble(title, True, detail, BLINDNESS[quality]))
     # A live camera that gives nothing raises an alert, but a folder only stays as it is.
-    if status.next_capture is None and (age := clock.now() - clock.parse(time)) > LONGEST_WAIT:
-        detail = f"the last one is {age / timedelta(days=1):.0f} day(s) old"
+    if status.next_capture is None and clock.now() - clock.parse(time) > LONGEST_WAIT:
+        detail = "nothing has been counted since"
         found.insert(0, Trouble("No new photos", True, detail, "check what writes them", time))
     return found

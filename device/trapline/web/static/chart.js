@@ -73,7 +73,7 @@
     const plot = new uPlot(
       {
         ...size(),
-        padding: [24, 26, 0, 0],
+        padding: [24, 30, 0, 0],
         cursor: { y: false, drag: { x: false }, sync: { key: "trend" } },
         legend: { markers: { fill: (_plot, line) => lines[line - 1]?.stroke } },
         scales: {

@@ -1,0 +1,89 @@
+"""The grower's alerts are raised once, and cleared only by evidence."""
+
+from datetime import date, timedelta, timezone
+
+from broker import wait_until
+from replay import START, replay
+from trapline.ledger import alerts
+from trapline.service.remedies import REMEDIES
+from trapline.web.page import troubles
+from scenes import photo, scatter
+from trapline.ledger.daily import daily_catches
+from trapline.simulator import weather
+from trapline.simulator.timelapse import Shot
+
+WHITEFLIES, FLIES = (scatter(14, kinds=[kind]) for kind in ("whitefly", "fly"))
+DAY, WEEK = "over_limit:day:whitefly", "over_limit:week:whitefly"
+
+
+def alerts_at(trap, days, insects, effect=None):
+    """Show a photo, and return the alerts that it sends."""
+    before = len(trap.messages("alerts"))
+    trap.take(Shot(START + timedelta(days), photo(insects, effect), 0, [], []))
+    return {one["condition"]: one["state"] for one in trap.messages("alerts")[before:]}
+
+
+def test_limits_count_arrivals_and_a_blind_camera_clears_none(tmp_path, model):
+    settings = {"per_day": {"whitefly": 4}, "per_week": {"whitefly": 6}, "blind_frames": 2}
+    with replay(tmp_path, model, alerts=settings) as trap:
+        assert alerts_at(trap, 0, WHITEFLIES[:6]) == {}
+        assert alerts_at(trap, 0.1, WHITEFLIES[:9]) == {}
+        assert alerts_at(trap, 0.9, WHITEFLIES[:10]) == {DAY: "raised"}
+        trap.restart()
+        # Three in the last 24 hours are not well under four.
+        assert alerts_at(trap, 1.5, WHITEFLIES[:12]) == {WEEK: "raised"}
+        assert alerts_at(trap, 4, WHITEFLIES[:12], weather.dark) == {}
+        assert alerts_at(trap, 4.1, WHITEFLIES[:12], weather.dark) == {"camera_blind": "raised"}
+        assert alerts_at(trap, 5, WHITEFLIES[:12]) == {"camera_blind": "cleared", DAY: "cleared"}
+        assert alerts_at(trap, 8, WHITEFLIES[:12]) == {WEEK: "cleared"}
+
+        # The page's days are the report's, gaps and all.
+        days = daily_catches(trap.db, date(2026, 6, 1), date(2026, 6, 9), timezone.utc)
+        assert days == [(day.date, day.counts, day.abstentions) for day in trap.cards()[0].days]
+        numbers = [day.counts and day.counts["whitefly"] for day in days]
+        assert numbers == [4, 2, None, None, None, 0, None, None, 0]
+
+
+def test_a_surge_is_judged_against_the_days_before(tmp_path, model):
+    with replay(tmp_path, model, alerts={"unfamiliar_per_day": 3}) as trap:
+        assert alerts_at(trap, 0, FLIES[:4]) == {}
+        assert alerts_at(trap, 0.1, FLIES[:7]) == {"unfamiliar_surge": "raised"}
+        assert alerts_at(trap, 1.2, FLIES[:10]) == {"unfamiliar_surge": "cleared"}
+
+
+def test_an_old_card_is_reported_until_it_is_changed(tmp_path, model):
+    with replay(tmp_path, model, warn_days=10) as trap:
+        assert alerts_at(trap, 0, FLIES[:4]) == alerts_at(trap, 9.9, FLIES[:4]) == {}
+        assert alerts_at(trap, 10, FLIES[:4]) == {"card_old": "raised"}
+        trap.ledger.declare_card()
+        assert trap.messages("alerts")[-1]["state"] == "cleared"
+
+
+def test_a_correction_moves_an_alert_and_a_misspelt_limit_is_reported(start_site, tmp_path):
+    def raised():
+        return [name for (name,) in site.rows("SELECT condition FROM alerts ORDER BY 1")]
+
+    site = start_site(alerts={"per_day": {"whitefly": 4, "whitefy": 1}})
+    for number in (4, 8):
+        site.show(photo(FLIES[:number]))
+    assert raised() == ["limit_unknown"]
+    flies = site.catches(None)
+    site.name(flies, "whitefly")
+    site.show(photo(FLIES[:8], weather.dark))
+    assert raised() == ["limit_unknown", DAY]
+    assert "4 new whitefly in 24 hours; your limit is 4" in site.client.get("/").text
+    site.name(flies[-1:], "debris")
+    wait_until(lambda: raised() == ["limit_unknown"])
+
+
+def test_a_limit_that_is_taken_out_of_the_config_is_cleared(tmp_path, model):
+    with replay(tmp_path, model, alerts={"per_day": {"whitefly": 1}}) as trap:
+        alerts_at(trap, 0, WHITEFLIES[:4])
+        assert alerts_at(trap, 0.1, WHITEFLIES[:5]) == {DAY: "raised"}
+    with replay(tmp_path, model) as trap:
+        assert trap.messages("alerts")[-1]["state"] == "cleared"
+
+
+def test_the_page_can_explain_every_alert():
+    conditions = {text for name, text in vars(alerts).items() if name.isupper() and name[0] != "_"}
+    assert conditions == REMEDIES.keys() == troubles.TITLES.keys()
