@@ -73,19 +73,19 @@ class Broker:
         self._process.kill()
         self._process.wait()
 
-    def subscribe(self, prepare=lambda _client: None):
-        self._subscribers.append(Subscriber(self.port, prepare))
+    def subscribe(self, prepare=lambda _client: None, topic="trapline/#"):
+        self._subscribers.append(Subscriber(self.port, prepare, topic))
         return self._subscribers[-1]
 
 
 class Subscriber:
-    def __init__(self, port, prepare):
+    def __init__(self, port, prepare, topic="trapline/#"):
         self.received = []
         subscribed = threading.Event()
         self._client = Client(CallbackAPIVersion.VERSION2, protocol=MQTTv5)
         self._client.on_message = lambda _c, _u, message: self.received.append(message)
         self._client.on_subscribe = lambda *_: subscribed.set()
-        self._client.on_connect = lambda client, *_: client.subscribe("trapline/#", qos=1)
+        self._client.on_connect = lambda client, *_: client.subscribe(topic, qos=1)
         self._client.reconnect_delay_set(0.1, 0.5)
         prepare(self._client)
         self._client.connect("127.0.0.1", port)

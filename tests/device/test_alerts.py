@@ -4,13 +4,13 @@ from datetime import date, timedelta, timezone
 
 from broker import wait_until
 from replay import START, replay
-from trapline.ledger import alerts
-from trapline.service.remedies import REMEDIES
-from trapline.web.page import troubles
 from scenes import photo, scatter
+from trapline.ledger import alerts
 from trapline.ledger.daily import daily_catches
+from trapline.service.remedies import REMEDIES
 from trapline.simulator import weather
 from trapline.simulator.timelapse import Shot
+from trapline.web.page import troubles
 
 WHITEFLIES, FLIES = (scatter(14, kinds=[kind]) for kind in ("whitefly", "fly"))
 DAY, WEEK = "over_limit:day:whitefly", "over_limit:week:whitefly"

@@ -52,7 +52,9 @@ def test_a_format_2_store_opens_whole_and_its_open_card_can_be_reviewed(tmp_path
     with closing(sqlite3.connect(tmp_path / "trap.db")) as db:
         db.executescript(script.decode())
         db.row_factory = sqlite3.Row
-        tables = [row["name"] for row in db.execute("SELECT * FROM sqlite_master") if row[0] == "table"]
+        tables = [
+            row["name"] for row in db.execute("SELECT * FROM sqlite_master") if row[0] == "table"
+        ]
         before = {name: list(map(dict, db.execute(f"SELECT * FROM {name}"))) for name in tables}
 
     with open_store(tmp_path) as db:

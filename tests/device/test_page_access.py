@@ -105,6 +105,7 @@ def test_no_other_site_can_change_anything(page, headers):
     client, _ = page()
     statuses = [client.post(path, headers=headers).status_code for path in routes(client, "POST")]
     assert set(statuses) == {403}
+    assert client.post("/card/new", headers={"Origin": "http://localhost"}).status_code != 403
 
 
 def test_the_token_stays_out_of_the_journal(page, monkeypatch):

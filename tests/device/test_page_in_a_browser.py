@@ -44,7 +44,9 @@ def test_zoom_in_on_an_insect_and_correct_it(browser, site):
             page.get_by_label("Zoom in").tap()
         assert sharp.value.ok
         # The nearest to the middle is still in view.
-        insect = min(INSECTS[:8], key=lambda one: abs(one.x - SIZE[0] / 2) + abs(one.y - SIZE[1] / 2))
+        insect = min(
+            INSECTS[:8], key=lambda one: abs(one.x - SIZE[0] / 2) + abs(one.y - SIZE[1] / 2)
+        )
         page.locator(".stage").evaluate("stage => stage.scrollIntoView({block: 'center'})")
         picture = page.locator(".stage img").bounding_box()
         assert picture["width"] > 1.5 * PHONE["viewport"]["width"]
@@ -55,7 +57,9 @@ def test_zoom_in_on_an_insect_and_correct_it(browser, site):
         page.locator("#chosen").tap()
         press(page, "macrolophus")
         page.get_by_role("link", name="Now").tap()
-        expect(page.locator("#catch tr", has_text="macrolophus").locator("td").last).to_have_text("1")
+        expect(page.locator("#catch tr", has_text="macrolophus").locator("td").last).to_have_text(
+            "1"
+        )
 
 
 def test_one_tap_names_a_group_or_those_picked_and_can_be_taken_back(browser, site):
@@ -114,7 +118,9 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
         for path in ("/trend", "/", "/review", f"/review/catch/{fly}", "/card", "/install"):
             page.goto(site.url + path)
             expect(page.locator("header strong")).to_have_text(f"bay-1 · {MARKUP}")
-            assert page.evaluate("document.documentElement.scrollWidth") <= size["viewport"]["width"]
+            assert (
+                page.evaluate("document.documentElement.scrollWidth") <= size["viewport"]["width"]
+            )
             if path not in ("/card", "/install"):
                 assert label in page.locator("main").inner_text(), path
             heights = "all => all.map(one => one.getBoundingClientRect().height)"

@@ -13,7 +13,6 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import cv2
-import pytest
 
 from broker import free_port, wait_until
 from scenes import photo, scatter
@@ -40,7 +39,9 @@ def is_listening(port):
 
 
 def page_process(trap):
-    children = " ".join(one.read_text() for one in Path(f"/proc/{trap.pid}").glob("task/*/children"))
+    children = " ".join(
+        one.read_text() for one in Path(f"/proc/{trap.pid}").glob("task/*/children")
+    )
     for pid in children.split():
         with suppress(OSError):
             if b"spawn_main" in Path(f"/proc/{pid}/cmdline").read_bytes():

@@ -166,6 +166,9 @@ def test_look_alikes_lie_together_and_named_crops_outlast_the_rest(trap):
 
     first, *rest = kinds
     Corrections(trap.db, trap.outbox).take_back(rest)
-    for also_abstentions, left in ((False, {first, *(i for i in rest if not kinds[i])}), (True, {first})):
+    for also_abstentions, left in (
+        (False, {first, *(i for i in rest if not kinds[i])}),
+        (True, {first}),
+    ):
         shed_crops(trap.db, also_abstentions)
         assert {id_ for (id_,) in trap.db.execute("SELECT catch_id FROM crops")} == left

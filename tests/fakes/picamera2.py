@@ -60,6 +60,7 @@ class Picamera2:
         self._wait(wait)
         assert flush, "a frame exposed before the call"
         self._held += 1
+        self._scene = cv2.imread(str(FOLDER / "scene.png"))
         return self
 
     def make_array(self, _stream):

@@ -9,11 +9,11 @@ from sqlite_utils import Database
 
 from trapline.bundle import Species
 from trapline.errors import ChangeError
-from trapline.mqtt.messages import DEBRIS, Role
+from trapline.mqtt.messages import DEBRIS, MAX_BYTES, Role
 
 MAX_LABEL_CHARS = 60
-# A `counts` message lists each label four times.
-_MAX_SPECIES = 200
+# For all labels together. A `counts` message lists each four times, and must fit.
+_MAX_LABEL_BYTES = MAX_BYTES // 5
 _NOT_IN_FOLDER_NAMES = '/\\<>:"|?*'
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
@@ -56,7 +56,7 @@ def resolve_label(db: Database, typed: str, role: Role) -> str:
         raise ChangeError(f"{label!r} cannot be a species' name: {fault}")
     if len(label) > MAX_LABEL_CHARS:
         raise ChangeError(f"a species' name has up to {MAX_LABEL_CHARS} characters")
-    if len(known) >= _MAX_SPECIES:
+    if len(json.dumps(dict.fromkeys([*known, label], 999_999))) > _MAX_LABEL_BYTES:
         raise ChangeError(f"the trap has {len(known)} species, and takes no more")
     learn_species(db, [Species(label=label, role=role)])
     return label

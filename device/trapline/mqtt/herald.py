@@ -15,8 +15,10 @@ class Herald:
     def __init__(self) -> None:
         self.discovery: Discovery | None = None
         self._sent: Discovery | None = None
+        # On this connection: the message that awaits an answer, and the subscription.
         self._mid: int | None = None
-        self._drops, self._listening = 0, False
+        self._subscription: int | None = None
+        self._drops = 0
 
     def is_due(self, link: Link | None) -> bool:
         if not (link and link.is_up and self.discovery) or self._drops >= _MAX_DROPS:
@@ -38,16 +40,17 @@ class Herald:
     def answered(self, link: Link, answer: Answer) -> None:
         if answer.mid != self._mid or self._sent is None:
             return
-        self._mid, self._drops = None, 0
+        self._mid = None
         if answer.refusal:
             log.info("the broker keeps %s from Home Assistant (%s)", self._sent[0], answer.refusal)
-        elif link.is_up and not self._listening:
-            self._listening = True
-            link.listen_for_birth(self._sent.birth_topic)
+        elif link.is_up and self._subscription is None:
+            self._subscription = link.listen_for_birth(self._sent.birth_topic)
 
-    def dropped(self) -> None:
-        if self._mid is not None:
+    def dropped(self, link: Link) -> None:
+        if self._mid is not None or self._subscription not in (None, *link.subscribed):
             self._drops += 1
             if self._drops == _MAX_DROPS:
                 log.warning("the broker hangs up on Home Assistant's discovery; it is left out")
-        self._sent, self._mid, self._listening = None, None, False
+        elif self._sent:
+            self._drops = 0
+        self._sent = self._mid = self._subscription = None

@@ -108,6 +108,8 @@ class Link:
         self.is_up = self.is_over = self.was_refused = False
         self.trouble: str | None = None
         self.heard_birth = threading.Event()
+        # The numbers of the subscriptions that the broker has answered.
+        self.subscribed: set[int] = set()
         self._max_packet_bytes = 2 * MAX_BYTES
         self._login, self._listen = login, listen
 
@@ -118,6 +120,7 @@ class Link:
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
         client.on_message = self._on_message
+        client.on_subscribe = lambda _c, _u, mid, *_: self.subscribed.add(mid)
         client.connect_async(login.host, login.port)
         client.loop_start()
 
@@ -134,13 +137,13 @@ class Link:
     def publish(self, topic: str, payload: str, retain: bool = False) -> int:
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
 
-    def listen_for_birth(self, topic: str) -> None:
+    def listen_for_birth(self, topic: str) -> int | None:
         def on_status(_c: Client, _u: Any, message: MQTTMessage) -> None:
             if message.payload == b"online" and not message.retain:
                 self.heard_birth.set()
 
         self._client.message_callback_add(topic, on_status)
-        self._client.subscribe(topic, qos=1)
+        return self._client.subscribe(topic, qos=1)[1]
 
     def close(self) -> None:
         self._client.disconnect()

@@ -134,7 +134,7 @@ class Publisher:
         link.close()
         self._collect(link, wait_s=0)
         self.was_refused |= link.was_refused
-        self.herald.dropped()
+        self.herald.dropped(link)
         waiting = list(self._in_flight.values())
         # It is to blame only if all that went before it was answered.
         if waiting and (suspect := waiting[0]):
