@@ -66,6 +66,7 @@ def evaluate(args: Namespace) -> int:
     _require_extra()
     from trapline_export.staging import stage
     from trapline_training.classifier.protocol import torch_sampler
+    from trapline_training.data.labels import Vocabulary
     from trapline_training.evaluation import trial as trials
     from trapline_training.evaluation.measure import measure
     from trapline_training.evaluation.report import write_report
@@ -94,7 +95,7 @@ def evaluate(args: Namespace) -> int:
             )
         trial.strangers, trial.voted, trial.views = strangers, args.vote, args.views
         if staged:
-            trial.fitting = staged.parts.training
+            trial.fitting = staged.parts.training, Vocabulary(staged.recipe)
         if staged and args.dropout == "everywhere":
             network = load_classifier(args.model, staged.recipe)
             trial.everywhere = torch_sampler(network, args.dropout)

@@ -1,5 +1,6 @@
 """What a labelled set holds, whatever format it came in."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from trapline_training.recipe import Recipe
 # The labels of insects that the user left out and the starter's detector found.
 FOUND_STRANGER = "(unlabelled, unlike any species)"
 FOUND_UNSURE = "(unlabelled)"
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
 
 
 class DataError(TraplineError):
@@ -23,7 +25,7 @@ class DataError(TraplineError):
 
 def tidy(text: str) -> str:
     """One spelling for text that looks the same."""
-    return unicodedata.normalize("NFC", text).strip()
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFC", text)).split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +86,16 @@ INSECTS = (Kind.KNOWN, Kind.STRANGER)
 class Vocabulary:
     """Says what each label in the data stands for."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, outputs: Sequence[Species] = ()) -> None:
+        """`outputs` are a bundle's species, where the recipe only says what the labels mean."""
+        # Several labels may stand for one species.
+        self.species = tuple(
+            outputs or {one.label: one for one in recipe.species.values()}.values()
+        )
+        self.labels = [one.label for one in self.species]
         self._names = {
             # A trap's reviewed crops carry the names that it reports.
-            **{species.label: species.label for species in recipe.species.values()},
+            **{label: label for label in self.labels},
             **{label: species.label for label, species in recipe.species.items()},
         }
         self._kinds = {
@@ -96,9 +104,6 @@ class Vocabulary:
             **dict.fromkeys((*recipe.unsure_labels, FOUND_UNSURE), Kind.UNSURE),
             **dict.fromkeys(self._names, Kind.KNOWN),
         }
-        # Several labels may stand for one species.
-        self.species = tuple({one.label: one for one in recipe.species.values()}.values())
-        self.labels = [one.label for one in self.species]
 
     def kind(self, label: str) -> Kind:
         return self._kinds[label]

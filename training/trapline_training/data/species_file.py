@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -52,14 +53,16 @@ def _read(path: Path, recipe: Recipe) -> Recipe:
 def _rows(path: Path) -> list[tuple[str, str, Species | None]]:
     rows: dict[str, tuple[str, str, Species | None]] = {}
     for line, row in rows_of(path, ["label"]):
-        if unknown := row.keys() - {*_COLUMNS, ""}:
-            raise ValueError(f"the column {min(unknown)!r} is none of {', '.join(_COLUMNS)}")
+        # Other columns are the user's own, unless they look like a slip.
+        for column in row.keys() - _COLUMNS:
+            if get_close_matches(column, [*_COLUMNS, "taxonomy"], cutoff=0.75):
+                raise ValueError(f"the column {column!r} is none of {', '.join(_COLUMNS)}")
         label, role = tidy(row["label"]), row.get("role", "").lower() or "unspecified"
         if not label or label in rows:
             raise ValueError(f"line {line} needs a label of its own")
         if role not in _ROLES:
             raise ValueError(f"line {line}: the role {role!r} is none of {', '.join(_ROLES)}")
-        taxonomy = tuple(row[rank] for rank in _RANKS if row.get(rank))
+        taxonomy = tuple(tidy(row[rank]) for rank in _RANKS if row.get(rank))
         fields = {"label": tidy(row.get("name") or label), "role": role, "taxonomy": taxonomy}
         try:
             meaning = None if role in _NOT_SPECIES else Species.model_validate(fields)

@@ -38,8 +38,8 @@ class Trial:
     flaw: str | None = None
     notes: list[str] = field(default_factory=list)
     strangers: dict[str, list[LabelledPhoto]] = field(default_factory=dict)
-    # Training photos, for Mahalanobis's means and covariance.
-    fitting: Sequence[LabelledPhoto] = ()
+    # Training photos and what their labels mean, for Mahalanobis's means and covariance.
+    fitting: tuple[list[LabelledPhoto], Vocabulary] | None = None
     voted: int = VOTED_INSECTS
     views: Views = "paper"
     # In place of the bundle's own dropout, in its head.
@@ -159,7 +159,7 @@ def _add_scores(found: Findings, known: Answers, subject: Subject, trial: Trial)
 def _distances(sets: list[Answers], subject: Subject, trial: Trial) -> Sequence[Floats | None]:
     """The first set is the known insects. None of them is scored by a fit that saw it."""
     if trial.fitting:
-        fitted = subject.cut(trial.fitting, trial.vocabulary).known
+        fitted = subject.cut(*trial.fitting).known
         fitted = fitted.take(_evenly(fitted.targets, _MOST_FITTED))
         distance = Mahalanobis(subject.features(fitted.crops), fitted.targets)
         return [distance(answers.features) for answers in sets]

@@ -28,7 +28,7 @@ _SEEN = "these photos trained the model or set its thresholds"
 def own_trial(subject: Subject, recipe: Recipe, parts: Split) -> Trial:
     """On a run's test photos, or for want of any, on those that calibrated it."""
     trial = _unseen(subject, parts.test or parts.calibration, Vocabulary(recipe))
-    trial.fitting = parts.training
+    trial.fitting = parts.training, trial.vocabulary
     if unsure := sum(mark.label == FOUND_UNSURE for one in trial.photos for mark in one.marks):
         trial.notes.append(
             f"{unsure} unlabelled insects may be of a known species; they are scored neither way, "
@@ -45,14 +45,14 @@ def given_trial(
     """An insect of a species that the bundle lacks is a stranger to it."""
     photos = read_folders(data)
     recipe = with_species_files(recipe or Recipe(), data, species_file)
-    own = {species.label: species for species in subject.manifest.species}
+    outputs = subject.manifest.species
+    own = {species.label: species for species in outputs}
     names = {**subject.aliases, **{label: one.label for label, one in recipe.species.items()}}
-    # The bundle's own come first, to keep the order of its outputs.
-    species = own | {label: own[name] for label, name in names.items() if name in own}
+    species = {label: own[name] for label, name in names.items() if name in own}
     recipe = recipe.model_copy(update={"species": species})
-    others = Vocabulary(recipe).unexplained(photos)
+    others = Vocabulary(recipe, outputs).unexplained(photos)
     strangers = (*recipe.stranger_labels, *others)
-    vocabulary = Vocabulary(recipe.model_copy(update={"stranger_labels": strangers}))
+    vocabulary = Vocabulary(recipe.model_copy(update={"stranger_labels": strangers}), outputs)
     if others and not any(vocabulary.name(mark.label) for photo in photos for mark in photo.marks):
         raise ConfigError(
             f"the model names {_some(list(own))}, and the data has only {_some(others)}; say which "

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import yaml
-
 from trapline_training.data.formats.entry import Entry
 
 _LISTS = ("classes.txt", "labels.txt", "_classes.txt")
@@ -68,6 +66,9 @@ def _may_name_classes(path: Path) -> bool:
 
 
 def _read_names(path: Path) -> dict[int, str]:
+    # Here, so that `trapline simulate` reads the other formats without the `train` extra.
+    import yaml
+
     try:
         text = path.read_text(encoding="utf-8-sig")
         if path.suffix.lower() in (".txt", ".names"):
