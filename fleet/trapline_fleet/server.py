@@ -38,6 +38,7 @@ def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
         _settle_timezone(database, config.timezone)
         beside = folder / "trapline-fleet" if database.is_server else database.name
         with _page(database, config, Path(f"{beside}.token")):
+            log.info("connecting to the broker at %s", login)
             Collector(database, login, stopping).run()
 
 

@@ -52,14 +52,14 @@ def empty_database(kind):
 
 
 @contextmanager
-def collector(broker, url, web="off"):
-    """Returns once it is subscribed."""
+def collector(broker, url, web="off", until="is subscribed"):
+    """Returns once its log says so."""
     options = ["collect", "--broker", broker.url, "--db", url, "--web", web]
     command = [sys.executable, "-m", "trapline", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             log = ""
-            while "is subscribed" not in log:
+            while until not in log:
                 log += (line := process.stderr.readline())
                 assert line, log
             process.links = re.findall(r"(http://\S+)/", log)
@@ -163,7 +163,7 @@ def measure_ingest(number, frames, broker):
         }
         for kind, (url, database) in timed.items():
             before = children_cpu_s()
-            with collector(broker, url):
+            with collector(broker, url, until="connecting"):
                 started = time.perf_counter()
                 while True:
                     with database.reading() as connection:
@@ -179,7 +179,8 @@ def measure_ingest(number, frames, broker):
         for kind, (url, database) in killed.items():
             with ExitStack() as group:
                 victim, *_ = [
-                    group.enter_context(collector(broker, url)) for _ in range(sharing[kind])
+                    group.enter_context(collector(broker, url, until="connecting"))
+                    for _ in range(sharing[kind])
                 ]
                 wait_until(lambda db=database: message_count(db) >= durable // 3, 120)
                 victim.kill()
@@ -214,7 +215,7 @@ def measure_pages(number, broker):
                 (home,) = process.links
                 for path in ("/", "/traps", "/traps/one?id=year&days=365", "/data"):
                     times = []
-                    for _ in range(7):
+                    for _ in range(9):
                         started = time.perf_counter()
                         page = fetch(home + path).read()
                         times.append(1000 * (time.perf_counter() - started))
@@ -222,7 +223,7 @@ def measure_pages(number, broker):
                     size = sum(len(fetch(home + p.replace("&amp;", "&")).read()) for p in parts)
                     print(
                         f"  {kind:<11}{path:<29}median {statistics.median(times):4.0f} ms, "
-                        f"worst {max(times):4.0f}; "
+                        f"first {times[0]:4.0f}, worst {max(times):4.0f}; "
                         f"first view {(len(page) + size) / 1000:.0f} kB"
                     )
 

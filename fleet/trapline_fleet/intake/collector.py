@@ -51,6 +51,8 @@ class Collector:
         subscription = Subscription(self._login, f"{name}{place.number}", group)
         try:
             subscription.open()
+            while not (subscription.is_subscribed or self._stopping.is_set()):
+                self._take_batch(subscription)
             self._has_connected = True
             log.info("collector %d is subscribed at %s", place.number + 1, self._login)
             self._collect(subscription, place)
@@ -60,19 +62,23 @@ class Collector:
     def _collect(self, subscription: Subscription, place: Place) -> None:
         ask_due = pulse_due = 0.0
         while not self._stopping.is_set():
-            if batch := subscription.receive(_WAIT_S):
-                store_batch(self._database, batch, time.time())
-                subscription.acknowledge()
+            size = self._take_batch(subscription)
             if time.monotonic() >= pulse_due:
                 pulse_due = time.monotonic() + PULSE_S
                 with self._database.writing() as connection:
                     FACTS.put(connection, [("pulse", str(time.time()))])
-            if time.monotonic() >= ask_due and len(batch) < _BACKLOG:
+            if time.monotonic() >= ask_due and size < _BACKLOG:
                 ask_due = time.monotonic() + _ASK_EVERY_S
                 place.confirm()
                 for topic, payload in due_requests(self._database, time.time()):
                     subscription.publish(topic, payload)
             self._trouble, self._pause_s = None, _FIRST_PAUSE_S
+
+    def _take_batch(self, subscription: Subscription) -> int:
+        if batch := subscription.receive(_WAIT_S):
+            store_batch(self._database, batch, time.time())
+            subscription.acknowledge()
+        return len(batch)
 
     def _pause(self, trouble: str) -> None:
         if trouble != self._trouble:

@@ -45,7 +45,8 @@ class Subscription:
 
     def __init__(self, login: Login, client_id: str, group: str | None) -> None:
         self._login, self._group = login, group
-        self._is_subscribed = False
+        # The broker confirms the subscription only after the messages that were waiting.
+        self._is_connected = self.is_subscribed = False
         self._refusal: str | None = None
         self._last_refusal_of_command = ""
         session = {} if login.is_v5 else {"clean_session": False}
@@ -65,7 +66,7 @@ class Subscription:
         except OSError as error:
             raise BrokerError(f"cannot be reached ({error})") from None
         deadline = time.monotonic() + _CONNECT_S
-        while not self._is_subscribed:
+        while not self._is_connected:
             self._check(self._inbox.poll(0.1))
             if time.monotonic() > deadline:
                 raise BrokerError("does not answer; check mqtt:// against mqtts://")
@@ -94,10 +95,11 @@ class Subscription:
         if self._refusal:
             raise RefusedError(self._refusal)
         if outcome:
-            hint = "" if self._is_subscribed else " at once; check mqtt:// against mqtts://"
+            hint = "" if self._is_connected else " at once; check mqtt:// against mqtts://"
             raise BrokerError(f"dropped the connection{hint}")
 
     def _on_connect(self, client: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
+        self._is_connected = not reason.is_failure
         if reason.is_failure:
             self._refusal = f"refused the connection ({reason})"
         elif not self._group:
@@ -111,7 +113,7 @@ class Subscription:
             client.unsubscribe(retained)
 
     def _on_subscribe(self, _c: Client, _u: Any, _m: int, reasons: Sequence[Any], _p: Any) -> None:
-        self._is_subscribed = True
+        self.is_subscribed = True
         if failure := next((reason for reason in reasons if reason.is_failure), None):
             self._refusal = f"refused the subscription ({failure})"
 
