@@ -32,7 +32,7 @@ nvidia: .venv-nvidia/ready
 # Separate environments, so that the demo never waits for torch.
 .venv/ready: PACKAGE = .
 .venv-dev/ready: PACKAGE = .[train,fleet,dev]
-.venv-oldest/ready: PACKAGE = .[dev]
+.venv-oldest/ready: PACKAGE = .[test]
 .venv-oldest/ready: PINS = 'numpy==1.24.*' 'opencv-python-headless==4.8.*'
 .venv-oldest/ready: PYTHON = $(OLDEST_PYTHON)
 .venv/ready .venv-dev/ready .venv-oldest/ready: pyproject.toml
