@@ -23,28 +23,36 @@
   function markEvents(plot, trend) {
     const { ctx, bbox } = plot;
     const px = uPlot.pxRatio;
-    const flags = new Map();
+    // Where lines would hide the data, they shrink to ticks: notes above, cards below.
+    const length = trend.events.length * 25 * px > bbox.width ? 12 * px : bbox.height;
+    const flags = [];
     let notes = 0;
     ctx.save();
-    for (const event of trend.events) {
-      const x = plot.valToPos(seconds(event.date), "x", true);
-      ctx.strokeStyle = "#000";
-      ctx.lineWidth = px;
-      ctx.setLineDash(event.is_card ? [2 * px, 4 * px] : []);
+    [ctx.strokeStyle, ctx.lineWidth] = ["#000", 1.5 * px];
+    for (const { date, is_card } of trend.events) {
+      // Apart, since a card is often changed on the day of a note.
+      const x = plot.valToPos(seconds(date), "x", true) - (is_card ? 3 * px : 0);
+      const top = is_card ? bbox.top + bbox.height - length : bbox.top;
+      ctx.setLineDash(is_card ? [2 * px, 3 * px] : []);
       ctx.beginPath();
-      ctx.moveTo(x, bbox.top);
-      ctx.lineTo(x, bbox.top + bbox.height);
+      ctx.moveTo(x, top);
+      ctx.lineTo(x, top + length);
       ctx.stroke();
-      if (!event.is_card) flags.set(x, [...(flags.get(x) ?? []), ++notes]);
+      if (is_card) continue;
+      notes += 1;
+      if (flags.length && x - flags.at(-1).x < 50 * px) flags.at(-1).last = notes;
+      else flags.push({ x, first: notes, last: notes });
     }
-    ctx.font = `700 ${14 * px}px system-ui, sans-serif`;
-    [ctx.textAlign, ctx.textBaseline] = ["center", "middle"];
-    for (const [x, numbers] of flags) {
-      const width = ctx.measureText(numbers.join()).width + 10 * px;
+    ctx.font = `700 ${13 * px}px system-ui, sans-serif`;
+    ctx.textBaseline = "middle";
+    for (const { x, first, last } of flags) {
+      const text = first === last ? `${first}` : `${first}-${last}`;
+      const width = ctx.measureText(text).width + 8 * px;
+      const left = Math.min(x - 8 * px, ctx.canvas.width - width);
       ctx.fillStyle = "#000";
-      ctx.fillRect(x - width / 2, bbox.top - 20 * px, width, 20 * px);
-      ctx.fillStyle = "#fff";
-      ctx.fillText(numbers.join(), x, bbox.top - 9 * px);
+      ctx.fillRect(left, bbox.top - 20 * px, width, 20 * px);
+      [ctx.fillStyle, ctx.textAlign] = ["#fff", "left"];
+      ctx.fillText(text, left + 4 * px, bbox.top - 9 * px);
     }
     ctx.restore();
   }

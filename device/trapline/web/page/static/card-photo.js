@@ -13,6 +13,7 @@ if (document.getElementById("card")) {
   const ROLES = ["pest", "beneficial", "unspecified", "unnamed"];
   const colours = Object.fromEntries(ROLES.map((role) => [role, styles.getPropertyValue(`--${role}`)]));
   const MAX_NAMES = 20;
+  const CROWDED_PX = 18;
   const REACH_PX = 28;
   const zoom = Panzoom(photo, { minScale: 1, maxScale: 30, step: 0.6, contain: "outside", touchAction: "pan-y", cursor: "pointer" });
   let chosen = null;
@@ -50,8 +51,15 @@ if (document.getElementById("card")) {
     pen.font = "700 14px system-ui, sans-serif";
     [pen.textAlign, pen.lineJoin] = ["center", "round"];
     const visible = isMarked ? placed() : [];
-    const width = visible.length > 300 ? 1 : 2;
+    const isCrowded = visible.length * CROWDED_PX ** 2 > canvas.clientWidth * canvas.clientHeight;
+    const width = isCrowded ? 1 : 2;
     for (const { mark, x, y, radius } of visible) {
+      // Outlines would hide the card, so only what needs a look keeps one.
+      if (isCrowded && !mark.isNew && mark.role !== "unnamed") {
+        pen.fillStyle = colours[mark.role];
+        pen.fillRect(x - 1, y - 1, 2, 2);
+        continue;
+      }
       outline(pen, mark.role, x, y, radius);
       if (mark.isNew) {
         [pen.strokeStyle, pen.lineWidth] = ["#fff", 3.5 * width];
