@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+# In many countries a spreadsheet also begins a cell after a semicolon.
+_FORMULA = re.compile(r"(?:^|(?<=;))(?=\s*[=+\-@])")
 Cell = str | float | None
 
 
@@ -31,8 +33,11 @@ def write_csv(file: TextIO, rows: Iterable[Iterable[Cell]]) -> None:
 
 
 def _inert(cell: Cell) -> Cell:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" + one_line(str(cell)) if is_formula else cell
+    return one_line(_FORMULA.sub("'", cell)) if isinstance(cell, str) else cell
+
+
+def is_formula(text: str) -> bool:
+    return bool(_FORMULA.search(text))
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:

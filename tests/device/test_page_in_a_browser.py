@@ -13,7 +13,7 @@ from scenes import SIZE, photo, scatter
 from trapline.simulator import weather
 
 INSECTS = scatter(9)
-MARKUP = "=<img src=x onerror=alert(1)></script>\"'/#+"
+MARKUP = "=<img src=x onerror=alert(1)></script>\"'/#+;=1"
 expect.set_options(timeout=30_000)
 
 
@@ -101,7 +101,7 @@ def test_a_change_of_card_and_its_undo(browser, site):
 
 @pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
 def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
-    label, fly = "=1+1 #&amp;'" + "w" * 40, site.catches(None)[-1]
+    label, fly = "a=1+1 #&amp;'" + "w" * 40, site.catches(None)[-1]
     site.name([fly], label, role="pest")
     with tab(browser, size) as page:
         asked = []
@@ -128,7 +128,7 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
         assert [url for url, status in asked if status >= 400 or not url.startswith(site.url)] == []
 
     header, *days = csv.reader(io.StringIO(site.client.get("/trend/days.csv").text))
-    assert (f"'{label}" in header, days[-1][-1]) == (True, f"'{MARKUP}")
+    assert (label in header, days[-1][-1]) == (True, f"'{MARKUP}".replace(";=", ";'="))
 
 
 def test_a_blind_camera_shows_no_zero_but_its_cause_and_remedy(browser, start_site):

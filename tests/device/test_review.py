@@ -113,12 +113,18 @@ def test_the_export_is_a_folder_a_class_and_follows_later_changes(site, trapline
     out, (fly, other) = tmp_path / "reviewed", site.catches(None)
     command = ["review", "--state", site.config.state, "--out"]
     card_id = site.cards()[0].card_id
-    site.name([fly, other], "thrips")
+    site.name([fly, other], "thrips", role="pest")
     assert trapline(*command, out).status == 0
     (out / "thrips/another-trap.1.jpg").touch()
     site.name([other], "debris")
     assert trapline(*command, out).status == 0
-    ours = ["crops.toml", f"debris/{card_id}.{other}.jpg", f"thrips/{card_id}.{fly}.jpg"]
+    ours = [
+        "crops.toml",
+        f"debris/{card_id}.{other}.jpg",
+        f"thrips/{card_id}.{fly}.jpg",
+        "species.csv",
+    ]
+    assert (out / "species.csv").read_text() == "label,name,role\nthrips,thrips,pest\n"
     found = {str(path.relative_to(out)) for path in out.rglob("*") if path.is_file()}
     assert found == {*ours, "thrips/another-trap.1.jpg"}
     archive = zipfile.ZipFile(io.BytesIO(site.client.get("/review/reviewed.zip").data))
@@ -135,9 +141,25 @@ def test_the_export_is_a_folder_a_class_and_follows_later_changes(site, trapline
 
 
 @pytest.mark.parametrize(
-    "label", ["", " ", "..", ".a", "a.", "a\\b", "a\0", "a\u202e", "NUL", "<b>", 'a"', "x" * 61]
+    "label",
+    [
+        "",
+        " ",
+        "..",
+        ".a",
+        "a.",
+        "a\\b",
+        "a\0",
+        "a\u202e",
+        "NUL",
+        "=1+1",
+        "a; -1",
+        "<b>",
+        'a"',
+        "x" * 61,
+    ],
 )
-def test_a_label_that_cannot_name_a_folder_is_refused(tmp_path, label):
+def test_a_label_that_would_not_stay_text_is_refused(tmp_path, label):
     with open_store(tmp_path) as db:
         with pytest.raises(ChangeError, match="species' name"):
             resolve_label(db, label, "pest")

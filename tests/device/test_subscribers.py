@@ -17,7 +17,7 @@ from trapline.mqtt.link import Link
 from trapline.simulator import weather
 
 ROOT = Path(__file__).parents[2]
-AWKWARD = "=1+1 #{{ 7 }}'é"
+AWKWARD = "a=1+1 #{{ 7 }}'é"
 
 
 def test_the_manuals_ten_lines_print_a_traps_counts(broker, start_site):

@@ -1,8 +1,11 @@
 """What people have named, as a folder a class that `trapline train` reads."""
 
+import csv
+import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -11,15 +14,18 @@ from sqlite_utils import Database
 from trapline.errors import ConfigError
 from trapline.files import make_folder, write_whole
 from trapline.ledger.crops import MARGIN
-from trapline.ledger.species import folder_fault
+from trapline.ledger.species import folder_fault, roles
+from trapline.mqtt.messages import DEBRIS
+from trapline.text import is_formula
 
-SETTINGS = "crops.toml"
+SETTINGS, SPECIES = "crops.toml", "species.csv"
 # For a query that joins `crops`. A merged card's catches are duplicates.
 REVIEWED = (
     "corrections CROSS JOIN catches ON catches.id = corrections.catch_id "
     "CROSS JOIN cards ON cards.id = card_id AND merged_into IS NULL "
     "LEFT JOIN crops ON crops.catch_id = catches.id"
 )
+Row = dict[str, str]
 
 
 class ReviewedSet:
@@ -41,7 +47,7 @@ class ReviewedSet:
 
     def write_zip(self, file: IO[bytes]) -> None:
         with zipfile.ZipFile(file, "w") as archive:
-            for name, data in self._files():
+            for name, data in self._files(earlier_species={}):
                 archive.writestr(f"reviewed/{name}", data)
 
     def write_folder(self, folder: Path) -> None:
@@ -52,7 +58,7 @@ class ReviewedSet:
         ):
             raise ConfigError(f"{folder} holds something else; give an empty or a new folder")
         written = []
-        for name, data in self._files():
+        for name, data in self._files(_read_species(folder)):
             make_folder((folder / name).parent)
             write_whole(folder / name, data)
             written.append((folder / name).stat().st_ino)
@@ -65,12 +71,39 @@ class ReviewedSet:
                 with suppress(OSError):
                     path.parent.rmdir()
 
-    def _files(self) -> Iterator[tuple[str, bytes]]:
+    def _species(self, earlier: dict[str, Row]) -> bytes:
+        """Training reads cells as they are, so a model's label that is a formula gets no row."""
+        rows = dict(earlier)
+        for label, role in roles(self._db).items():
+            if label in self.counts and label != DEBRIS and not is_formula(label):
+                row = rows.setdefault(label, {"label": label, "name": label})
+                row["role"] = row.get("role", "") if role == "unspecified" else role
+        columns = dict.fromkeys(("label", "name", "role", *chain(*rows.values())))
+        table = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
+        table.writeheader()
+        table.writerows(rows.values())
+        return text.getvalue().encode()
+
+    def _files(self, earlier_species: dict[str, Row]) -> Iterator[tuple[str, bytes]]:
         yield SETTINGS, _settings()
+        yield SPECIES, self._species(earlier_species)
         query = f"SELECT label, card_id, catches.id, jpeg FROM {REVIEWED} WHERE jpeg IS NOT NULL"
         for label, card_id, catch_id, jpeg in self._db.execute(query):
             if label in self.counts:
                 yield f"{label}/{card_id.replace('.', '')}.{catch_id}.jpg", jpeg
+
+
+def _read_species(folder: Path) -> dict[str, Row]:
+    """What other traps, or a person, have written there."""
+    try:
+        text = (folder / SPECIES).read_text(encoding="utf-8-sig")
+        return {row["label"]: row for row in csv.DictReader(io.StringIO(text))}
+    except FileNotFoundError:
+        return {}
+    except (KeyError, UnicodeDecodeError, csv.Error):
+        raise ConfigError(
+            f"{folder / SPECIES} is not UTF-8 with commas and a column `label`; mend or remove it"
+        ) from None
 
 
 def _settings() -> bytes:

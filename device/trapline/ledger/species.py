@@ -10,6 +10,7 @@ from sqlite_utils import Database
 from trapline.bundle import Species
 from trapline.errors import ChangeError
 from trapline.mqtt.messages import DEBRIS, MAX_BYTES, Role
+from trapline.text import is_formula
 
 MAX_LABEL_CHARS = 60
 # For all labels together. A `counts` message lists each four times, and must fit.
@@ -54,6 +55,8 @@ def resolve_label(db: Database, typed: str, role: Role) -> str:
             return other
     if fault := folder_fault(label):
         raise ChangeError(f"{label!r} cannot be a species' name: {fault}")
+    if is_formula(label):
+        raise ChangeError(f"{label!r} cannot be a species' name: a spreadsheet would run it")
     if len(label) > MAX_LABEL_CHARS:
         raise ChangeError(f"a species' name has up to {MAX_LABEL_CHARS} characters")
     if len(json.dumps(dict.fromkeys([*known, label], 999_999))) > _MAX_LABEL_BYTES:
@@ -74,7 +77,7 @@ def folder_fault(label: str) -> str | None:
         return f"a folder whose name begins with {label[0]!r} or ends in a space is passed over"
     if label.endswith("."):
         return "Windows drops the full stop at the end of a folder's name; leave it out"
-    if _WINDOWS_DEVICE.fullmatch(label) or label.casefold() == "crops.toml":
+    if _WINDOWS_DEVICE.fullmatch(label) or label.casefold() in ("crops.toml", "species.csv"):
         return "no folder can have that name"
     if len(label.encode()) > 255:
         return "it is too long for a folder's name"

@@ -32,11 +32,16 @@ class Layout:
 @dataclass
 class CardPhoto:
     layout: Layout
-    pixels: Pixels
+    # None for one that was saved, which has only its full JPEG.
+    pixels: Pixels | None
     _jpegs: dict[bool, bytes] = field(default_factory=dict)
 
     def jpeg(self, full: bool) -> bytes:
         if full not in self._jpegs:
+            if self.pixels is None:
+                self.pixels = simplejpeg.decode_jpeg(
+                    self._jpegs[True], "BGR", min_width=_OVERVIEW_PX, min_height=1
+                )
             pixels = _shrunk(self.pixels, _FULL_PX if full else _OVERVIEW_PX)
             for quality in (85, 65, 45, 25):
                 self._jpegs[full] = _jpeg(pixels, quality)
@@ -59,8 +64,7 @@ class CardPhoto:
         places = dict(zip(saved["ids"].tolist(), saved["boxes"].tolist(), strict=True))
         width, height = saved["size"].tolist()
         layout = Layout(str(saved["card_id"]), str(saved["time"]), (width, height), places)
-        jpeg = saved["jpeg"].tobytes()
-        return cls(layout, simplejpeg.decode_jpeg(jpeg, "BGR"), {True: jpeg})
+        return cls(layout, None, {True: saved["jpeg"].tobytes()})
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ if (document.getElementById("card")) {
   const colours = Object.fromEntries(ROLES.map((role) => [role, styles.getPropertyValue(`--${role}`)]));
   const MAX_NAMES = 20;
   const CROWDED_PX = 18;
-  const REACH_PX = 28;
+  const REACH_PX = 40;
   const zoom = Panzoom(photo, { minScale: 1, maxScale: 30, step: 0.6, contain: "outside", touchAction: "pan-y", cursor: "pointer" });
   let chosen = null;
   let isMarked = true;
