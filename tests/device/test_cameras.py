@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 import pytest
 
+from broker import wait_until
 from replay import replay, total
 from scenes import SIZE, exposed, insect, photo, scatter
 from trapline import clock
@@ -159,6 +160,21 @@ def test_each_capture_from_a_stream_shows_the_present(stream):
     camera = camera_of(stream.url, warm_up_s=0.5)
     for stream.level in (80, 200):
         assert grab(camera).mean() == pytest.approx(stream.level, abs=3)
+
+
+def test_a_live_view_follows_a_stream_and_yields_to_a_capture(stream):
+    def shown():
+        camera.viewfinder.watch(lambda pixels: levels.append(round(pixels.mean(), -1)))
+        camera.viewfinder.tend()
+        return levels[-1:]
+
+    camera, levels = camera_of(stream.url, warm_up_s=0.5), []
+    camera.schedule.advance(captured=True)
+    for stream.level in (80, 200):
+        wait_until(lambda: shown() == [stream.level])
+    viewer = camera.viewfinder._worker.process
+    assert grab(camera).mean() == pytest.approx(200, abs=3)
+    assert viewer.poll() is not None
 
 
 def test_a_snapshot_address_works(tmp_path):

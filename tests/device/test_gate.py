@@ -27,3 +27,17 @@ def test_decisions(counter, votes, above_threshold, label, abstention, taxon):
     insect = decide(np.array([*votes, score]), counter.manifest)
     assert (insect.label, insect.abstention, insect.taxon) == (label, abstention, taxon)
     assert insect.confidence == max(votes)
+
+
+@pytest.mark.parametrize(
+    ("votes", "score", "guess"),
+    [
+        ([0.1, 0.5, 0.4], -1, "macrolophus"),
+        ([0.2, 0.45, 0.35], -1, None),
+        ([0.0, 0.6, 0.4], 1, None),
+        ([0.0, 1.0, 0.0], -1, None),
+    ],
+)
+def test_only_an_uncertain_insect_with_half_of_the_vote_has_a_guess(counter, votes, score, guess):
+    score += counter.manifest.classifier.energy_threshold
+    assert decide(np.array([*votes, score]), counter.manifest).guess == guess
