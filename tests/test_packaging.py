@@ -35,6 +35,8 @@ def test_an_install_works_outside_the_checkout(tmp_path, source):
     assert '"whitefly": 24' in python(site / "bin/trapline", "demo", **outside)
     assert (site / "trapline_training/run.py").exists()
     assert (site / "trapline_export/bundle.py").exists()
+    assert (site / "trapline_training/evaluation/report.html").exists()
+    assert (site / "trapline_fleet/web/templates/trap.html").exists()
 
 
 def test_the_device_package_loads_nothing_of_the_workstation():
@@ -48,6 +50,7 @@ print(*sys.modules)
     loaded = set(python("-c", script).split())
     assert "trapline.cli.workstation" in loaded
     assert not loaded & {"torch", "timm", "ultralytics", "trapline_training", "trapline_export"}
+    assert "trapline_fleet" not in loaded
 
 
 def test_counting_leaves_nothing_in_the_home_folder(tmp_path):
@@ -69,11 +72,14 @@ def test_a_missing_extra_is_named(trapline, monkeypatch, tmp_path):
     assert "[train]" in done.err
 
 
+def subcommands(parser):
+    actions = (one for one in parser._actions if isinstance(one, argparse._SubParsersAction))
+    return next((action.choices for action in actions), {})
+
+
 def test_every_command_and_option_is_documented():
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
-    (commands,) = (a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction))
-    for name, command in commands.choices.items():
+    for name, command in subcommands(build_parser()).items():
         (synopsis,) = re.findall(rf"```text\n(trapline {name}\b[^`]*)```", manual)
-        assert set(re.findall(r"--[\w-]+", synopsis)) == set(
-            re.findall(r"--[\w-]+", command.format_usage())
-        )
+        usage = "".join(one.format_usage() for one in [command, *subcommands(command).values()])
+        assert set(re.findall(r"--[\w-]+", synopsis)) == set(re.findall(r"--[\w-]+", usage))

@@ -14,11 +14,13 @@ from trapline_export.agreement import Sample
 from trapline_export.gates import Gate
 from trapline_export.staging import Staged, stage, write_manifest
 from trapline_export.variants import Trials, spread
+from trapline_training.data.folder import refuse_inside
 from trapline_training.data.labels import LabelledPhoto
 from trapline_training.evaluation.measure import measure
 from trapline_training.evaluation.report import write_report
 from trapline_training.evaluation.subject import Subject
 from trapline_training.evaluation.trial import own_trial
+from trapline_training.record import read_record
 from trapline_training.scoring import boxes_of
 
 LOWER_PRECISIONS: tuple[Precision, ...] = ("fp16", "int8")
@@ -37,6 +39,7 @@ def export(
 
     The report is returned, and written into the run: it holds pictures that a bundle should not.
     """
+    refuse_inside(out, read_record(run).data)
     make_folder(out)
     with tempfile.TemporaryDirectory(dir=out, prefix=".") as scratch:
         folder = Path(scratch)

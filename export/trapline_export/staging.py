@@ -20,6 +20,7 @@ from trapline.bundle import (
     load_bundle,
     sha256_of,
 )
+from trapline.errors import ConfigError
 from trapline.runners import Runner
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.crop import crop
@@ -32,7 +33,6 @@ from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Voter
 from trapline_training.data.labels import DataError, Kind, Vocabulary
 from trapline_training.data.split import Split, classes_of
-from trapline_training.evaluation.subject import fingerprint
 from trapline_training.recipe import STARTER_DETECTOR, Recipe
 from trapline_training.record import load_classifier, load_detector, read_record
 
@@ -51,6 +51,8 @@ class Staged:
 def stage(run: Path, folder: Path, gate: Gate = "energy") -> Staged:
     """The folder becomes a bundle, though its decisions are not yet checked against torch's."""
     record = read_record(run)
+    if gate == "softmax" and len(Vocabulary(record.recipe).species) == 1:
+        raise ConfigError("with one species softmax is always 1, so it cannot be the gate")
     recipe, parts = record.recipe, record.photos()
     sources: Runners = {
         "detector": _write_detector(run, recipe, parts, folder),
@@ -152,7 +154,7 @@ def training_figures(recipe: Recipe, parts: Split, lender: Manifest | None) -> d
     """What `trapline evaluate` needs to know. The lender is the bundle whose detector this has."""
     vocabulary = Vocabulary(recipe)
     sizes = classes_of(parts.training, vocabulary)
-    seen = {fingerprint(photo.path) for photo in parts.training + parts.calibration}
+    seen = {photo.fingerprint for photo in parts.training + parts.calibration}
     seen.update(lender.figures["training"]["photos"].split() if lender else ())
     return {
         "examples": {label: sizes[label] for label in vocabulary.labels},

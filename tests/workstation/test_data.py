@@ -78,6 +78,8 @@ def test_coco_and_csv_add_up(tmp_path, delimiter):
         ("a.txt", "0 50 30 10 10", "from 0 to 1"),
         ("a.txt", "0 0,5 0,5 0,1 0,1", "line 1"),
         ("a.json", '[{"annotation_id": 1}]', "JSON-MIN"),
+        ("a.csv", HEADER + "a.jpg,WF,30,30,5,5", "not xmin, ymin"),
+        ("a.csv", HEADER + "a.jpg,WF,.3,.3,.5,.5", "in pixels"),
         ("a.tfrecord", "...", "no labels in a known format"),
     ],
 )

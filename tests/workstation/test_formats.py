@@ -69,6 +69,8 @@ PERCENT = {"x": 10, "y": 10, "width": 20, "height": 30}
         },
         coco(bbox=[20, 10, 40, 30], segmentation={"counts": [1]}),
         coco(bbox=[25, 5, 30, 40], attributes={"rotation": 90}),
+        {"0a1b2c3d-A.txt": "0.0e+00 2.0e-01 .25 .2 .3", "_darknet.labels": "WF"},
+        {"a.csv": "filename,class,xmin,ymin,xmax,ymax\na.jpg,WF,20,10,60,40", "sites.csv": "a,b"},
         coco(segmentation=[[20, 10, 60, 10, 20, 40]]),
         cvat('<box label="WF" xtl="25" ytl="5" xbr="55" ybr="45" rotation="90"/>'),
         cvat('<ellipse label="WF" cx="40" cy="25" rx="20" ry="15"/>'),
@@ -94,6 +96,27 @@ def test_photos_of_one_name_each_get_their_own_labels(tmp_path, layout):
         images, labels = (layout.format(kind=kind, part=part) for kind in ("images", "labels"))
         write(tmp_path, {f"{images}/1.jpg": None, f"{labels}/1.txt": text})
     assert [len(photo.marks) for photo in read_folder(tmp_path)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"x/a.jpg": None, "x/a.txt": "", "y/a.txt": "0 .5 .5 .1 .1"}, "photo of one is missing"),
+        ({"a.jpg": None, "a.txt": "", "classes.txt": "a", "d.yaml": "names: [b]"}, "differently"),
+        ({"x/a/1.jpg": None, "y/a/1.jpg": None}, "subfolders of their own"),
+        ({"x/1.jpg": None, "y/2.jpg": None, "via.json": {}}, "no known label format"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(tmp_path, files, cause):
+    write(tmp_path, files)
+    with pytest.raises(DataError, match=cause):
+        read_folder(tmp_path)
+
+
+@pytest.mark.parametrize("wrapper", ["images", "zip/set/training"])
+def test_classes_are_found_inside_other_folders(tmp_path, wrapper):
+    write(tmp_path, dict.fromkeys(f"{wrapper}/{name}/{name}.1.jpg" for name in "ab"))
+    assert survey_folder(tmp_path).boxes == {"a": 1, "b": 1}
 
 
 def test_a_label_file_that_could_mean_two_photos_is_refused(tmp_path):

@@ -71,6 +71,6 @@ def test_confidence_figures():
 def test_intervals_allow_for_few_insects_and_unlike_cards():
     assert share(0, 10)["interval"][1] == pytest.approx(0.2775, abs=1e-3)
     even, uneven = ([[9, 10]] * 10, [[10, 10]] * 9 + [[0, 10]])
-    assert resampled(even, np.divide)["interval"] == [0.9, 0.9]
+    assert resampled(even, np.divide)["interval"] is None
     assert resampled(uneven, np.divide)["interval"] == [0.7, 1]
     assert resampled(even[:4], np.divide) == {"value": 0.9, "interval": None}

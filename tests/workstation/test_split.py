@@ -9,7 +9,7 @@ from trapline.errors import ConfigError
 from trapline_training.data.folder import read_folder
 from trapline_training.data.groups import near_duplicates
 from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Vocabulary, with_species
-from trapline_training.data.species_file import with_species_files
+from trapline_training.data.species_file import species_files, with_species_files
 from trapline_training.data.split import classes_of, split
 from trapline_training.recipe import Recipe
 
@@ -80,14 +80,23 @@ def test_a_mirrored_and_shrunk_copy_of_a_test_picture_is_not_trained_on(tmp_path
 def test_a_misspelt_label_is_refused(photo_of):
     with pytest.raises(ConfigError, match="Wf"):
         with_species(Recipe(species={"WF": {"label": "whitefly"}}), [photo_of("a.jpg", "Wf")])
-    with pytest.raises(DataError, match="spelling"):
-        with_species(Recipe(), [photo_of("a.jpg", "white fly", "Whitefly")])
+    for labels in (("white fly", "Whitefly"), ("WF", "Insect")):
+        with pytest.raises(DataError, match="spelling"):
+            with_species(Recipe(), [photo_of("a.jpg", *labels)])
+
+
+def test_labels_of_one_species_add_up_and_may_not_disagree():
+    full = {"label": "whitefly", "role": "pest", "taxonomy": ("Hemiptera",)}
+    (species,) = Vocabulary(Recipe(species={"WF": full, "wfly": {"label": "whitefly"}})).species
+    assert species.model_dump() == full
+    with pytest.raises(ConfigError, match="both pest and beneficial"):
+        Vocabulary(Recipe(species={"WF": full, "wfly": {**full, "role": "beneficial"}}))
 
 
 def test_a_species_file_gives_names_roles_and_taxonomy(tmp_path):
     rows = "Label;Name;Role;Order;Family\nWF;whitefly;Pest;Hemiptera;Aleyrodidae\nfly;;other\nMR"
-    (tmp_path / "species.csv").write_text(rows, encoding="utf-8-sig")
-    recipe = with_species_files(Recipe(), [tmp_path], None)
+    (tmp_path / "Species.csv").write_text(rows, encoding="utf-8-sig")
+    recipe = with_species_files(Recipe(), species_files([tmp_path]))
     assert [tuple(one.model_dump().values()) for one in recipe.species.values()] == [
         ("whitefly", "pest", ("Hemiptera", "Aleyrodidae")),
         ("MR", "unspecified", ()),

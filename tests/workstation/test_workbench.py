@@ -84,6 +84,8 @@ def test_a_bundle_is_measured_on_any_set(careless, trapline, tmp_path, browser):
     # Flies get a label that the model lacks.
     labels = {"whitefly": "WF", "macrolophus": MIRID, "fly": "housefly"}
     cards = write_cards(tmp_path / "cards", [50, 51], UNSEEN, labels.get)
+    (cards / "copy.jpg").write_bytes((cards / "card50.jpg").read_bytes())
+    (cards / "copy.txt").write_text("")
     cv2.imwrite(str(cards / "card51.jpg"), cv2.imread(str(cards / "card51.jpg")) // 40)
     (noise := tmp_path / "noise").mkdir()
     cv2.imwrite(str(noise / "a.png"), np.random.default_rng(0).integers(0, 255, (40, 50, 3), "u1"))
@@ -93,8 +95,9 @@ def test_a_bundle_is_measured_on_any_set(careless, trapline, tmp_path, browser):
     usable, dark = report["cards"]["photos"]
     assert usable["counted"] == Counter(careless / "bundle").count(cards / "card50.jpg").counts
     assert (dark["quality"], dark["counted"]) == ("dark", None)
+    assert "refuses 1 of 2 as dark" in report["verdict"]["checks"][0]["finding"]
     assert report["cards"]["counts"]["whitefly"]["labelled"] == 12
-    assert [one["named"]["of"] for one in report["strangers"].values()] == [8, 1]
+    assert [one["named"]["of"] for one in report["strangers"].values()] == [4, 1]
     assert set(report["strangers"][str(noise)]["scores"]) == {"softmax", "mahalanobis", "energy"}
     assert (report["vote"]["passes"], report["vote"]["accuracy"]["of"]) == (100, 4)
     with browsing.tab(browser, browsing.PHONE) as page:

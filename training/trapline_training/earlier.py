@@ -12,7 +12,7 @@ from trapline_training.data.labels import LabelledPhoto, Vocabulary
 from trapline_training.detector.network import Detector
 from trapline_training.detector.train import DETECTOR
 from trapline_training.recipe import ClassifierRecipe, Recipe
-from trapline_training.record import load_classifier, load_detector, read_record
+from trapline_training.record import RECORD, load_classifier, load_detector, read_record
 
 
 class Earlier:
@@ -27,7 +27,18 @@ class Earlier:
         if "recipe" in given.model_fields_set:
             shape = "model", "crop_px", "crop_margin", "pretrained"
             settings["classifier"] = {key: settings["classifier"][key] for key in shape}
+        # A run that had no cards borrowed the starter's detector, and did not choose it.
+        if not self.record.had_cards:
+            del settings["detector"]["model"]
         return settings
+
+    @property
+    def has_detector(self) -> bool:
+        return self._detector is not None
+
+    def edited(self, files: list[Path]) -> list[Path]:
+        began = (self.folder / RECORD).stat().st_mtime_ns
+        return [path for path in files if path.stat().st_mtime_ns > began]
 
     def has_new_cards(self, training: list[LabelledPhoto]) -> bool:
         known = set(self.record.training)
@@ -43,7 +54,7 @@ class Earlier:
         """Give new networks its weights. Return the outputs that it has none for."""
         before = self.record.recipe
         if recipe.classifier.model != before.classifier.model or (
-            detector and recipe.detector.model != before.detector.model
+            detector and self._detector and recipe.detector.model != before.detector.model
         ):
             raise ConfigError(f"--from needs the models of {self.folder}; leave `model` as it was")
         if detector and self._detector:

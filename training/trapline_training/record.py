@@ -28,8 +28,9 @@ class RunRecord(Strict):
     test: tuple[Path, ...] = ()
     # The run whose weights it began with.
     start: Path | None = None
-    # Of every label, so that a checkpoint does not go on with other ones.
-    labels_digest: str = ""
+    # Of every photo and label, so that a checkpoint does not go on with other ones.
+    data_digest: str = ""
+    had_cards: bool = True
     found: Found = Field(default_factory=dict)
 
     @property

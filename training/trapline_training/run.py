@@ -14,11 +14,11 @@ from trapline_training.classifier.crops import CropMaker
 from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import aim_head, train_classifier
-from trapline_training.data.folder import read_folders
+from trapline_training.data.folder import read_folders, refuse_inside
 from trapline_training.data.labels import DataError, LabelledPhoto, Shot, Vocabulary, with_species
 from trapline_training.data.library import Library
 from trapline_training.data.sheet import write_sheet
-from trapline_training.data.species_file import with_species_files
+from trapline_training.data.species_file import species_files, with_species_files
 from trapline_training.data.split import classes_of, split
 from trapline_training.data.unlabelled import Found, find_unlabelled, only_found, with_found
 from trapline_training.detector.network import new_detector
@@ -65,10 +65,11 @@ def train(
     composes = settings.views == "trapline" and any(p.shot is not Shot.PICTURE for p in training)
     library = Library(training, recipe) if detector or composes else None
     if detector and library:
-        if earlier and not earlier.has_new_cards(training):
+        tuned = earlier is not None and earlier.has_detector
+        if earlier and tuned and not earlier.has_new_cards(training):
             ranks.on_first(lambda: earlier.copy_detector(folder))
         else:
-            train_detector(detector, library, recipe, folder, finish_only=earlier is not None)
+            train_detector(detector, library, recipe, folder, finish_only=tuned)
 
     examples, validation = (
         cut_examples(training, vocabulary, settings.side_px, settings.training_margin),
@@ -87,9 +88,8 @@ def train(
 
 
 def _check_apart(folder: Path, data: Sequence[Path], earlier: Earlier | None) -> None:
+    refuse_inside(folder, data)
     for one in data:
-        if folder.resolve().is_relative_to(one):
-            raise ConfigError(f"--out lies inside {one}, and labelled folders are never written to")
         if nested := [other for other in data if other != one and other.is_relative_to(one)]:
             raise ConfigError(f"{nested[0]} lies inside {one}, so it would be read twice")
     if earlier and folder.resolve() == earlier.folder:
@@ -105,19 +105,22 @@ def _plan(
 ) -> RunRecord:
     # A folder's own species file says nothing of the other folders' labels.
     extend = earlier is not None or not (recipe.species or species_file)
-    new = [folder for folder in folders if not earlier or folder not in earlier.record.data]
-    recipe = with_species(with_species_files(recipe, new, species_file), photos, extend)
+    old = earlier.record.data if earlier else ()
+    own = species_files([folder for folder in folders if folder not in old])
+    edited = earlier.edited(species_files(old)) if earlier else ()
+    recipe = with_species(with_species_files(recipe, own, *edited, species_file), photos, extend)
     parts = split(photos, recipe, earlier.record.parts if earlier else None)
     examples = classes_of(parts.training, Vocabulary(recipe)).total()
     on_cards = any(photo.shot is not Shot.PICTURE for photo in parts.training)
     settled = {"classifier": recipe.classifier.for_data(examples, on_cards)}
-    if not any(photo.is_card and photo.marks for photo in parts.training):
+    if not (had_cards := any(photo.is_card and photo.marks for photo in parts.training)):
         log.info("there are no labelled cards, so the bundle will have the starter's detector")
         detector = recipe.detector.model_copy(update={"model": STARTER_DETECTOR})
         recipe = recipe.model_copy(update={"detector": detector})
     digest = hashlib.sha256()
-    for mark in (mark for photo in photos for mark in photo.marks):
-        digest.update(f"{mark.label}{mark.box.tolist()}".encode())
+    for photo in photos:
+        marks = [(mark.label, mark.box.tolist()) for mark in photo.marks]
+        digest.update(f"{photo.fingerprint}{marks}".encode())
     return RunRecord(
         recipe=recipe.model_copy(update=settled),
         data=folders,
@@ -125,7 +128,8 @@ def _plan(
         calibration=tuple(photo.path for photo in parts.calibration),
         test=tuple(photo.path for photo in parts.test),
         start=earlier.folder if earlier else None,
-        labels_digest=digest.hexdigest(),
+        had_cards=had_cards,
+        data_digest=digest.hexdigest(),
     )
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.extras import require_extra
-from trapline.errors import ConfigError
 from trapline.files import ANNOTATED
 from trapline.text import one_line, print_table
 
@@ -17,27 +16,26 @@ log = logging.getLogger(__name__)
 def check(args: Namespace) -> int:
     require_extra("train", "sklearn", "matplotlib", "yaml")
     from trapline_training.data.check import inspect, summary
-    from trapline_training.data.folder import survey_folder
+    from trapline_training.data.folder import refuse_inside, survey_folder
     from trapline_training.data.sheet import write_sheet
 
     sheet = args.sheet or (None if args.json else Path(f"contact-sheet{ANNOTATED}"))
-    inside = sheet and sheet.resolve().is_relative_to(args.folder.resolve())
-    if args.sheet and inside:
-        raise ConfigError("--sheet lies in the labelled folder, which is never written to")
+    if args.sheet:
+        refuse_inside(args.sheet, [args.folder])
     found = survey_folder(args.folder)
     inspect(found)
     result = summary(found)
     if args.json:
         print(json.dumps(result))
     else:
-        print(f"{result['images']} photos: {', '.join(result['formats']) or 'no labels'}\n")
+        print(f"Photos: {result['images']}. Format: {', '.join(result['formats']) or 'none'}.\n")
         print_table(["label", "boxes"], list(result["boxes"].items()))
         print()
         for kind in ("note", "problem"):
             for line in result[f"{kind}s"]:
                 print(f"{kind}: {one_line(line)}")
     if sheet and any(photo.marks for photo in found.photos):
-        if inside:
+        if sheet.resolve().is_relative_to(args.folder.resolve()):
             log.info("For a contact sheet, give --sheet a file outside the labelled folder")
         else:
             write_sheet(found.photos, sheet)

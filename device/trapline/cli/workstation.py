@@ -66,6 +66,7 @@ def evaluate(args: Namespace) -> int:
     _require_extra()
     from trapline_export.staging import stage
     from trapline_training.classifier.protocol import torch_sampler
+    from trapline_training.data.folder import refuse_inside
     from trapline_training.data.labels import Vocabulary
     from trapline_training.evaluation import trial as trials
     from trapline_training.evaluation.measure import measure
@@ -83,6 +84,7 @@ def evaluate(args: Namespace) -> int:
         )
     if args.vote < 0:
         raise ConfigError("--vote must be 0 or more")
+    refuse_inside(args.out, args.data)
     strangers = {str(folder): trials.stranger_pictures(folder) for folder in args.strangers or ()}
     with tempfile.TemporaryDirectory() as scratch:
         staged = stage(args.model, Path(scratch)) if is_run else None
@@ -124,4 +126,6 @@ def _print_verdict(report: dict[str, Any], folder: Path) -> None:
     print(report["verdict"]["headline"])
     for check in report["verdict"]["checks"]:
         print(one_line("  {outcome:9} {question} {finding}".format(**check)))
+    for note in report["notes"]:
+        print(one_line(note))
     print(f"The report is {folder / PAGE}")

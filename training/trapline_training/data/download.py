@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from trapline.errors import ConfigError
 from trapline.files import make_folder, visible_files
-from trapline_training.data.formats.table import SPECIES_FILE
 from trapline_training.data.labels import DataError
+from trapline_training.data.species_file import SPECIES_FILE
 
 GREENHOUSE_URL = (
     "https://github.com/md-121/yellow-sticky-traps-dataset/archive/"
@@ -47,8 +47,9 @@ def download_greenhouse(out: Path, url: str = GREENHOUSE_URL) -> int:
             _unpack(archive, staged)
         except (OSError, HTTPException, ValueError, zipfile.BadZipFile, zlib.error) as error:
             raise DataError(f"the download failed, and nothing is kept: {error}") from error
-        if not (photos := len(list(staged.glob("images/*")))):
-            raise DataError("the archive holds no images/*.jpg")
+        photos = len(list(staged.glob("images/*")))
+        if not (photos and (staged / "annotations").exists()):
+            raise DataError("the archive lacks images/*.jpg or annotations/*.xml")
         (staged / SPECIES_FILE).write_text(_SPECIES, encoding="utf-8")
         (staged / "CREDIT.md").write_text(CREDIT, encoding="utf-8")
         for path in list(staged.iterdir()):

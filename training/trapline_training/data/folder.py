@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from trapline.errors import PhotoError
+from trapline.errors import ConfigError, PhotoError
 from trapline.files import is_photo, visible_files
 from trapline.vision.boxes import iou
-from trapline_training.data.classes import has_class_folders, read_classes
+from trapline_training.data.classes import read_classes
 from trapline_training.data.formats import read_label_file
 from trapline_training.data.formats.entry import Entry
 from trapline_training.data.formats.yolo import ClassNames
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_PHOTOS = 50_000
 _SAME_BOX_IOU = 0.8
+_VOC_MASKS = ("SegmentationClass", "SegmentationObject")
 
 
 class Finding(NamedTuple):
@@ -63,22 +64,31 @@ def read_folders(folders: Sequence[Path]) -> list[LabelledPhoto]:
     return [photo for folder in folders for photo in read_folder(folder)]
 
 
+def refuse_inside(out: Path, folders: Sequence[Path]) -> None:
+    for folder in folders:
+        if out.resolve().is_relative_to(folder.resolve()):
+            raise ConfigError(
+                f"{out} lies in the labelled folder {folder}, which is never written to"
+            )
+
+
 def survey_folder(folder: Path) -> LabelledSet:
     if not folder.is_dir():
         raise DataError(f"{folder} is not a folder")
     files = visible_files(folder)
-    paths = [path for path in files if is_photo(path)]
+    paths = [path for path in files if is_photo(path) and path.parent.name not in _VOC_MASKS]
     if len(paths) > MAX_PHOTOS:
         raise DataError(f"{folder} is too large: the limit is {MAX_PHOTOS:,} photos a set")
     found, others = LabelledSet(folder), [path for path in files if not is_photo(path)]
     entries = _pair(found, Album(paths), others)
+    unreadable = bool(found.problems)
     sizes = _upright_sizes(found, paths)
     if entries:
         for path in filter(entries.__contains__, sizes):
             _add_card(found, path, sizes[path], entries[path])
     elif not paths:
         found.problems.append(Finding(folder, "it holds no photos"))
-    elif not found.formats and sizes:
+    elif not (found.formats or unreadable) and sizes:
         _add_without_label_files(found, sizes, others)
     if entries or found.photos:
         labelled = {*entries, *(photo.path for photo in found.photos)}
@@ -124,6 +134,11 @@ def _upright_sizes(found: LabelledSet, paths: list[Path]) -> dict[Path, Size]:
 
 
 def _add_card(found: LabelledSet, path: Path, size: Size, pairs: list[tuple[Path, Entry]]) -> None:
+    claims: dict[str, Path] = {}
+    for file, entry in pairs:
+        if entry.own_file and (first := claims.setdefault(entry.format, file)) != file:
+            text = f"both it and {first} fit {path}; the photo of one is missing"
+            found.problems.append(Finding(file, text))
     try:
         marks_by_file, notes = upright_marks(path, [entry for _, entry in pairs])
     except (DataError, PhotoError) as error:
@@ -152,8 +167,8 @@ def _add_without_label_files(
     found: LabelledSet, sizes: dict[Path, Size], others: list[Path]
 ) -> None:
     try:
-        if has_class_folders(found.folder, sizes):
-            found.photos = read_classes(found.folder, sizes)
+        if pictures := read_classes(found.folder, sizes, others):
+            found.photos = pictures
             found.formats.add("folder per class")
             found.boxes.update(photo.marks[0].label for photo in found.photos)
         elif others:

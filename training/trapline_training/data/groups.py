@@ -24,11 +24,14 @@ _LOOK_PX, _LAYOUT_PX = 20, 48
 _MIN_LAYOUT = 4
 
 
-def group_numbers(photos: Sequence[LabelledPhoto]) -> Indices:
+def group_numbers(
+    photos: Sequence[LabelledPhoto], twins: list[tuple[int, int]] | None = None
+) -> Indices:
     """One number for the photos of a card or camera, and for their near-duplicates."""
     first: dict[str, int] = {}
     links = [(first.setdefault(photo.group, row), row) for row, photo in enumerate(photos)]
-    rows, columns = np.array([*links, *near_duplicates(photos)]).reshape(-1, 2).T
+    links += near_duplicates(photos) if twins is None else twins
+    rows, columns = np.array(links, int).reshape(-1, 2).T
     graph = coo_matrix((np.ones(len(rows)), (rows, columns)), shape=(len(photos),) * 2)
     return connected_components(graph, directed=False)[1]
 

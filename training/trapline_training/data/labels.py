@@ -1,11 +1,13 @@
 """What a labelled set holds, whatever format it came in."""
 
+import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
 from trapline.arrays import Boxes, Floats, Pixels
 from trapline.bundle import Species
@@ -61,10 +63,18 @@ class LabelledPhoto:
     @property
     def group(self) -> str:
         """The card or camera: the file's name up to its first dot."""
-        # Each class folder may have its own 001.jpg.
-        if not self.is_card and "." not in self.path.stem:
+        first, _, rest = self.path.name.partition(".")
+        # Each class folder may have its own 001.jpg, which Roboflow calls 001_jpg.rf.HASH.jpg.
+        if not self.is_card and rest.startswith("rf."):
+            return f"{self.marks[0].label}/{first}"
+        if not self.is_card and ("." not in rest or first == self.marks[0].label):
             return str(self.path)
-        return self.path.name.split(".")[0]
+        return first
+
+    @property
+    def fingerprint(self) -> str:
+        """Enough to know the file again, and nothing of its name or content."""
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]
 
     def read(self) -> Pixels:
         try:
@@ -88,10 +98,7 @@ class Vocabulary:
 
     def __init__(self, recipe: Recipe, outputs: Sequence[Species] = ()) -> None:
         """`outputs` are a bundle's species, where the recipe only says what the labels mean."""
-        # Several labels may stand for one species.
-        self.species = tuple(
-            outputs or {one.label: one for one in recipe.species.values()}.values()
-        )
+        self.species = tuple(outputs or _merged(recipe.species.values()))
         self.labels = [one.label for one in self.species]
         self._names = {
             # A trap's reviewed crops carry the names that it reports.
@@ -99,10 +106,11 @@ class Vocabulary:
             **{label: species.label for label, species in recipe.species.items()},
         }
         self._kinds = {
+            **dict.fromkeys(self.labels, Kind.KNOWN),
             **dict.fromkeys((*recipe.stranger_labels, FOUND_STRANGER), Kind.STRANGER),
             **dict.fromkeys(recipe.debris_labels, Kind.DEBRIS),
             **dict.fromkeys((*recipe.unsure_labels, FOUND_UNSURE), Kind.UNSURE),
-            **dict.fromkeys(self._names, Kind.KNOWN),
+            **dict.fromkeys(recipe.species, Kind.KNOWN),
         }
 
     def kind(self, label: str) -> Kind:
@@ -112,10 +120,20 @@ class Vocabulary:
         return [mark for mark in marks if self.kind(mark.label) in kinds]
 
     def name(self, label: str) -> str | None:
-        return self._names.get(label)
+        return self._names.get(label) if self._kinds.get(label) is Kind.KNOWN else None
 
     def unexplained(self, photos: Sequence[LabelledPhoto]) -> list[str]:
         return sorted({mark.label for photo in photos for mark in photo.marks} - self._kinds.keys())
+
+    def check_spelling(self, unexplained: Sequence[str]) -> None:
+        """Refuse a label that is another but for case, spaces, hyphens or underscores."""
+        first = {_plain(label): label for label in self._kinds}
+        for label in unexplained:
+            if (other := first.setdefault(_plain(label), label)) != label:
+                raise DataError(
+                    f"the labels {other!r} and {label!r} differ only in spelling; correct one, or "
+                    "say what each means in a species file"
+                )
 
 
 def with_species(recipe: Recipe, photos: list[LabelledPhoto], extend: bool = False) -> Recipe:
@@ -127,23 +145,21 @@ def with_species(recipe: Recipe, photos: list[LabelledPhoto], extend: bool = Fal
             "add each to the species file, or to the config's species, stranger_labels, "
             "debris_labels or unsure_labels"
         )
-    for first, second in look_alikes([*unexplained, *Vocabulary(recipe).labels]):
-        if {first, second} & set(unexplained):
-            raise DataError(
-                f"the labels {first!r} and {second!r} differ only in spelling; correct one, or "
-                "say what each means in a species file"
-            )
+    Vocabulary(recipe).check_spelling(unexplained)
     if too_long := [label for label in unexplained if len(label) > 100]:
         raise DataError(f"the label {too_long[0]!r} is longer than 100 characters")
     added = {label: Species(label=label) for label in unexplained}
     return recipe.model_copy(update={"species": {**recipe.species, **added}})
 
 
-def look_alikes(labels: Sequence[str]) -> list[tuple[str, str]]:
-    """Pairs that differ only in case, spaces, hyphens or underscores."""
-    first: dict[str, str] = {}
-    spellings = [(first.setdefault(_plain(label), label), label) for label in labels]
-    return [(one, other) for one, other in spellings if one != other]
+def _merged(meanings: Iterable[Species]) -> list[Species]:
+    """Several labels may stand for one species, and need not all say everything about it."""
+    said: dict[str, dict[str, Any]] = {}
+    for species in meanings:
+        for key, value in species.model_dump(exclude_defaults=True).items():
+            if (other := said.setdefault(species.label, {}).setdefault(key, value)) != value:
+                raise ConfigError(f"the {key} of {species.label} is both {other} and {value}")
+    return [Species(**fields) for fields in said.values()]
 
 
 def _plain(label: str) -> str:

@@ -1,5 +1,6 @@
 """Find the photo that a label file means, though its path is usually stale."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
@@ -8,12 +9,16 @@ from pathlib import Path, PureWindowsPath
 from trapline.files import SUFFIXES
 from trapline_training.data.labels import DataError, tidy
 
+# Label Studio puts this before the name of each uploaded file, and underscores for its spaces.
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+
 
 class Album:
     def __init__(self, photos: Sequence[Path]) -> None:
-        self._by_stem = defaultdict(list)
+        self._by_stem, self._by_loose_stem = defaultdict(list), defaultdict(list)
         for path in photos:
             self._by_stem[tidy(path.stem)].append(path)
+            self._by_loose_stem[_loose(tidy(path.stem))].append(path)
 
     def find(self, names: Sequence[str], label_file: Path) -> Path | None:
         for name in names:
@@ -22,10 +27,15 @@ class Album:
             # Some tools keep the photo's ending, as in a.jpg.xml, and some tables drop it.
             inner = PureWindowsPath(named.stem)
             whole = inner.stem if inner.suffix.lower() in SUFFIXES else named.name
-            for stem in (whole, named.stem):
-                if photos := self._by_stem.get(stem):
-                    return _nearest(photos, named, label_file)
+            exact = (self._by_stem.get(stem) for stem in (whole, named.stem))
+            loose = (self._by_loose_stem.get(_loose(stem)) for stem in (whole, named.stem))
+            if photos := next(filter(None, [*exact, *loose]), None):
+                return _nearest(photos, named, label_file)
         return None
+
+
+def _loose(stem: str) -> str:
+    return _UPLOAD_PREFIX.sub("", stem).casefold().replace(" ", "_")
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:

@@ -10,7 +10,7 @@ from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
 from trapline.arrays import Pixels
-from trapline.files import write_whole
+from trapline.files import make_folder, write_whole
 from trapline.text import one_line
 from trapline.vision.boxes import centres, lengths
 from trapline.vision.crop import crop
@@ -52,6 +52,7 @@ def write_sheet(photos: Sequence[LabelledPhoto], path: Path) -> None:
         pixels = photo.read()
         for mark, x, y in cells:
             sheet[y + 1 : y + _CELL_PX, x + 1 : x + _CELL_PX] = _cell(pixels, mark, photo.is_card)
+    make_folder(path.parent)
     write_whole(path, encode_jpeg(sheet))
 
 

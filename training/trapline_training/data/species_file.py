@@ -9,25 +9,33 @@ from pydantic import ValidationError
 
 from trapline.bundle import Species
 from trapline.errors import ConfigError
+from trapline.files import visible_files
 from trapline.settings import describe
-from trapline_training.data.formats.table import SPECIES_FILE, rows_of
+from trapline_training.data.formats.table import rows_of
 from trapline_training.data.labels import tidy
 from trapline_training.recipe import Recipe
 
+SPECIES_FILE = "species.csv"
 _RANKS = ("order", "family", "genus", "species")
 _COLUMNS = ("label", "name", "role", *_RANKS)
 _NOT_SPECIES = {"other": "stranger_labels", "debris": "debris_labels", "unsure": "unsure_labels"}
 _ROLES = ("pest", "beneficial", "unspecified", *_NOT_SPECIES)
 
 
-def with_species_files(recipe: Recipe, folders: Sequence[Path], given: Path | None) -> Recipe:
-    """The config overrules each folder's own file, and the given file overrules both."""
-    own = [path for folder in folders if (path := folder / SPECIES_FILE).is_file()]
+def species_files(folders: Sequence[Path]) -> list[Path]:
+    files = (path for folder in folders for path in visible_files(folder))
+    return [path for path in files if path.name.lower() == SPECIES_FILE]
+
+
+def with_species_files(recipe: Recipe, own: Sequence[Path], *given: Path | None) -> Recipe:
+    """The config overrules the data's own files, and the given files overrule both."""
     configured = recipe.species
     for path in own:
         recipe = _read(path, recipe)
     recipe = recipe.model_copy(update={"species": {**recipe.species, **configured}})
-    return _read(given, recipe) if given else recipe
+    for path in filter(None, given):
+        recipe = _read(path, recipe)
+    return recipe
 
 
 def _read(path: Path, recipe: Recipe) -> Recipe:

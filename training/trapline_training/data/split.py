@@ -134,7 +134,9 @@ def _hold(groups: dict[int, Classes], training: Classes, share: float, seed: int
 def _check(parts: Split, vocabulary: Vocabulary) -> None:
     learned = classes_of(parts.training, vocabulary)
     if missing := [label for label in vocabulary.labels if label not in learned]:
-        raise DataError(f"no training photo shows {', '.join(missing)}")
+        raise DataError(
+            f"no training photo shows {', '.join(missing)}; add some, or list no such species"
+        )
     if not any(classes_of(parts.calibration, vocabulary)):
         raise DataError(
             "calibration needs cards of its own that show a known species; add cards, or choose "

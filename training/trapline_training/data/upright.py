@@ -53,9 +53,12 @@ def upright_marks(path: Path, entries: Sequence[Entry]) -> tuple[list[list[Mark]
         turned = sizes[0] == stored
     else:
         turned = _drawn_on_stored(path, _flat(as_shown), _flat(as_stored), notes)
-    if turned:
+    # A file's own size decides for it, and one without goes with the others.
+    telling = (stored, upright) if stored != upright else ()
+    each = [entry.size == stored if entry.size in telling else turned for entry in entries]
+    if any(each) and any(as_shown):
         notes.append("its boxes were drawn before the EXIF rotation, and are turned with it")
-    return as_stored if turned else as_shown, notes
+    return [(as_stored if one else as_shown)[row] for row, one in enumerate(each)], notes
 
 
 def is_off(mark: Mark, size: Size) -> bool:

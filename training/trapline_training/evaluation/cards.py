@@ -10,6 +10,7 @@ from tqdm import tqdm
 from trapline import Counter, PhotoError
 from trapline.arrays import Boxes, Pixels
 from trapline.vision.crop import crop
+from trapline_training.data.groups import group_numbers
 from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
 from trapline_training.evaluation.intervals import resampled, share
 from trapline_training.scoring import (
@@ -38,9 +39,10 @@ def card_figures(
     counter: Counter, photos: Sequence[LabelledPhoto], vocabulary: Vocabulary
 ) -> tuple[dict[str, Any], list[Mistake]]:
     """A photo that the trap would refuse is listed, and enters no figure."""
-    groups: dict[str, Tally] = collections.defaultdict(Tally)
+    groups: dict[int, Tally] = collections.defaultdict(Tally)
     rows, mistakes = [], []
-    for photo in tqdm(photos, desc="counting", unit="card", leave=False, disable=None):
+    progress = tqdm(photos, desc="counting", unit="card", leave=False, disable=None)
+    for photo, group in zip(progress, group_numbers(photos), strict=True):
         try:
             result = counter.count(pixels := photo.read())
         except PhotoError as error:
@@ -53,7 +55,7 @@ def card_figures(
             continue
         boxes = np.array([insect.box for insect in result.insects], np.float32).reshape(-1, 4)
         given = [insect.label for insect in result.insects]
-        tally = groups[photo.group]
+        tally = groups[group]
         tally.update(score_detection(boxes, photo.marks, vocabulary, min_iou=None))
         tally.update(score_naming(boxes, given, photo.marks, vocabulary))
         strict = score_detection(boxes, photo.marks, vocabulary, min_iou=0.5)

@@ -34,4 +34,6 @@ def resampled(groups: Sequence[Sequence[float]], measure: Callable[..., Any]) ->
     if not np.isfinite(value):
         return {"value": None, "interval": None}
     interval = np.quantile(values[np.isfinite(values)], [0.025, 0.975]).tolist()
-    return {"value": float(value), "interval": interval if len(table) >= MIN_GROUPS else None}
+    # Where no card differs from another, resampling would claim certainty.
+    tells = len(table) >= MIN_GROUPS and interval[0] < interval[1]
+    return {"value": float(value), "interval": interval if tells else None}

@@ -69,11 +69,14 @@ def measure(subject: Subject, trial: Trial) -> Findings:
             "strangers": {},
         }
     )
+    usable = [photo for photo in trial.photos if not photo.is_card]
     if cards := [photo for photo in trial.photos if photo.is_card]:
         counter = Counter(subject.folder, "cpu")
         found.figures["cards"], found.mistakes = card_figures(counter, cards, vocabulary)
+        rows = zip(cards, found.figures["cards"]["photos"], strict=True)
+        usable += [photo for photo, row in rows if row["counted"] is not None]
 
-    examples = subject.cut(trial.photos, vocabulary)
+    examples = subject.cut(usable, vocabulary)
     sets = collections.defaultdict(list)
     for row in np.flatnonzero(examples.targets == OUTLIER):
         sets[_stranger_set(examples.sources[row][1].label, vocabulary)].append(row)

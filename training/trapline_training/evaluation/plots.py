@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from typing import Any
 
 import matplotlib
@@ -27,7 +28,9 @@ def data_uri(content: bytes, kind: str) -> str:
 def draw_plots(found: Findings) -> dict[str, Any]:
     if found.known is None:
         return {"strangers": {}}
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The tables beside the plots have such names in full.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         return {
             "confusion": _confusion(found.figures),
             "embedding": _embedding(found),

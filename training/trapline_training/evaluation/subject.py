@@ -1,6 +1,5 @@
 """A bundle under test: its answers, its features, and what it was trained on."""
 
-import hashlib
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,11 +18,6 @@ from trapline.vision.results import Name
 from trapline.vision.vote import BATCH, vote
 from trapline_training.classifier.examples import Examples, cut_examples
 from trapline_training.data.labels import LabelledPhoto, Vocabulary
-
-
-def fingerprint(photo: Path) -> str:
-    """Enough to know a file again, and nothing of its name or content."""
-    return hashlib.sha256(photo.read_bytes()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from trapline_training.data.labels import (
     Shot,
     Vocabulary,
 )
-from trapline_training.data.species_file import with_species_files
+from trapline_training.data.species_file import species_files, with_species_files
 from trapline_training.data.split import Split
 from trapline_training.data.upright import upright_size
 from trapline_training.evaluation.measure import Trial
-from trapline_training.evaluation.subject import Subject, fingerprint
+from trapline_training.evaluation.subject import Subject
 from trapline_training.recipe import Recipe
 
 _SEEN = "these photos trained the model or set its thresholds"
@@ -44,13 +44,16 @@ def given_trial(
 ) -> Trial:
     """An insect of a species that the bundle lacks is a stranger to it."""
     photos = read_folders(data)
-    recipe = with_species_files(recipe or Recipe(), data, species_file)
+    recipe = with_species_files(recipe or Recipe(), (), *species_files(data), species_file)
     outputs = subject.manifest.species
     own = {species.label: species for species in outputs}
-    names = {**subject.aliases, **{label: one.label for label, one in recipe.species.items()}}
+    listed = {*recipe.stranger_labels, *recipe.debris_labels, *recipe.unsure_labels}
+    aliases = {label: name for label, name in subject.aliases.items() if label not in listed}
+    names = {**aliases, **{label: one.label for label, one in recipe.species.items()}}
     species = {label: own[name] for label, name in names.items() if name in own}
     recipe = recipe.model_copy(update={"species": species})
     others = Vocabulary(recipe, outputs).unexplained(photos)
+    Vocabulary(recipe, outputs).check_spelling(others)
     strangers = (*recipe.stranger_labels, *others)
     vocabulary = Vocabulary(recipe.model_copy(update={"stranger_labels": strangers}), outputs)
     if others and not any(vocabulary.name(mark.label) for photo in photos for mark in photo.marks):
@@ -79,7 +82,12 @@ def stranger_pictures(folder: Path) -> list[LabelledPhoto]:
 
 
 def _unseen(subject: Subject, photos: list[LabelledPhoto], vocabulary: Vocabulary) -> Trial:
-    fresh = [photo for photo in photos if fingerprint(photo.path) not in subject.seen]
+    # Copies of a file are one photo.
+    distinct: dict[str, LabelledPhoto] = {}
+    for photo in photos:
+        distinct.setdefault(photo.fingerprint, photo)
+    photos = list(distinct.values())
+    fresh = [photo for key, photo in distinct.items() if key not in subject.seen]
     trial = Trial(fresh or photos, vocabulary, None if fresh else _SEEN)
     if 0 < len(fresh) < len(photos):
         trial.notes.append(f"{len(photos) - len(fresh)} more are left out, since {_SEEN}.")

@@ -26,7 +26,12 @@ class Check(NamedTuple):
 
 
 def verdict(figures: dict[str, Any]) -> dict[str, Any]:
-    checks = [*_on_strangers(figures), *_on_known(figures), *_on_counts(figures)]
+    checks = [
+        *_on_photos(figures),
+        *_on_strangers(figures),
+        *_on_known(figures),
+        *_on_counts(figures),
+    ]
     if flaw := figures["flaw"]:
         checks.insert(0, Check("Is it a fair test?", "unproven", f"No: {flaw}.", _MORE))
     outcome = next(one for one in reversed(HEADLINES) if one in {c.outcome for c in checks})
@@ -48,6 +53,15 @@ def _at_most(question: str, figure: Figure, limit: float, finding: str, remedy: 
     if figure["interval"][1] > 2 * limit:
         return Check(question, "unproven", f"{finding} That is too few to be sure.", _MORE)
     return Check(question, "pass", finding, "")
+
+
+def _on_photos(figures: dict[str, Any]) -> list[Check]:
+    rows = (figures["cards"] or {}).get("photos", [])
+    if not (faults := [row["quality"] for row in rows if row["counted"] is None]):
+        return []
+    finding = f"The trap refuses {len(faults)} of {len(rows)} as {', '.join(sorted(set(faults)))}."
+    remedy = "They enter no figure. Mend the light or the focus, or leave them out."
+    return [Check("Are the photos usable?", "unproven", finding, remedy)]
 
 
 def _on_strangers(figures: dict[str, Any]) -> list[Check]:
@@ -106,6 +120,6 @@ def _on_counts(figures: dict[str, Any]) -> list[Check]:
         elif one["labelled"] >= MIN_INSECTS:
             checks.append(Check(question, "pass", finding, ""))
     if cards["groups"] < MIN_GROUPS:
-        finding = f"The test has {cards['groups']} cards or cameras, and needs {MIN_GROUPS}."
+        finding = f"The test has {cards['groups']} of the {MIN_GROUPS} cards or cameras it needs."
         checks.append(Check("Are there enough cards?", "unproven", finding, _MORE))
     return checks

@@ -18,7 +18,7 @@ from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import CLASSIFIER, aim_head, train_classifier
 from trapline_training.data.folder import read_folder
 from trapline_training.data.labels import DataError, LabelledPhoto, Vocabulary, with_species
-from trapline_training.data.species_file import with_species_files
+from trapline_training.data.species_file import species_files, with_species_files
 from trapline_training.data.split import MIN_GROUPS_TO_TEST, Split, split
 from trapline_training.evaluation.naming import naming_figures
 from trapline_training.evaluation.trial import stranger_pictures
@@ -42,7 +42,7 @@ class Bench:
         self._overruling = given.classifier.model_dump(exclude_unset=True)
         self._out, self._effort = out, effort
         self.photos = read_folder(data)
-        self.recipe = with_species(with_species_files(given, [data], None), self.photos)
+        self.recipe = with_species(with_species_files(given, species_files([data])), self.photos)
         self.vocabulary = Vocabulary(self.recipe)
         self.strangers = {one.resolve().name: stranger_pictures(one) for one in strangers}
         make_folder(out)

@@ -1,5 +1,6 @@
 """What every label format is converted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +24,8 @@ class Entry:
     size: tuple[int, int] | None = None
     # Whether coordinates are shares of the width and height.
     relative: bool = False
+    # Whether the format has a file for each photo.
+    own_file: bool = False
     marks: list[Mark] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -33,6 +36,14 @@ class Entry:
             self.marks.append(_mark(tidy(label or ""), points, outline))
         except ValueError as error:
             self.faults.append(str(error))
+
+    def add_box(self, label: str | None, corners: Sequence[float]) -> None:
+        """Add xmin, ymin, xmax, ymax in pixels."""
+        width, height = corners[2] - corners[0], corners[3] - corners[1]
+        if min(width, height) < 0 or 0 < max(width, height) < 1:
+            self.faults.append(f"the {label} box {corners} is not xmin, ymin, xmax, ymax in pixels")
+        else:
+            self.add(label, corners)
 
 
 def _mark(label: str, points: Any, outline: bool) -> Mark:

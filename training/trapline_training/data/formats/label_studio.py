@@ -1,6 +1,5 @@
 """Label Studio's JSON: a list of tasks, with coordinates in percent."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -8,9 +7,6 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import numpy as np
 
 from trapline_training.data.formats.entry import Entry, ellipse, rectangle, rotated, size_of
-
-# It puts this before the name of each uploaded file.
-_UPLOAD_PREFIX = re.compile(r"(?<![^/])[0-9a-f]{8}-(?=[^/]*$)")
 
 
 def read(tasks: list[dict[str, Any]]) -> Iterator[Entry]:
@@ -25,6 +21,8 @@ def read(tasks: list[dict[str, Any]]) -> Iterator[Entry]:
             )
         chosen = max(versions, key=lambda v: (bool(v.get("ground_truth")), v.get("updated_at", "")))
         regions = [one for one in chosen["result"] if "original_width" in one]
+        if len(regions) < len(chosen["result"]):
+            entry.notes.append("what is said of the whole photo is not used")
         # With a separate <Labels> tag, a region's shape and its label are two results of one ID.
         for region in {one.get("id", id(one)): one for one in sorted(regions, key=_label)}.values():
             entry.size = size_of(region["original_width"], region["original_height"])
@@ -39,7 +37,7 @@ def _names(task: dict[str, Any]) -> tuple[str, ...]:
     paths += filter(None, [task.get("file_upload")])
     if not paths:
         raise ValueError(f"task {task.get('id')} names no photo")
-    return (*paths, *(_UPLOAD_PREFIX.sub("", path) for path in paths))
+    return tuple(paths)
 
 
 def _label(region: dict[str, Any]) -> str:

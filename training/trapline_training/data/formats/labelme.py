@@ -10,7 +10,11 @@ from trapline_training.data.formats.entry import Entry, ellipse, size_of
 
 def read(path: Path, document: dict[str, Any]) -> Iterator[Entry]:
     size = size_of(document.get("imageWidth"), document.get("imageHeight"))
-    entry = Entry("LabelMe", (str(path), document.get("imagePath") or str(path)), size)
+    entry = Entry(
+        "LabelMe", (str(path), document.get("imagePath") or str(path)), size, own_file=True
+    )
+    if any((document.get("flags") or {}).values()):
+        entry.notes.append("flags on the whole photo are not used")
     for shape in document["shapes"]:
         label, points, kind = shape["label"], shape["points"], shape.get("shape_type") or "polygon"
         if kind == "circle":

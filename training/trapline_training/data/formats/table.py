@@ -1,24 +1,27 @@
 """A CSV of boxes, and the reading of any spreadsheet's rows."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from trapline.files import SUFFIXES
 from trapline_training.data.formats.entry import Entry
 from trapline_training.data.formats.voc import CORNERS
 
-SPECIES_FILE = "species.csv"
+_SYNONYMS = {"filename": "image", "class": "label"}
+_OF_PHOTOS = re.compile("|".join(map(re.escape, ("xmin", *SUFFIXES))).encode(), re.IGNORECASE)
 
 
 def read(path: Path) -> Iterable[Entry]:
-    if path.name.lower() == SPECIES_FILE:
+    # Such as a table of sites. Skipping one of boxes would teach its insects as background.
+    if not _OF_PHOTOS.search(path.read_bytes().replace(b"\0", b"")):
         return ()
     entries: dict[str, Entry] = {}
-    # Skipping a table of boxes would teach its insects as background, so none is skipped.
     for line, row in rows_of(path, ("image", "label", *CORNERS)):
         entry = entries.setdefault(row["image"], Entry("CSV", (row["image"],)))
         try:
-            entry.add(row["label"], [float(row[corner]) for corner in CORNERS])
+            entry.add_box(row["label"], [float(row[corner]) for corner in CORNERS])
         except ValueError as error:
             entry.faults.append(f"line {line} is not a box: {error}")
     return entries.values()
@@ -33,6 +36,9 @@ def rows_of(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str
         rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
         filled = (cells for row in rows if any(cells := [cell.strip() for cell in row]))
         header = [name.lower() for name in next(filled, [])]
+        header = [
+            name if _SYNONYMS.get(name) in header else _SYNONYMS.get(name, name) for name in header
+        ]
         if not set(required) <= set(header):
             raise ValueError(f"the first row must name the columns {','.join(required)}")
         for cells in filled:

@@ -12,7 +12,8 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 def read(path: Path, root: Element) -> Iterator[Entry]:
     size = size_of(root.findtext("size/width"), root.findtext("size/height"))
     # <filename> is often stale or a placeholder.
-    entry = Entry("Pascal VOC", (str(path),), size)
+    entry = Entry("Pascal VOC", (str(path),), size, own_file=True)
     for thing in root.findall("object"):
-        entry.add(thing.findtext("name"), [thing.findtext(f"bndbox/{c}", "") for c in CORNERS])
+        corners = [float(thing.findtext(f"bndbox/{corner}", "")) for corner in CORNERS]
+        entry.add_box(thing.findtext("name"), corners)
     yield entry

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from trapline_training.data.formats.entry import Entry
 
-_LISTS = ("classes.txt", "labels.txt", "_classes.txt")
-_ROW = re.compile(r"\d+(\.0*)?(\s+[-+\d.,eE]+){2,}\s*$")
+_LISTS = ("classes.txt", "labels.txt", "_classes.txt", "_darknet.labels")
+_ROW = re.compile(r"\d[-+\d.eE]*(\s+[-+\d.,eE]+){2,}\s*$")
 
 
 class ClassNames:
@@ -21,8 +21,14 @@ class ClassNames:
         folder = label_file.parent
         if folder not in self._found:
             above = [path for path in self._files if folder.is_relative_to(path.parent)]
-            nearest_first = sorted(above, key=lambda path: -len(path.parts))
-            self._found[folder] = next(filter(None, map(_read_names, nearest_first)), {})
+            lists = {path: names for path in above if (names := _read_names(path))}
+            nearest = max(lists, key=lambda path: len(path.parts), default=folder)
+            for other in lists:
+                if other.parent == nearest.parent and lists[other] != lists[nearest]:
+                    raise ValueError(
+                        f"{nearest.name} and {other.name} name its classes differently"
+                    )
+            self._found[folder] = lists.get(nearest, {})
         return self._found[folder]
 
 
@@ -34,7 +40,12 @@ def read(path: Path, class_names: ClassNames) -> Iterator[Entry]:
     # Such as a README or a list of photos. An empty file says that its photo has no label.
     if rows and not any(_ROW.match(line) for _, line in rows):
         return
-    entry, names = Entry("YOLO", (str(path),), relative=True), class_names.beside(path)
+    entry, names = (
+        Entry("YOLO", (str(path),), relative=True, own_file=True),
+        class_names.beside(path),
+    )
+    if rows and not names:
+        entry.notes.append("no classes.txt or data.yaml names its classes, so they are numbers")
     for number, line in rows:
         try:
             _add(entry, [float(word) for word in line.split()], names)
@@ -71,14 +82,17 @@ def _read_names(path: Path) -> dict[int, str]:
 
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if path.suffix.lower() in (".txt", ".names"):
-            return dict(enumerate(text.strip().splitlines()))
+        if path.suffix.lower() not in (".yaml", ".yml"):
+            return dict(enumerate(map(str.strip, text.strip().splitlines())))
         # The base loader keeps a class called "no" or "1.10" as text.
         document = yaml.load(text, yaml.BaseLoader)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path.name} is not UTF-8 text; save it as UTF-8") from error
     except yaml.YAMLError as error:
         raise ValueError(f"{path.name} is not valid YAML: {error}") from error
-    names = document.get("names", []) if isinstance(document, dict) else []
+    if not isinstance(document, dict):
+        return {}
+    if "kpt_shape" in document or isinstance(names := document.get("names", []), str):
+        raise ValueError(f"{path.name} must list the names, for boxes or polygons")
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
     return {int(number): name for number, name in pairs}
