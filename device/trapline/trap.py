@@ -101,6 +101,7 @@ class Trap:
         health.stored_mb = round(self._storage.used_mb)
         health.outbox_depth, health.last_seq = self.outbox.depth(), self.outbox.last_seq()
         health.alerts, health.roles = self.alerts.raised(), roles(self._db)
+        health.alert_details = self.alerts.details()
         health.camera = "lost" if self._camera_trouble else "ok" if self._last_frame else "waiting"
         if self._last_frame:
             health.last_frame, health.frame_s = (

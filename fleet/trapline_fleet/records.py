@@ -1,5 +1,6 @@
 """What the fleet knows of a trap, a card, a day and a catch. Times are seconds since 1970."""
 
+from itertools import combinations
 from typing import NamedTuple
 
 from msgspec import Struct, field
@@ -55,6 +56,8 @@ class Store(Struct):
     last_frame: Frame | None = None
     last_usable: Frame | None = None
     conditions: dict[str, Condition] = field(default_factory=dict)
+    # The times of its earliest and latest usable frames.
+    watched: tuple[float, float] | None = None
 
     @property
     def last_time(self) -> float:
@@ -94,6 +97,12 @@ class Trap(Struct):
     @property
     def store(self) -> Store:
         return self.stores.get(self.store_id or "") or Store()
+
+    def clashes(self) -> list[tuple[float, float]]:
+        """When two stores watched at once: two traps with one ID, or photos counted again."""
+        spans = sorted(store.watched for store in self.stores.values() if store.watched)
+        pairs = combinations(spans, 2)
+        return [(later[0], min(one[1], later[1])) for one, later in pairs if later[0] < one[1]]
 
     @property
     def site(self) -> str | None:

@@ -4,6 +4,7 @@ python tests/benchmarks/workbench.py runs/workbench [TRIAL...]
 """
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -12,9 +13,9 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
-from accuracy import DATA, FOLDS
-
-LEFT_OUT = [pattern for pattern in FOLDS["a"][0] if "." in pattern]
+# Nothing of the workstation is imported: ultralytics would leave the commands one thread.
+DATA = Path(os.environ.get("TRAPLINE_DATA", Path(__file__).parents[3] / "shared/data")).resolve()
+LEFT_OUT = ["1000.*", "1025.*", "1113.*", "1238.*"]
 STRANGERS = ("trap-crops", "other-species")
 BORROWED = '[detector]\nmodel = "starter"\n'
 # The share of the labels that is deleted, and the config. None has the by-catch's labels.

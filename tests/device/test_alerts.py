@@ -32,6 +32,8 @@ def test_limits_count_arrivals_and_a_blind_camera_clears_none(tmp_path, model):
         trap.restart()
         # Three in the last 24 hours are not well under four.
         assert alerts_at(trap, 1.5, WHITEFLIES[:12]) == {WEEK: "raised"}
+        detail = "SELECT detail FROM alerts WHERE condition = ?"
+        assert trap.db.execute(detail, [DAY]).fetchone()[0].startswith("3 new whitefly")
         assert alerts_at(trap, 4, WHITEFLIES[:12], weather.dark) == {}
         assert alerts_at(trap, 4.1, WHITEFLIES[:12], weather.dark) == {"camera_blind": "raised"}
         assert alerts_at(trap, 5, WHITEFLIES[:12]) == {"camera_blind": "cleared", DAY: "cleared"}

@@ -71,11 +71,29 @@ def test_one_tap_names_a_group_or_those_picked_and_can_be_taken_back(browser, si
         page.locator(".group label").first.tap()
         expect(page.locator(".which")).to_have_text("This one is:")
         page.get_by_text("Another species").tap()
+        # A refusal must not lose the tick, or the second try would name the whole group.
+        page.get_by_label("Its name").fill("thrips?")
+        with page.expect_navigation():
+            page.get_by_label("Its name").press("Enter")
         page.get_by_label("Its name").fill("thrips")
         with page.expect_navigation():
             page.get_by_label("Its name").press("Enter")
         (card,) = site.cards()
         assert (card.counts["thrips"], card.counts["whitefly"], card.abstentions) == (1, 4, 1)
+
+
+def test_a_double_tap_does_not_undo_itself(browser, site):
+    with tab(browser) as page:
+        page.clock.set_fixed_time(1e9)
+        page.goto(site.url + "/card")
+        place = page.get_by_role("button", name="I changed the card").bounding_box()
+        spot = place["x"] + 40, place["y"] + 20
+        with page.expect_navigation():
+            page.touchscreen.tap(*spot)
+        assert "Undo" in page.evaluate("spot => document.elementFromPoint(...spot).innerText", spot)
+        page.touchscreen.tap(*spot)
+        page.reload()
+        assert [card.closed is None for card in site.cards()] == [False, True]
 
 
 def test_a_change_of_card_and_its_undo(browser, site):
@@ -87,6 +105,7 @@ def test_a_change_of_card_and_its_undo(browser, site):
         assert row(page, "whitefly") == ["1", "no data"]
         assert not page.locator(".stage").count()
         page.goto(site.url + "/card")
+        page.clock.fast_forward(1000)
         press(page, "Undo")
         assert [card.closed for card in site.cards()] == [None]
 

@@ -96,12 +96,14 @@ def test_downloads_are_safe_in_a_spreadsheet_and_keep_gaps(client, odd):
         assert response.headers["Content-Disposition"] == f"attachment; filename={name}.csv"
         return list(csv.reader(io.StringIO(response.data.decode("utf-8-sig"))))
 
+    # A spreadsheet may also begin a cell after a semicolon.
+    guarded = "'" + ODD.replace(";-", ";'-")
     for name in ("service", "days", "cards", "rejects"):
         cells = [cell for row in table(name) for cell in row]
-        assert f"'{ODD}" in cells
+        assert guarded in cells
         assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
     header, *rows = table("days", id=ODD_ID)
-    assert [row[header.index(f"'{ODD}")] for row in rows] == ["", "2", "", "0"]
+    assert [row[header.index(guarded)] for row in rows] == ["", "2", "", "0"]
 
 
 def test_the_command_line_has_the_same_tables(db, odd, trapline):

@@ -47,11 +47,26 @@ def test_what_a_broker_has_retained_is_no_sign_of_life(one, needs):
     assert "5 days ago" in needs()["silent"]
 
 
+def test_history_that_is_sent_again_is_no_sign_of_life(one, needs):
+    history = one.deliveries[1:]
+    needs()
+    one.time += timedelta(days=5)
+    one.deliveries += history
+    assert "5 days ago" in needs()["silent"]
+
+
+def test_an_alert_has_its_present_figures(one, needs):
+    one.alert("card_old", "28 days")
+    one.health(alerts=["card_old"], alert_details={"card_old": "40 days"})
+    assert needs()["alert"] == "40 days"
+
+
 def test_a_camera_that_cannot_see_is_listed_but_night_is_not(one, needs):
     one.frame(quality="blurred")
     assert "clean the lens" in needs()["blurred"]
     one.frame()
     one.frame(quality="dark", minutes=8 * 60)
+    one.alert("camera_blind", "nothing could be counted")
     assert list(needs()) == ["none"]
     one.frame(quality="dark", minutes=14 * 60)
     assert "dark" in needs()["blind"]

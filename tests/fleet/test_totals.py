@@ -137,6 +137,29 @@ def test_a_missing_message_makes_no_zero_and_spoils_no_card_total(database):
     )
 
 
+def test_the_days_in_the_midst_of_a_gap_are_incomplete_too(database):
+    trap = opened()
+    heard = len(trap.deliveries)
+    for _ in range(3):
+        trap.frame(["whitefly"], minutes=24 * 60)
+    del trap.deliveries[heard:-1]
+    store(database, trap.deliveries)
+    assert days(database, "complete") == [(False,)] * 4
+
+
+def test_days_that_two_stores_counted_are_not_added_up(database):
+    trap, twin = opened(), opened(seed=1)
+    for one, frames in ((trap, 3), (twin, 1)):
+        for _ in range(frames):
+            one.frame(["whitefly"], minutes=24 * 60)
+    store(database, trap.deliveries + twin.deliveries)
+    numbers = [counts and counts["whitefly"] for (counts,) in days(database, "counts")]
+    assert (numbers, days(database, "complete")[1:3]) == ([None, None, 1, 1], [(False,), (True,)])
+    assert "clash" in [
+        row["need"] for row in records(database, "service", now=trap.time.timestamp())
+    ]
+
+
 def test_an_obstacle_that_passed_for_a_card_saw_nothing(database):
     trap = opened()
     real = trap.card

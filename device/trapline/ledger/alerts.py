@@ -37,7 +37,10 @@ class Alerts:
         self._db, self._outbox = db, outbox
 
     def raised(self) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT condition FROM alerts ORDER BY 1")]
+        return list(self.details())
+
+    def details(self) -> dict[str, str | None]:
+        return dict(self._db.execute("SELECT condition, detail FROM alerts ORDER BY 1").fetchall())
 
     def is_raised(self, condition: str) -> bool:
         return bool(value(self._db, "SELECT 1 FROM alerts WHERE condition = ?", condition))
@@ -50,10 +53,13 @@ class Alerts:
             self.set(condition, detail)
         elif exact or reading < _WELL_UNDER * limit:
             self.set(condition, None)
+        else:
+            self._update(condition, detail)
 
     def set(self, condition: str, detail: str | None) -> None:
         """Raise a condition with its detail, or clear it with None."""
         if self.is_raised(condition) == bool(detail):
+            self._update(condition, detail)
             return
         now = clock.now()
         with self._db.atomic():
@@ -68,3 +74,10 @@ class Alerts:
             )
             self._outbox.add(alert, now)
         log.warning("alert %s: %s", condition, detail or "cleared")
+
+    def _update(self, condition: str, detail: str | None) -> None:
+        """A raised condition's figures are shown as present ones, though no message is sent."""
+        if detail and self.details().get(condition, detail) != detail:
+            self._db.execute(
+                "UPDATE alerts SET detail = ? WHERE condition = ?", [detail, condition]
+            )

@@ -9,6 +9,7 @@ from sqlite_utils import Database
 
 from trapline.bundle import Species
 from trapline.errors import ChangeError
+from trapline.ledger.store import value
 from trapline.mqtt.messages import DEBRIS, MAX_BYTES, Role
 from trapline.text import is_formula
 
@@ -16,6 +17,8 @@ MAX_LABEL_CHARS = 60
 # For all labels together. A `counts` message lists each four times, and must fit.
 _MAX_LABEL_BYTES = MAX_BYTES // 5
 _NOT_IN_FOLDER_NAMES = '/\\<>:"|?*'
+_OF_MODELS = "SELECT json_each.value FROM models, json_each(labels)"
+_HEADINGS = ("not named", "abstentions", "date", "image", "caught", "notes", "trap", "site")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -36,8 +39,7 @@ def learn_species(db: Database, species: Iterable[Species]) -> None:
 def forget_unused_species(db: Database) -> None:
     """So that a misspelt name goes when its last catch is renamed."""
     db.execute(
-        "DELETE FROM species WHERE label NOT IN "
-        "(SELECT json_each.value FROM models, json_each(labels)) AND label NOT IN "
+        f"DELETE FROM species WHERE label NOT IN ({_OF_MODELS}) AND label NOT IN "
         "(SELECT label FROM corrections CROSS JOIN catches ON id = catch_id)"
     )
 
@@ -45,14 +47,17 @@ def forget_unused_species(db: Database) -> None:
 def resolve_label(db: Database, typed: str, role: Role) -> str:
     """Return a known label, whatever its case and spacing, or else add it as a new one."""
     known = roles(db)
-    if typed in known:
-        return typed
     label = " ".join(unicodedata.normalize("NFC", typed).split())
-    if label.casefold() in (DEBRIS, "not an insect"):
+    if typed not in known and label.casefold() in (DEBRIS, "not an insect"):
         return DEBRIS
-    for other in known:
-        if other.casefold() == label.casefold():
-            return other
+    alike = (other for other in known if other.casefold() == label.casefold())
+    if same := typed if typed in known else next(alike, None):
+        # A model's species have their roles from its bundle.
+        if not value(db, f"SELECT ? IN ({_OF_MODELS})", same):
+            learn_species(db, [Species(label=same, role=role)])
+        return same
+    if label.casefold() in _HEADINGS:
+        raise ChangeError(f"{label!r} cannot be a species' name: it is a heading in the tables")
     if fault := folder_fault(label):
         raise ChangeError(f"{label!r} cannot be a species' name: {fault}")
     if is_formula(label):

@@ -222,6 +222,8 @@ class Health(Message):
     """Why it failed."""
     alerts: list[str] | None = None
     """The conditions that are raised."""
+    alert_details: dict[str, str | None] | None = None
+    """Each one's present detail, which may have changed since it was raised."""
     camera: Literal["waiting", "ok", "lost"] | None = None
     last_frame: str | None = None
     next_capture: str | None = None

@@ -20,7 +20,9 @@ def listen(address: Address) -> socket.socket:
     """Its port is `getsockname()[1]`, which matters if 0 was asked for."""
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
-        return socket.create_server(address, family=family, dualstack_ipv6=address.host == "::")
+        return socket.create_server(
+            tuple(address), family=family, dualstack_ipv6=address.host == "::"
+        )
     except (OSError, ValueError) as error:
         raise ConfigError(f"the page cannot listen on {address}: {error}") from None
 

@@ -120,10 +120,12 @@ def _hear(trap: Trap, arrival: _Arrival, now: float) -> None:
             trap.heard, trap.asks = now, 0
         trap.status = message
         return
-    if is_live:
+    time = _time_of(message)
+    # A stored message may be one that is sent again, long after, and by a trap of another name.
+    if is_live and not (time and isinstance(message, Stored)):
         trap.heard, trap.retired = now, False
-    elif time := _time_of(message):
-        trap.heard = max(trap.heard or 0, min(time, now))
+    elif time and min(time, now) > (trap.heard or 0):
+        trap.heard, trap.retired = min(time, now), trap.retired and not is_live
     if arrival.is_malformed and isinstance(message, Stored):
         store = trap.stores.setdefault(message.store_id, Store())
         store.delivered = max(store.delivered, message.seq)
@@ -174,6 +176,9 @@ def _admit(trap: Trap, entry: Entry) -> bool:
             store.last_frame = frame
         if frame.quality == "ok" and (not store.last_usable or seq > store.last_usable.seq):
             store.last_usable = frame
+        if frame.quality == "ok" and time:
+            first, last = store.watched or (time, time)
+            store.watched = min(first, time), max(last, time)
         trap.labels.update(message.new or (), message.card_total or ())
     elif type(message) is Catches:
         rows = (*message.catches, *message.revisions)

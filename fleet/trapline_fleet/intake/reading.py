@@ -123,6 +123,7 @@ class Health(Envelope):
     state: str = "running"
     cause: str | None = None
     alerts: list[str] | None = None
+    alert_details: dict[str, str | None] | None = None
     camera: str | None = None
     next_capture: AwareDatetime | None = None
     outbox_depth: Number | None = None

@@ -19,7 +19,8 @@ class Day(NamedTuple):
     date: str
     usable_frames: int = 0
     unusable_frames: int = 0
-    # False if messages of the day are missing. Its numbers are then the least that were caught.
+    # False if messages of the day are missing; its numbers are then the least that were caught.
+    # Also false, with no numbers, if two stores counted it.
     complete: bool = True
     # A label that is left out is unknown.
     counts: dict[str, int] | None = None
@@ -47,14 +48,21 @@ def read_tallies(
 
 
 def days_of(trap: Trap, tallies: Tallies, dates: Sequence[str]) -> list[Day]:
-    # The days in the midst of a gap have no messages at all.
-    broken = {
-        date_at(trap, time).isoformat() if time else UNDATED
-        for store in trap.stores.values()
-        for gap in store.gaps()
-        for time in (gap.after, gap.before)
-    }
-    return [_day(trap, day, tallies.get(day, {}), day not in broken) for day in dates]
+    gaps = [(gap.after, gap.before) for store in trap.stores.values() for gap in store.gaps()]
+    broken, doubled = _dates_within(trap, gaps, dates), _dates_within(trap, trap.clashes(), dates)
+    days = (_day(trap, day, tallies.get(day, {}), day not in broken) for day in dates)
+    return [Day(*day[:3], complete=False) if day.date in doubled else day for day in days]
+
+
+def _dates_within(
+    trap: Trap, spans: Sequence[tuple[float | None, float | None]], dates: Sequence[str]
+) -> set[str]:
+    """A span with an unknown end is known to touch only its other end, and what has no date."""
+    found = set()
+    for span in spans:
+        first, last = (date_at(trap, time).isoformat() if time else UNDATED for time in span)
+        found |= {first, last} if None in span else {day for day in dates if first <= day <= last}
+    return found
 
 
 def all_days(connection: sa.Connection, trap_id: str, trap: Trap) -> Iterator[Day]:

@@ -19,7 +19,7 @@ from trapline_fleet.views.days import Tallies, dates_between, days_of, read_tall
 from trapline_fleet.views.rising import EARLIER_DAYS, RECENT_DAYS, rise_of
 
 # Most urgent first.
-KINDS = ("silent", "blind", "blurred", "full", "rising", "alert", "incomplete")
+KINDS = ("silent", "blind", "blurred", "clash", "full", "rising", "alert", "incomplete")
 _HOUR_S = 3600
 # No night is this long, and no daily photo this late.
 _NIGHT_S, _OVERDUE_S = 20 * _HOUR_S, 30 * _HOUR_S
@@ -82,8 +82,12 @@ def _needs(trap: Trap, tallies: Tallies, config: ServiceConfig, now: float) -> l
         needs.append(Need("silent", silence))
     if blindness := _blindness(trap, SOURCE_LOST in alerts, bool(silence), now):
         needs.append(blindness)
-        for said in (SOURCE_LOST, CAMERA_BLIND):
-            alerts.pop(said, None)
+    # Either it has just been said, or it is night.
+    for said in (SOURCE_LOST, CAMERA_BLIND):
+        alerts.pop(said, None)
+    if any(now - end < _SPAN.total_seconds() for _, end in trap.clashes()):
+        cause = "two traps have this ID, or its photos were counted again"
+        needs.append(Need("clash", f"{cause}; those days have no numbers. Give each its own ID"))
     if CARD_FULL in alerts:
         needs.append(Need("full", alerts.pop(CARD_FULL) or "the card is full; change it"))
     needs += _rises(trap, tallies, config, now)
@@ -97,12 +101,13 @@ def _alerts(trap: Trap) -> dict[str, str | None]:
     """Health has every raised condition, even if its message was lost, but may be the older."""
     conditions, health = trap.store.conditions, trap.health
     raised = {name for name, one in conditions.items() if one.is_raised}
+    present: dict[str, str | None] = {}
     if health and health.alerts is not None and health.store_id == trap.store_id:
         newer = {name for name, one in conditions.items() if one.seq > (health.last_seq or 0)}
         raised = (raised & newer) | (set(health.alerts) - newer)
-    return {
-        name: conditions[name].detail if name in conditions else None for name in sorted(raised)
-    }
+        present = {k: text for k, text in (health.alert_details or {}).items() if k not in newer}
+    details = {name: one.detail for name, one in conditions.items()} | present
+    return {name: details.get(name) for name in sorted(raised)}
 
 
 def _silence(trap: Trap, config: ServiceConfig, now: float) -> str | None:

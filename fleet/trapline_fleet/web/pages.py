@@ -94,12 +94,18 @@ class _Pages:
             pulse = _lapsed_pulse(connection, now)
         changes = [
             Event(date_at(trap, card.opened).isoformat(), "New card", is_card=True)
-            for card in its_cards.values()
+            for card in list(its_cards.values())[1:]
             if card.opened
         ]
         counts = [DayCount(day.date, day.counts, day.abstentions) for day in days]
         roles = roles_of(trap)
-        labels = sorted(trap.labels, key=lambda label: (roles.get(label) != "pest", label))
+        # In the trap's own order, so that each has the colour that it has on the trap's page.
+        labels = [
+            label
+            for label in {**roles, **dict.fromkeys(sorted(trap.labels))}
+            if label in trap.labels
+        ]
+        labels.sort(key=lambda label: roles.get(label) != "pest")
         return render_template(
             "trap.html",
             trend=trend_of(counts, {label: roles.get(label, "") for label in labels}, changes),

@@ -6,6 +6,15 @@ addEventListener("submit", (event) => {
   document.body.classList.add("busy");
   setTimeout(() => document.body.classList.remove("busy"), 10000);
 });
+// Nor on a quick one, where it lands on whatever button the next page has in that place.
+addEventListener("click", (event) => {
+  if (!event.detail || event.target.closest("button")?.form?.method !== "post") return;
+  const tap = { x: event.clientX, y: event.clientY, time: Date.now() };
+  const last = JSON.parse(sessionStorage.getItem("tap"));
+  const isRepeat = last && Math.abs(tap.time - last.time) < 900 && Math.hypot(tap.x - last.x, tap.y - last.y) < 30;
+  if (isRepeat) event.preventDefault();
+  else sessionStorage.setItem("tap", JSON.stringify(tap));
+});
 addEventListener("pageshow", () => document.body.classList.remove("busy"));
 
 // Asks again and again while the page is in sight, and says so when the trap does not answer.
