@@ -10,7 +10,8 @@ test: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/mypy
-	.venv-dev/bin/pytest --numprocesses=2
+	@# One thread each, or the two workers' torch threads spin against each other.
+	OMP_NUM_THREADS=1 .venv-dev/bin/pytest --numprocesses=2 --dist=worksteal
 
 # The device's tests on the oldest versions that it supports, which are JetPack 6's.
 test-oldest: .venv-oldest/ready

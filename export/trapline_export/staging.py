@@ -31,7 +31,7 @@ from trapline_export.gates import Gate, MahalanobisScore, SoftmaxScore
 from trapline_export.graphs import torch_runner, verify_graph, write_graph
 from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Voter
-from trapline_training.data.labels import DataError, Kind, Vocabulary
+from trapline_training.data.labels import Kind, Vocabulary
 from trapline_training.data.split import Split, classes_of
 from trapline_training.recipe import STARTER_DETECTOR, Recipe
 from trapline_training.record import load_classifier, load_detector, read_record
@@ -71,7 +71,7 @@ def _write_detector(run: Path, recipe: Recipe, parts: Split, folder: Path) -> Ru
     if (detector := load_detector(run, recipe)) is None:
         return OnnxRunner(Path(shutil.copy(STARTER / DETECTOR, folder)))
     write_graph(detector, folder / DETECTOR, recipe.detector.tile_px, any_size=True)
-    card = next(photo for photo in parts.calibration + parts.training if photo.is_card).read()
+    card = next(photo for photo in parts.calibration if photo.is_card).read()
     scan = to_scan(card, recipe.detector.scan_megapixels, recipe.detector.min_scale)
     verify_graph(detector, folder / DETECTOR, scan[None, :768, :1024])
     return torch_runner(detector)
@@ -102,8 +102,6 @@ def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path)
     }
     surveys = [calibrate.survey(photo, runners, recipe) for photo in parts.calibration]
     cards = [survey for survey in surveys if survey.photo.is_card]
-    if not (cards or borrowed):
-        raise DataError("no card was kept for calibration; choose one with --calibrate")
     known = calibrate.energies_of(surveys, Kind.KNOWN, vocabulary)
     strangers = calibrate.energies_of(surveys, Kind.STRANGER, vocabulary)
     threshold = calibrate.energy_threshold(known, strangers)

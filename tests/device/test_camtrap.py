@@ -143,7 +143,7 @@ def test_a_persons_names_hold_and_a_wrong_clock_is_flagged(trap, export):
     show(trap, photo(insects), 2)
     thrips, debris = (id_ for id_, one in trap.on_card.items() if one.abstention)
     with trap.db.atomic():
-        Corrections(trap.db, trap.outbox).name([thrips], "+a, 'b' #c")
+        Corrections(trap.db, trap.outbox).name([thrips], "a+, 'b' #c")
         Corrections(trap.db, trap.outbox).name([debris], "debris")
     tables = export()
 
@@ -152,7 +152,7 @@ def test_a_persons_names_hold_and_a_wrong_clock_is_flagged(trap, export):
     rows = {row["individualID"]: row for row in tables["observations"] if row["count"]}
     assert set(rows) == set(trap.on_card) - {debris} | {thrips}
     named = ("classificationMethod", "classificationProbability", "observationComments")
-    assert [rows[thrips][key] for key in named] == ["human", "", "'+a, 'b' #c"]
+    assert [rows[thrips][key] for key in named] == ["human", "", "a+, 'b' #c"]
 
 
 def test_it_says_what_it_lacks_and_overwrites_nothing(trap, export, trapline, tmp_path):

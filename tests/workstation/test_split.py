@@ -77,6 +77,12 @@ def test_a_mirrored_and_shrunk_copy_of_a_test_picture_is_not_trained_on(tmp_path
     assert names == [["1", "2"], ["3"], ["4", "5"]]
 
 
+def test_what_an_earlier_run_trained_on_cannot_become_a_test(photo_of):
+    photos = [photo_of(f"{n}.jpg", "WF") for n in range(5)]
+    with pytest.raises(ConfigError, match="trained the earlier run"):
+        split(photos, with_species(Recipe(leave_out=("0.*",)), photos), {photos[0].path: "train"})
+
+
 def test_a_misspelt_label_is_refused(photo_of):
     with pytest.raises(ConfigError, match="Wf"):
         with_species(Recipe(species={"WF": {"label": "whitefly"}}), [photo_of("a.jpg", "Wf")])

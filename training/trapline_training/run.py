@@ -19,7 +19,7 @@ from trapline_training.data.labels import DataError, LabelledPhoto, Shot, Vocabu
 from trapline_training.data.library import Library
 from trapline_training.data.sheet import write_sheet
 from trapline_training.data.species_file import species_files, with_species_files
-from trapline_training.data.split import classes_of, split
+from trapline_training.data.split import CALIBRATION, TRAINING, classes_of, split
 from trapline_training.data.unlabelled import Found, find_unlabelled, only_found, with_found
 from trapline_training.detector.network import new_detector
 from trapline_training.detector.train import train_detector
@@ -60,7 +60,7 @@ def train(
     found = ranks.on_first(lambda: _begin(folder, record, photos, saved))
     training, calibration = (
         [photo for photo in with_found(photos, found) if parts[photo.path] == part]
-        for part in ("train", "val")
+        for part in (TRAINING, CALIBRATION)
     )
     composes = settings.views == "trapline" and any(p.shot is not Shot.PICTURE for p in training)
     library = Library(training, recipe) if detector or composes else None
@@ -117,6 +117,10 @@ def _plan(
         log.info("there are no labelled cards, so the bundle will have the starter's detector")
         detector = recipe.detector.model_copy(update={"model": STARTER_DETECTOR})
         recipe = recipe.model_copy(update={"detector": detector})
+    if recipe.detector.model != STARTER_DETECTOR and not any(p.is_card for p in parts.calibration):
+        raise DataError(
+            "no card is left to calibrate the detector; add one, or use --detector starter"
+        )
     digest = hashlib.sha256()
     for photo in photos:
         marks = [(mark.label, mark.box.tolist()) for mark in photo.marks]

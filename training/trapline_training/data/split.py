@@ -56,6 +56,11 @@ def split(
         **dict.fromkeys(matching(photos, recipe.calibrate), CALIBRATION),
         **dict.fromkeys(matching(photos, recipe.leave_out), TEST),
     }
+    for photo in photos:
+        if earlier.get(photo.path) == TRAINING != chosen[photo]:
+            raise ConfigError(
+                f"{photo.path.name} trained the earlier run, so it cannot be held back"
+            )
     groups = dict(zip(photos, group_numbers(photos).tolist(), strict=True))
     parts = _parts_of_groups(chosen, groups)
     for dataset in dict.fromkeys(photo.dataset for photo in photos):
