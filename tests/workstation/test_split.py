@@ -7,7 +7,7 @@ import pytest
 from labelled_cards import write_cards
 from trapline.errors import ConfigError
 from trapline_training.data.folder import read_folder
-from trapline_training.data.groups import near_duplicates
+from trapline_training.data.groups import correlated, near_duplicates
 from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Vocabulary, with_species
 from trapline_training.data.species_file import species_files, with_species_files
 from trapline_training.data.split import classes_of, split
@@ -81,6 +81,14 @@ def test_what_an_earlier_run_trained_on_cannot_become_a_test(photo_of):
     photos = [photo_of(f"{n}.jpg", "WF") for n in range(5)]
     with pytest.raises(ConfigError, match="trained the earlier run"):
         split(photos, with_species(Recipe(leave_out=("0.*",)), photos), {photos[0].path: "train"})
+
+
+@pytest.mark.parametrize("least", [0.7, 0.97])
+def test_the_binned_search_finds_the_twins_in_a_large_set(least):
+    rows, noise = np.random.default_rng(0).standard_normal((2, 3000, 200), np.float32)
+    twins = rows + noise * 0.7 * np.tan(np.arccos(least))
+    unit = (one / np.linalg.norm(one, axis=1, keepdims=True) for one in (rows, twins))
+    assert correlated(*unit, least) == {(row, row) for row in range(3000)}
 
 
 def test_a_misspelt_label_is_refused(photo_of):

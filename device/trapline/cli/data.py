@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def check(args: Namespace) -> int:
-    require_extra("train", "sklearn", "matplotlib", "yaml")
+    require_extra("train", "matplotlib", "yaml")
     from trapline_training.data.check import inspect, summary
     from trapline_training.data.folder import refuse_inside, survey_folder
     from trapline_training.data.sheet import write_sheet

@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
-from sklearn.neighbors import NearestNeighbors
 from tqdm import tqdm
 
 from trapline.arrays import Floats, Indices
@@ -22,6 +21,8 @@ _SAME_LOOK, _SAME_LAYOUT = 0.97, 0.7
 _LOOK_PX, _LAYOUT_PX = 20, 48
 # Fewer insects lie alike by chance.
 _MIN_LAYOUT = 4
+# The search of a large set misses this share of the pairs that are barely alike.
+_MISSED, _ROWS_A_BIN = 0.001, 128
 
 
 def group_numbers(
@@ -64,12 +65,30 @@ def _alike(
     if len(rows) < 2:
         return
     sketches = [details[row] / np.linalg.norm(details[row]) for row in rows]
-    index = NearestNeighbors(radius=np.sqrt(2 - 2 * correlation), algorithm="brute")
-    index.fit(np.reshape(sketches, (len(rows), -1)))
+    plain = np.reshape(sketches, (len(rows), -1))
     for turn in EXIF_TURNS.values():
-        near = index.radius_neighbors_graph([turn.pixels(one).ravel() for one in sketches])
-        pairs = zip(*near.nonzero(), strict=True)
+        turned = np.array([turn.pixels(one).ravel() for one in sketches])
+        pairs = correlated(plain, turned, correlation)
         yield from ((rows[min(pair)], rows[max(pair)]) for pair in pairs if pair[0] != pair[1])
+
+
+def correlated(first: Floats, second: Floats, least: float) -> set[tuple[int, int]]:
+    """Pairs of unit rows, without comparing every row of a large set with every other.
+
+    Random planes sort the rows into bins, often enough for a pair to meet in one of them.
+    """
+    planes = max(0, int(np.log2(len(first) / _ROWS_A_BIN)))
+    meets = (1 - np.arccos(least) / np.pi) ** planes
+    rounds = int(np.ceil(np.log(_MISSED) / np.log(1 - meets))) if planes else 1
+    rng, pairs = np.random.default_rng(0), set[tuple[int, int]]()
+    for _ in range(rounds):
+        normals = rng.standard_normal((first.shape[1], planes), np.float32)
+        bins = [(rows @ normals > 0) @ (2 ** np.arange(planes)) for rows in (first, second)]
+        for number in np.unique(bins[0]):
+            ours, theirs = (np.flatnonzero(each == number) for each in bins)
+            one, other = np.nonzero(first[ours] @ second[theirs].T >= least)
+            pairs.update(zip(ours[one].tolist(), theirs[other].tolist(), strict=True))
+    return pairs
 
 
 def _detail(sketch: Floats) -> Floats:
