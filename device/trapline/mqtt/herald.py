@@ -46,11 +46,13 @@ class Herald:
         elif link.is_up and self._subscription is None:
             self._subscription = link.listen_for_birth(self._sent.birth_topic)
 
-    def dropped(self, link: Link) -> None:
-        if self._mid is not None or self._subscription not in (None, *link.subscribed):
+    def dropped(self, link: Link) -> bool:
+        """Returns whether discovery may be the cause."""
+        if blamed := self._mid is not None or self._subscription not in (None, *link.subscribed):
             self._drops += 1
             if self._drops == _MAX_DROPS:
                 log.warning("the broker hangs up on Home Assistant's discovery; it is left out")
         elif self._sent:
             self._drops = 0
         self._sent = self._mid = self._subscription = None
+        return blamed

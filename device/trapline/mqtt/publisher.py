@@ -31,7 +31,7 @@ class Publisher:
         self._outbox, self._login = outbox, login
         self._in_flight: dict[int, Stored | None] = {}
         self._last_offered = 0
-        self._greeted = False
+        self._greeted = self._dropped_on_discovery = False
         self._drops: Counter[int] = Counter()
         self._trouble: str | None = None
         self._pause_s, self._reconnect_s, self._retry_s = 0.0, 0.0, 0.0
@@ -55,8 +55,12 @@ class Publisher:
             return False
         if self._greeted:
             self._offer(link)
-            # Alone on the link, so that it is clear what a broker hangs up on.
-            if not self._in_flight and (mid := self.herald.speak(link)):
+            # Last, and alone on the link, so that it is clear what a broker hangs up on.
+            if (
+                self.herald.is_due(link)
+                and not self._is_busy()
+                and (mid := self.herald.speak(link))
+            ):
                 self._in_flight[mid] = None
         return self._collect(link, wait_s)
 
@@ -64,10 +68,7 @@ class Publisher:
         """Return once every message is answered, or none has been for GIVE_UP_S."""
         deadline = time.monotonic() + GIVE_UP_S
         while time.monotonic() < deadline and (
-            not self.connections
-            or self._in_flight
-            or self._outbox.unsent(self._last_offered, 1)
-            or self.herald.is_due(self._link)
+            not self._greeted or self._is_busy() or self.herald.is_due(self._link)
         ):
             if self.pump(wait_s=0.02):
                 deadline = time.monotonic() + GIVE_UP_S
@@ -99,6 +100,9 @@ class Publisher:
                     self._in_flight.pop(answer.mid, None)
             link.close()
 
+    def _is_busy(self) -> bool:
+        return bool(self._in_flight or self._outbox.unsent(self._last_offered, 1))
+
     def _connect(self) -> Link:
         status, command = (topic_of(self._outbox.trap_id, name) for name in ("status", "command"))
         # Cloned SD cards share a store's ID, and two clients with one ID drop each other.
@@ -127,14 +131,17 @@ class Publisher:
         if self.connections and (last := self._outbox.last_retained()) and not self._drops:
             self._in_flight[link.publish(last.topic, last.payload, retain=True)] = None
         self.connections += 1
-        if not self._drops:
+        if not (self._drops or self._dropped_on_discovery):
             self.rewind()
 
     def _drop(self, link: Link) -> None:
         link.close()
         self._collect(link, wait_s=0)
         self.was_refused |= link.was_refused
-        self.herald.dropped(link)
+        # The broker is there, and the counts must not wait ever longer for discovery's sake.
+        self._dropped_on_discovery = self.herald.dropped(link)
+        if self._dropped_on_discovery:
+            self._pause_s = 0.0
         waiting = list(self._in_flight.values())
         # It is to blame only if all that went before it was answered.
         if waiting and (suspect := waiting[0]):
