@@ -94,8 +94,8 @@ def _write_classifier(run: Path, recipe: Recipe, parts: Split, gate: Gate, folde
 
 
 def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path) -> Manifest:
-    vocabulary, starter = Vocabulary(recipe), load_bundle(STARTER).manifest
-    borrowed = recipe.detector.model == STARTER_DETECTOR
+    vocabulary = Vocabulary(recipe)
+    lender = load_bundle(STARTER).manifest if recipe.detector.model == STARTER_DETECTOR else None
     runners: Runners = {
         "detector": OnnxRunner(folder / DETECTOR),
         "classifier": OnnxRunner(folder / CLASSIFIER),
@@ -124,8 +124,8 @@ def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path)
             scan_megapixels=recipe.detector.scan_megapixels,
             min_scale=recipe.detector.min_scale,
             threshold=(
-                starter.detector.threshold
-                if borrowed
+                lender.detector.threshold
+                if lender
                 else calibrate.detection_threshold(cards, vocabulary)
             ),
         ),
@@ -142,9 +142,9 @@ def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path)
                 "photos": [survey.photo.path.name for survey in cards],
                 **counts,
             },
-            "training": training_figures(recipe, parts, starter if borrowed else None),
+            "training": training_figures(recipe, parts, lender),
         },
-        credits=(*recipe.credits, *(starter.credits if borrowed else ())),
+        credits=(*recipe.credits, *(lender.credits if lender else ())),
     )
 
 

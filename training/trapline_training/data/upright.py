@@ -36,26 +36,25 @@ def upright_marks(path: Path, entries: Sequence[Entry]) -> tuple[list[list[Mark]
     """Return each entry's marks, and notes on what had to be worked out."""
     stored, turn = _stored_size_and_turn(path)
     upright = stored[::-1] if turn.swap else stored
-    notes, sizes = [], []
+    notes = []
     for entry in entries:
-        if entry.size in (stored, upright):
-            sizes.append(entry.size)
-        elif entry.size and _overflows(entry.marks, entry.size):
+        if entry.size is None or entry.size in (stored, upright):
+            continue
+        if _overflows(entry.marks, entry.size):
             notes.append(f"its boxes lie beyond the recorded size {entry.size}, which is ignored")
-        elif entry.size and entry.marks:
+        elif entry.marks:
             raise DataError(f"it measures {upright}, but its labels were drawn at {entry.size}")
 
     as_shown = [_placed(entry, upright, Turn()) for entry in entries]
     as_stored = [_placed(entry, stored, turn) for entry in entries]
-    if turn == Turn() or not any(as_shown):
-        turned = False
-    elif sizes and stored != upright:
-        turned = sizes[0] == stored
-    else:
-        turned = _drawn_on_stored(path, _flat(as_shown), _flat(as_stored), notes)
     # A file's own size decides for it, and one without goes with the others.
-    telling = (stored, upright) if stored != upright else ()
-    each = [entry.size == stored if entry.size in telling else turned for entry in entries]
+    by_size = {stored: True, upright: False} if stored != upright else {}
+    told = [by_size.get(entry.size) if entry.size else None for entry in entries]
+    turned = next((one for one in told if one is not None), None)
+    if turned is None:
+        is_doubtful = turn != Turn() and any(as_shown)
+        turned = is_doubtful and _drawn_on_stored(path, _flat(as_shown), _flat(as_stored), notes)
+    each = [turned if one is None else one for one in told]
     if any(each) and any(as_shown):
         notes.append("its boxes were drawn before the EXIF rotation, and are turned with it")
     return [(as_stored if one else as_shown)[row] for row, one in enumerate(each)], notes

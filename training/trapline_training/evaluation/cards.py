@@ -2,7 +2,7 @@
 
 import collections
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -27,8 +27,9 @@ _PICTURES_A_CARD = 8
 
 
 class Mistake(NamedTuple):
-    # Higher is worse.
-    rank: float
+    kind: Literal["stranger", "misnamed", "detection"]
+    # A wrong name is the worse, the more at home the gate feels with it.
+    energy: float
     picture: Pixels
     truth: str
     answer: str
@@ -126,6 +127,6 @@ def _mistakes(
     ]
     lost = [(known[row].box, words.name(known[row].label) or "", "not found") for row in missed]
     return [
-        Mistake(1, crop(pixels, box, PICTURE_PX, 1.6), truth, answer, photo.path.name)
+        Mistake("detection", 0, crop(pixels, box, PICTURE_PX, 1.6), truth, answer, photo.path.name)
         for box, truth, answer in cases[:_PICTURES_A_CARD] + lost[:_PICTURES_A_CARD]
     ]

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def measure(subject: Subject, trial: Trial) -> Findings:
     for name, answers in found.strangers.items():
         named = sum(one.label is not None for one in answers.names)
         found.figures["strangers"][name] = {"named": share(named, len(answers.names)), "scores": {}}
-        found.mistakes += _misnamed(answers, [name] * len(answers.names), worse_by=1)
+        found.mistakes += _misnamed(answers, [name] * len(answers.names), "stranger")
     if len(known := examples.known):
         found.known = subject.answer(known)
         _add_scores(found, found.known, subject, trial)
@@ -122,7 +122,7 @@ def _add_naming(found: Findings, known: Answers, subject: Subject, trial: Trial)
     )
     kinds = "right", "wrong", "uncertain", "unfamiliar"
     found.figures["decisions"] = {kind: share(outcomes[kind], len(truth)) for kind in kinds}
-    found.mistakes += _misnamed(known, true_names, worse_by=0)
+    found.mistakes += _misnamed(known, true_names, "misnamed")
     if trial.voted:
         rows, start = _evenly(truth, trial.voted), time.perf_counter()
         sampler = trial.everywhere or graph_sampler(subject.runner)
@@ -180,12 +180,14 @@ def _distances(sets: list[Answers], subject: Subject, trial: Trial) -> Sequence[
     ]
 
 
-def _misnamed(answers: Answers, truths: list[str], worse_by: float) -> list[Mistake]:
-    """A wrong name is the worse, the more at home the gate feels with it."""
+def _misnamed(
+    answers: Answers, truths: list[str], kind: Literal["stranger", "misnamed"]
+) -> list[Mistake]:
     examples = answers.examples
     return [
         Mistake(
-            2 + worse_by - name.energy / 100,
+            kind,
+            name.energy,
             resize(crop, PICTURE_PX, PICTURE_PX),
             truth,
             f"{name.label} ({name.confidence:.0%})",
@@ -194,5 +196,5 @@ def _misnamed(answers: Answers, truths: list[str], worse_by: float) -> list[Mist
         for name, truth, crop, (photo, _) in zip(
             answers.names, truths, examples.crops, examples.sources, strict=True
         )
-        if name.label and (worse_by or name.label != truth)
+        if name.label and (kind == "stranger" or name.label != truth)
     ]

@@ -25,9 +25,8 @@ def naming_figures(
         truth, given, labels=shown, zero_division=0
     )
     with warnings.catch_warnings():
-        # With one species, kappa is undefined.
+        # It warns of a single species.
         warnings.simplefilter("ignore")
-        kappa = metrics.cohen_kappa_score(truth, given)
         confusion = metrics.confusion_matrix(truth, given, labels=range(len(labels)))
     bands = np.digitize(sizes, [TAIL_UNDER, HEAD_FROM])[truth]
     return {
@@ -36,7 +35,7 @@ def naming_figures(
         "recall": recall.mean(),
         "f1": f1.mean(),
         "geometric_mean": gmean(recall) if recall.all() else 0.0,
-        "kappa": None if np.isnan(kappa) else kappa,
+        "kappa": _kappa(truth, given),
         **{
             name: share(int(right[bands == band].sum()), int((bands == band).sum()))
             for band, name in enumerate(("tail", "middle", "head"))
@@ -47,6 +46,14 @@ def naming_figures(
         },
         "confusion": confusion,
     }
+
+
+def _kappa(truth: Indices, given: Indices) -> float | None:
+    """With one species it is undefined."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        kappa = metrics.cohen_kappa_score(truth, given)
+    return None if np.isnan(kappa) else kappa
 
 
 def calibration(confidence: Floats, right: Indices) -> dict[str, Any]:
@@ -73,7 +80,7 @@ def vote_figures(votes: Floats, truth: Indices, labels: Sequence[str]) -> dict[s
     }
     return {
         "accuracy": share(int(right.sum()), len(right)),
-        "kappa": naming_figures(truth, votes.argmax(axis=1), labels, [0] * len(labels))["kappa"],
+        "kappa": _kappa(truth, votes.argmax(axis=1)),
         "mean_confidence": confidence.mean(),
         "bands": {
             name: share(int(right[rows].sum()), int(rows.sum())) for name, rows in bands.items()

@@ -16,7 +16,11 @@ from trapline_training.evaluation.verdict import verdict
 
 PAGE, FIGURES = "report.html", "report.json"
 _MOST_OF_A_KIND = 24
-_KINDS = {3: "Strangers that got a name", 2: "Misnamed", 1: "Not found, or named without a label"}
+_KINDS = {
+    "stranger": "Strangers that got a name",
+    "misnamed": "Misnamed",
+    "detection": "Not found, or named without a label",
+}
 
 
 def as_json(figures: Any) -> str:
@@ -29,10 +33,8 @@ def as_json(figures: Any) -> str:
 def write_report(found: Findings, folder: Path) -> dict[str, Any]:
     """Return what the JSON holds."""
     figures = {"verdict": verdict(found.figures), **found.figures}
-    worst = sorted(found.mistakes, key=lambda mistake: -mistake.rank)
-    mistakes = {
-        title: [one for one in worst if round(one.rank) == kind] for kind, title in _KINDS.items()
-    }
+    worst = sorted(found.mistakes, key=lambda mistake: mistake.energy)
+    mistakes = {title: [one for one in worst if one.kind == kind] for kind, title in _KINDS.items()}
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -44,8 +46,9 @@ def write_report(found: Findings, folder: Path) -> dict[str, Any]:
     )
     make_folder(folder)
     write_whole(folder / PAGE, page.encode(errors="backslashreplace"))
-    write_whole(folder / FIGURES, as_json(figures).encode())
-    return json.loads(as_json(figures))
+    text = as_json(figures)
+    write_whole(folder / FIGURES, text.encode())
+    return json.loads(text)
 
 
 def _figure(figure: Figure | float | None, style: str = ".1%") -> str:

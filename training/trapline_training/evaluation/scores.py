@@ -8,7 +8,6 @@ from sklearn.metrics.pairwise import euclidean_distances
 from trapline.arrays import Floats, Indices
 from trapline.vision.gate import energy, shares
 
-SCORES = ("softmax", "mahalanobis", "energy")
 # Of the mean variance. There are often fewer examples than features.
 RIDGE = 0.1
 

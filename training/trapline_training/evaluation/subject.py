@@ -15,7 +15,7 @@ from trapline.runners import Runner
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import decide
 from trapline.vision.results import Name
-from trapline.vision.vote import BATCH, vote
+from trapline.vision.vote import BATCH, run_passes, vote
 from trapline_training.classifier.examples import Examples, cut_examples
 from trapline_training.data.labels import LabelledPhoto, Vocabulary
 
@@ -56,10 +56,8 @@ class Subject:
 
 
 def _plain_pass(runner: Runner, crops: Pixels) -> Floats:
-    outputs = (runner(crops[start : start + BATCH]) for start in range(0, len(crops), BATCH))
-    return np.concatenate(
-        [one.reshape(len(one), -1, one.shape[-1])[:, 0].copy() for one in outputs]
-    )
+    batches = (crops[start : start + BATCH] for start in range(0, len(crops), BATCH))
+    return np.concatenate([run_passes(runner, batch)[:, 0].copy() for batch in batches])
 
 
 def _head_input(graph_file: Path) -> Runner:

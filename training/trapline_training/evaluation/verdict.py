@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from trapline_training.evaluation.intervals import MIN_GROUPS, Figure
+from trapline_training.evaluation.intervals import MIN_GROUPS, Figure, share
 
 Outcome = Literal["pass", "unproven", "fail"]
 MAX_STRANGERS_NAMED = 0.05
@@ -86,12 +86,7 @@ def _on_known(figures: dict[str, Any]) -> list[Check]:
     remedy = "Look at the mistakes, correct any wrong labels, add examples, and train for longer."
     right = (figures["cards"] or {}).get("named_right") or decisions["right"]
     right = right if right["of"] else decisions["right"]
-    unnamed = {
-        "count": right["of"] - right["count"],
-        "of": right["of"],
-        "value": 1 - right["value"],
-        "interval": [1 - end for end in reversed(right["interval"])],
-    }
+    unnamed = share(right["of"] - right["count"], right["of"])
     examples = {label: one["examples"] for label, one in figures["naming"]["species"].items()}
     few = [label for label in figures["labels"] if examples.get(label, 0) < MIN_INSECTS]
     checks = [
