@@ -6,12 +6,12 @@ python tests/benchmarks/accuracy.py score runs/folds
 
 import argparse
 import json
-import os
 from collections import defaultdict
 from pathlib import Path
 
 import cv2
 import numpy as np
+from folds import FOLDS, RECIPE, SETS
 
 from trapline import Counter
 from trapline.cli import main as trapline
@@ -26,24 +26,6 @@ from trapline_training.data.split import matching
 from trapline_training.record import read_record
 from trapline_training.scoring import Tally, f1, score_detection, score_naming
 
-ROOT = Path(__file__).parents[2]
-DATA = Path(os.environ.get("TRAPLINE_DATA", ROOT.parent / "shared/data")).resolve()
-SETS = tuple(DATA / name for name in ("greenhouse", "field", "no-insects"))
-# Each card and camera is left out once. Calibration photos come from the rest.
-FOLDS = {
-    "a": (
-        ["5595c586*", "15e612cd*", "1000.*", "1025.*", "1113.*", "1238.*"],
-        ["1112.*", "1239.*", "08038ade.2020-08-23*", "0a5bb6f4.2020-06-30*"],
-    ),
-    "b": (
-        ["08038ade*", "e086a015*", "1024.*", "1026.*", "1110.*", "1237.*"],
-        ["1112.*", "1239.*", "5595c586.2020-08-31*", "0a5bb6f4.2020-06-30*"],
-    ),
-    "c": (
-        ["0a5bb6f4*", "afbd6f68*", "1112.*", "1115.*", "1239.*"],
-        ["1110.*", "1238.*", "08038ade.2020-08-23*", "5595c586.2020-08-31*"],
-    ),
-}
 PASTED_A_CARD = 40
 RESAMPLES = 5000
 
@@ -54,7 +36,7 @@ def train(runs, folds):
         run = runs / fold
         options = [f"--leave-out={pattern}" for pattern in left_out]
         options += [f"--calibrate={pattern}" for pattern in calibration]
-        options += [f"--config={ROOT / 'training/starter.toml'}", f"--out={run}"]
+        options += [f"--config={RECIPE}", f"--out={run}"]
         assert trapline(["train", *map(str, SETS), *options]) == 0
         assert trapline(["export", str(run), f"--out={run / 'bundle'}"]) == 0
 

@@ -195,7 +195,12 @@ def _optimiser(
         }
         for (pace, is_kernel), tensors in kinds.items()
     ]
-    kind = torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam
+    kind = torch.optim.Adam if schedule.optimiser == "adam" else torch.optim.AdamW
+    if schedule.optimiser == "muon":
+        # Loading ultralytics takes a while, and only this needs it.
+        from trapline_training.detector.muon import Muon
+
+        kind = Muon
     return kind(groups, fused=True)
 
 

@@ -11,7 +11,8 @@ from trapline_training.methods import METHODS
 CROP_MARGIN = 1.2
 # Training views zoom in, so they are cut from this much more than the trap's crop.
 VIEW_ROOM = 1.15
-STARTER_DETECTOR = "starter"
+SLIM_DETECTOR, STARTER_DETECTOR = "slim", "starter"
+_SLIM_SCHEDULE = {"steps": 10_000, "finish_steps": 1500, "learning_rate": 6e-3, "optimiser": "muon"}
 
 
 class Schedule(Strict):
@@ -21,7 +22,7 @@ class Schedule(Strict):
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(default=0.05, ge=0)
     # Adam's weight decay is an L2 term in the loss; AdamW's is not.
-    optimiser: Literal["adamw", "adam"] = "adamw"
+    optimiser: Literal["adamw", "adam", "muon"] = "adamw"
     schedule: Literal["cosine", "constant", "restarts"] = "cosine"
     gradient_clip: float = Field(default=10.0, gt=0)
     # The weights to keep: a moving average, the last, or the best on the calibration photos.
@@ -33,8 +34,8 @@ class Schedule(Strict):
 
 
 class DetectorRecipe(Schedule):
-    # "mobilenetv3", "starter", a stock config such as "yolo11n.yaml", or a local ".pt" file.
-    model: str = "mobilenetv3"
+    # Or "mobilenetv3", "starter", a stock config such as "yolo11n.yaml", or a local ".pt" file.
+    model: str = SLIM_DETECTOR
     steps: int = Field(default=4500, ge=1)
     batch: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=2e-3, gt=0)
@@ -46,6 +47,13 @@ class DetectorRecipe(Schedule):
     min_scale: float = Field(default=0.3, gt=0, le=1)
     # How many of MobileNetV3's early stages keep their ImageNet weights.
     frozen_stages: int = Field(default=2, ge=0, le=5)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_schedule(cls, given: Any) -> Any:
+        """The slim network starts from nothing, but its steps are cheap."""
+        is_slim = isinstance(given, dict) and given.get("model", SLIM_DETECTOR) == SLIM_DETECTOR
+        return _SLIM_SCHEDULE | given if is_slim else given
 
 
 class ClassifierRecipe(Schedule):

@@ -13,7 +13,7 @@ from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.split import CALIBRATION, TEST, TRAINING, Split
 from trapline_training.data.unlabelled import Found, with_found
-from trapline_training.detector.network import Detector, blank_detector
+from trapline_training.detector.network import Detector, new_detector, stock_detector
 from trapline_training.detector.train import DETECTOR
 from trapline_training.recipe import STARTER_DETECTOR, Recipe
 
@@ -63,7 +63,10 @@ def load_detector(folder: Path, recipe: Recipe) -> Detector | None:
     if recipe.detector.model == STARTER_DETECTOR:
         return None
     saved = read_finished(folder / DETECTOR, recipe.detector.finish_steps)
-    detector = blank_detector(saved["architecture"])
+    if saved["architecture"]:
+        detector = stock_detector(saved["architecture"])
+    else:
+        detector = new_detector(recipe.detector.model_copy(update={"pretrained": False}))
     detector.load_state_dict(saved["weights"])
     return detector.eval()
 

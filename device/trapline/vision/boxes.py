@@ -69,15 +69,17 @@ def merge_duplicates(boxes: Boxes, scores: Floats) -> tuple[Boxes, Floats]:
         box, strip = boxes[index], slice(starts[index], ends[index])
         level = (boxes[strip, 1] <= box[3]) & (boxes[strip, 3] >= box[1])
         near = starts[index] + np.flatnonzero(free[strip] & level)
-        overlap = iou(box, boxes[near])
-        inside = intersection(box, boxes[near]) > PART_INSIDE * np.minimum(
-            sizes[index], sizes[near]
-        )
-        same = near[(overlap > SAME_IOU) | (near == index)]
-        free[same] = False
-        free[near[inside & (overlap > PART_MIN_IOU)]] = False
-        weights = scores[same] ** 2
-        merged.append(weights @ boxes[same] / weights.sum())
+        free[index] = False
+        if len(near) > 1:
+            shared, size, others = intersection(box, boxes[near]), sizes[index], sizes[near]
+            overlap = shared / np.maximum(size + others - shared, 1e-9)
+            inside = shared > PART_INSIDE * np.minimum(size, others)
+            same = near[(overlap > SAME_IOU) | (near == index)]
+            free[same] = False
+            free[near[inside & (overlap > PART_MIN_IOU)]] = False
+            weights = scores[same] ** 2
+            box = weights @ boxes[same] / weights.sum()
+        merged.append(box)
         best.append(scores[index])
     return np.array(merged, np.float32).reshape(-1, 4), np.array(best, np.float32)
 

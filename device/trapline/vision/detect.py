@@ -92,5 +92,7 @@ def _spans(length: int) -> list[tuple[int, int]]:
 def _decode(output: Floats, threshold: float) -> tuple[Boxes, Floats]:
     """Read YOLO's raw rows: centre x, centre y, width, height and score for each anchor."""
     rows = output[:, output[4] >= threshold / 2].T
+    # A head that regresses its sides directly can turn a box inside out.
+    rows = rows[(rows[:, 2:4] > 0).all(axis=1)]
     middle, half = rows[:, :2], rows[:, 2:4] / 2
     return merge_duplicates(np.hstack([middle - half, middle + half]), rows[:, 4])

@@ -18,9 +18,11 @@ from trapline_training.data.library import Library, Specimen
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement, warp
 from trapline_training.recipe import ClassifierRecipe
 
-_KIND_ODDS = {Kind.KNOWN: 0.55, Kind.STRANGER: 0.33, Kind.DEBRIS: 0.1}
+_KIND_ODDS = {Kind.KNOWN: 0.55, Kind.STRANGER: 0.3, Kind.DEBRIS: 0.16}
 _BARE_CARD_ODDS = 0.03
 _DRAWN_ODDS = 0.04
+_RECOLOUR_ODDS = 0.35
+_FRAME_ODDS = 0.1
 _BLEND_ODDS = (0.45, 0.4, 0.15)
 # Nearly all strangers in the data are dark, so some are repainted. A small one would become
 # a pale blob, and that is what a whitefly looks like.
@@ -53,6 +55,8 @@ class CropMaker:
         else:
             specimen = self._pick(rng)
             (scene, box), species = self._scene(specimen, rng), specimen.species
+        if rng.random() < _FRAME_ODDS:
+            augment.add_frame(scene, box, rng)
         scene = augment.relight(scene, rng, strength=0.7)
         # A detector's boxes are a little off.
         box = box + np.tile(rng.normal(0, 0.04, 2), 2) * lengths(box)
@@ -76,8 +80,10 @@ class CropMaker:
         side = max(16, round(_SCENE * seen))
         middle = np.full(2, side / 2)
         matrix = random_placement(middle_of(cutout), middle, seen / length, rng)
-        if cutout.alpha is None or rng.random() < 0.45:
+        if cutout.alpha is None or rng.random() < 0.6:
             scene = warp(cutout.pixels, matrix, (side, side), cutout.card_colour)
+            if rng.random() < _RECOLOUR_ODDS:
+                scene = augment.recolour_card(scene, rng)
         else:
             scene = self._bare_card(side, rng)
             paste(scene, cutout, matrix, BLENDS[rng.choice(len(BLENDS), p=_BLEND_ODDS)])

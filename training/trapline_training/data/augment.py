@@ -1,15 +1,18 @@
 """What cameras, light and people do to a card, without changing what is on it."""
 
+import math
 import string
 
 import cv2
 import numpy as np
 
-from trapline.arrays import Floats, Pixels
+from trapline.arrays import Boxes, Floats, Pixels
+from trapline.vision.boxes import centres, lengths
 
 _LUMA = np.array([0.114, 0.587, 0.299])
 # Yellow, blue and white cards, in BGR.
 _CARD_COLOURS = np.array([[10, 215, 240], [200, 120, 30], [225, 228, 228]], np.float32)
+_MIN_TINT = 50
 _LEVELS = np.arange(256) / 255
 
 
@@ -24,6 +27,24 @@ def card_colour(rng: np.random.Generator) -> Floats:
 def plain_card(side: int, rng: np.random.Generator) -> Pixels:
     corners = (card_colour(rng) + rng.normal(0, 4, (2, 2, 1))).clip(0, 255)
     return cv2.resize(corners.astype(np.uint8), (side, side))
+
+
+def recolour_card(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Put another card under the scene. It shows through pale and thin insects, more or less."""
+    card = np.median(pixels[::4, ::4], axis=(0, 1)).astype(np.float32)
+    scene, tint = pixels.astype(np.float32), card - card.mean()
+    new = card_colour(rng).astype(np.float32)
+    if rng.random() < 0.4 and tint @ tint > _MIN_TINT**2:
+        # Whatever has the card's tint lets that much of it through.
+        change = (scene @ tint / (tint @ tint)).clip(0, 1.2)[..., None] * (new - card)
+    else:
+        shade = (scene @ _LUMA.astype(np.float32) + 5) / (card @ _LUMA + 5).astype(np.float32)
+        # At 1, all of the card's hue is the card in shadow. At 0, only its very colour is the card.
+        away = scene / (shade ** rng.uniform(0, 1))[..., None] - card
+        distance = np.sqrt(np.einsum("ijk,ijk->ij", away, away))
+        share = (rng.uniform(1.1, 2) - distance / log_uniform(rng, 25, 200)).clip(0, 1)
+        change = share[..., None] * (shade[..., None] * new - scene)
+    return (scene + change).clip(0, 255).astype(np.uint8)
 
 
 def relight(pixels: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
@@ -70,6 +91,24 @@ def cast_shadow(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     light = rng.integers(rng.integers(90, 220), 256, (cells, cells, 1), np.uint8).repeat(3, axis=2)
     smooth = cv2.resize(light, pixels.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     return cv2.multiply(pixels, smooth, scale=1 / 255)
+
+
+def add_frame(pixels: Pixels, box: Boxes, rng: np.random.Generator) -> Floats:
+    """Lay a holder's dark bar and its shadow beside a box, in place. Return how much it hides.
+
+    Insects gather at a card's edge, where few labelled ones are.
+    """
+    heading, length = rng.uniform(0, 2 * np.pi), float(lengths(box))
+    rows, columns = (np.arange(side, dtype=np.float32) for side in pixels.shape[:2])
+    x, y = centres(box).tolist()
+    across = (columns - x) * math.cos(heading) + (rows[:, None] - y) * math.sin(heading)
+    half_width = length * log_uniform(rng, 0.5, 4)
+    outside = np.abs(across - length * rng.uniform(0.12, 0.6) - half_width) - half_width
+    shadow = rng.uniform(0, 0.6) * np.exp(-outside.clip(0) / (length * rng.uniform(0.15, 0.7)))
+    hidden = (0.5 - outside).clip(0, 1)
+    bar = rng.uniform(10, 55) + rng.uniform(0, 12, 3).astype(np.float32)
+    pixels[:] = pixels * ((1 - shadow) * (1 - hidden))[..., None] + bar * hidden[..., None]
+    return hidden
 
 
 def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:

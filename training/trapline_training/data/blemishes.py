@@ -10,15 +10,15 @@ from trapline.vision.boxes import intersection
 from trapline.vision.scale import resize
 from trapline_training.data.labels import Mark
 
-# Of pale spots, and again of dark ones.
-MOST_A_CARD = 20
+# The plainest pale spots are what passes for whitefly, so they are kept apart from the rest.
+MOST_GLINTS, MOST_SPECKS = 8, 20
 _MIN_CONTRAST = 14
 _MIN_AREA_PX = 4
 _LONGEST_PX = 40
 
 
 def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Mark]:
-    """Return the plainest unlabelled spots that are still fainter than what is labelled.
+    """Return the plainest unlabelled spots that are still fainter than most of what is labelled.
 
     Anything plainer could be an insect that the labels missed.
     """
@@ -43,7 +43,9 @@ def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Ma
         free &= ~touching
         labelled.append(plainness[touching].max(initial=0))
     if labelled:
-        free &= plainness < np.quantile(labelled, 0.1)
+        free &= plainness < np.where(pale, *np.quantile(labelled, [0.4, 0.1]))
     ranked = np.flatnonzero(free)[np.argsort(-plainness[free], kind="stable")]
-    best = [*ranked[pale[ranked]][:MOST_A_CARD], *ranked[~pale[ranked]][:MOST_A_CARD]]
-    return [Mark("blemish", boxes[index]) for index in best]
+    glints, specks = ranked[pale[ranked]], ranked[~pale[ranked]]
+    rest = [*glints[MOST_GLINTS:][:MOST_SPECKS], *specks[:MOST_SPECKS]]
+    kinds = {"glint": glints[:MOST_GLINTS], "speck": rest}
+    return [Mark(kind, boxes[index]) for kind, indices in kinds.items() for index in indices]

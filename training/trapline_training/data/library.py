@@ -101,7 +101,7 @@ class Library:
         for blemish in find_blemishes(pixels, photo.marks, round(1 / scale)):
             cutout, outline = cut_out(pixels, blemish)
             debris.append(outline * scale * DETAIL)
-            self._shelves[Kind.DEBRIS, f"blemishes in {photo.dataset}"].append(
+            self._shelves[Kind.DEBRIS, f"{blemish.label} in {photo.dataset}"].append(
                 Specimen(cutout, Kind.DEBRIS, None, scale)
             )
         spots = np.array([bounds(outline) for outline in outlines + debris]).reshape(-1, 4)

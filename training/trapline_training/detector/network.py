@@ -1,90 +1,31 @@
-"""The detector's architectures: ultralytics' head on MobileNetV3, or a stock YOLO."""
+"""Build a detector: the slim one, one on MobileNetV3, or a stock YOLO."""
 
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import timm
-import torch
 from torch import Tensor, nn
-from ultralytics.nn.modules import Conv, Detect
+from ultralytics.nn.modules import Detect
 from ultralytics.nn.tasks import DetectionModel, load_checkpoint, yaml_model_load
 from ultralytics.utils.torch_utils import intersect_dicts
 
 from trapline.errors import ConfigError
+from trapline_training.detector.mobile import MobileYolo
+from trapline_training.detector.slim import SlimYolo
 from trapline_training.layers import AgainstCard, Standardise
-from trapline_training.recipe import DetectorRecipe
+from trapline_training.recipe import SLIM_DETECTOR, DetectorRecipe
 
 MOBILENET = "mobilenetv3"
-_BACKBONE = "mobilenetv3_large_100.ra_in1k"
-
-
-class MobileYolo(nn.Module):
-    """Five stages of MobileNetV3 under a Detect head. Stride 4 parts touching whiteflies."""
-
-    def __init__(self, frozen_stages: int, pretrained: bool) -> None:
-        super().__init__()
-        backbone = timm.create_model(_BACKBONE, pretrained=pretrained)
-        stem = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.blocks[0])
-        self.stages = nn.ModuleList([stem, *backbone.blocks[1:5]])
-        self._frozen_stages = frozen_stages
-        self.stages[:frozen_stages].requires_grad_(False)
-        _drop_squeeze_excite(self.stages)
-        self.narrow = Conv(112, 64, 1)
-        self.mix16 = Conv(64, 64, 3)
-        self.mix32 = nn.Sequential(Conv(64, 64, 3, 2), Conv(64, 64, 3))
-        self.mix8 = nn.Sequential(Conv(40 + 64, 64, 1), Conv(64, 48, 3))
-        self.mix4 = Conv(24 + 48, 32, 1)
-        head = Detect(nc=1, reg_max=8, ch=(32, 48, 64, 64))
-        head.stride = torch.tensor([4.0, 8.0, 16.0, 32.0])
-        head.bias_init()
-        # ultralytics' loss looks for the head here.
-        self.model = nn.ModuleList([head])
-
-    def train(self, mode: bool = True) -> "MobileYolo":
-        super().train(mode)
-        self.stages[: self._frozen_stages].eval()
-        return self
-
-    def forward(self, planes: Tensor) -> Any:
-        at4 = self.stages[1](self.stages[0](planes))
-        at8 = self.stages[2](at4)
-        at16 = self.narrow(self.stages[4](self.stages[3](at8)))
-        at32 = self.mix32(at16)
-        at16 = self.mix16(at16 + _double(at32))
-        at8 = self.mix8(torch.cat([at8, _double(at16)], 1))
-        at4 = self.mix4(torch.cat([at4, _double(at8)], 1))
-        return self.model[0]([at4, at8, at16, at32])
-
-
-def _double(features: Tensor) -> Tensor:
-    return nn.functional.interpolate(features, scale_factor=2.0)
-
-
-@torch.no_grad()
-def _drop_squeeze_excite(stages: nn.Module) -> None:
-    """Replace each gate by its resting value.
-
-    The gates average over the whole input, so an insect's score would depend on the tile's
-    size and on what lies at its far end.
-    """
-    for block in list(stages.modules()):
-        if hasattr(getattr(block, "se", None), "conv_reduce"):
-            gate: Any = block
-            typical = gate.bn2.act(gate.bn2.bias + 0.4 * gate.bn2.weight.abs()).view(1, -1, 1, 1)
-            opening = gate.se.gate(gate.se.conv_expand(gate.se.act1(gate.se.conv_reduce(typical))))
-            gate.conv_pwl.weight *= opening.clamp(min=0.1)
-            gate.se = nn.Identity()
 
 
 class Detector(nn.Module):
     """BGR bytes in; the head's training output, or in evaluation its decoded rows."""
 
-    def __init__(self, yolo: Any, architecture: dict[str, Any] | None) -> None:
+    def __init__(
+        self, normalise: nn.Module, yolo: Any, architecture: dict[str, Any] | None = None
+    ) -> None:
         super().__init__()
-        self.normalise = (
-            AgainstCard() if architecture is None else Standardise(mean=(0, 0, 0), std=(1, 1, 1))
-        )
+        self.normalise = normalise
         self.yolo = yolo
         # A stock model's layer table, which rebuilds it without the file that it came from.
         self.architecture = architecture
@@ -96,34 +37,34 @@ class Detector(nn.Module):
 
 
 def new_detector(recipe: DetectorRecipe) -> Detector:
+    if recipe.model == SLIM_DETECTOR:
+        return Detector(nn.Identity(), SlimYolo())
     if recipe.model == MOBILENET:
         frozen_stages = recipe.frozen_stages if recipe.pretrained else 0
-        return Detector(MobileYolo(frozen_stages, recipe.pretrained), None)
+        return Detector(AgainstCard(), MobileYolo(frozen_stages, recipe.pretrained))
     if recipe.model.endswith(".pt"):
         # Checked first, or ultralytics would download a model of that name.
         if not Path(recipe.model).is_file():
             raise ConfigError(f"detector.model: there is no checkpoint {recipe.model}")
         start, _ = load_checkpoint(recipe.model)
-        detector = blank_detector(start.yaml)
+        detector = stock_detector(start.yaml)
         # Not `yolo.load`, which reshapes the head so that the layer table no longer fits it.
         fitting = intersect_dicts(start.float().state_dict(), detector.yolo.state_dict())
         detector.yolo.load_state_dict(fitting, strict=False)
         return detector
     try:
-        return blank_detector(yaml_model_load(recipe.model))
+        return stock_detector(yaml_model_load(recipe.model))
     except (FileNotFoundError, AssertionError) as error:
         raise ConfigError(
-            f"detector.model: {recipe.model!r} is not {MOBILENET}, starter, an ultralytics config "
-            "such as yolo11n.yaml, or a .pt checkpoint"
+            f"detector.model: {recipe.model!r} is not {SLIM_DETECTOR}, {MOBILENET}, starter, an "
+            "ultralytics config such as yolo11n.yaml, or a .pt checkpoint"
         ) from error
 
 
-def blank_detector(architecture: dict[str, Any] | None) -> Detector:
-    if architecture is None:
-        return Detector(MobileYolo(frozen_stages=0, pretrained=False), None)
+def stock_detector(architecture: dict[str, Any]) -> Detector:
     # An end-to-end head returns a fixed number of boxes, too few for a crowded card.
     architecture = {**architecture, "nc": 1, "end2end": False}
     yolo = DetectionModel(architecture, verbose=False)
     if type(yolo.model[-1]) is not Detect:
         raise ConfigError("detector.model must be a plain detection model")
-    return Detector(yolo, architecture)
+    return Detector(Standardise(mean=(0, 0, 0), std=(1, 1, 1)), yolo, architecture)

@@ -11,6 +11,7 @@ import numpy as np
 from trapline.arrays import Boxes, Floats, Pixels
 from trapline.simulator.weather import add_beads
 from trapline.vision.boxes import areas, bounds, centres, contains, intersection
+from trapline.vision.look import value_at
 from trapline.vision.scale import MAX_SCALE
 from trapline_training.data import augment
 from trapline_training.data.labels import INSECTS, Kind
@@ -26,7 +27,7 @@ from trapline_training.data.paste import (
 
 # An insect with less than this share of its box on the tile is not asked for.
 _MIN_VISIBLE = 0.3
-_KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.45}
+_KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.3}
 _SWARM_ACROSS = 11
 
 
@@ -55,7 +56,7 @@ class TileMaker:
         # Large insects are rare, and the hardest to part in a heap, so they come up more often.
         lengths = [np.array([one.length * one.scale for one in shelf]) for shelf in self._shelves]
         self._specimen_odds = [length / length.sum() for length in lengths]
-        weights = np.array([len(s) ** 0.5 * _KIND_WEIGHT[s[0].kind] for s in self._shelves])
+        weights = np.array([len(s) ** 0.35 * _KIND_WEIGHT[s[0].kind] for s in self._shelves])
         if library.drawn:
             weights[-1] = 0.06 * weights.sum()
         self._shelf_odds = weights / weights.sum()
@@ -71,6 +72,8 @@ class TileMaker:
             tile = augment.plain_card(self._side, rng)
         else:
             tile, boxes = self._cut(card, zoom, rng)
+        if rng.random() < 0.15:
+            tile = augment.recolour_card(tile, rng)
         if rng.random() < 0.25:
             self._add_between(tile, boxes, augment.add_clutter, rng)
         if self._extremes and rng.random() < 0.3:
@@ -84,10 +87,13 @@ class TileMaker:
         if self._shelves and rng.random() < 0.7:
             for _ in range(rng.integers(2, 10)):
                 self._paste_group(tile, boxes, zoom, rng)
+        whole = np.array(boxes, np.float32).reshape(-1, 4)
+        if len(whole) and rng.random() < 0.15:
+            hidden = augment.add_frame(tile, rng.choice(whole), rng)
+            whole = whole[value_at(hidden, centres(whole).clip(0, self._side - 1)) < 0.5]
         if rng.random() < 0.25:
             tile = augment.cast_shadow(tile, rng)
         tile = augment.relight(tile, rng, strength=1.0)
-        whole = np.array(boxes, np.float32).reshape(-1, 4)
         visible = whole.clip(0, self._side)
         return tile, visible[areas(visible) > _MIN_VISIBLE * areas(whole)]
 
