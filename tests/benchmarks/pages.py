@@ -53,7 +53,7 @@ def crowded_card():
     return SimulatedCard(draw_card({}, size=(5184, 3456)).bare, insects).pixels
 
 
-def add_a_year(db):
+def add_cards(db, cards=CARDS):
     """Copies of the counted card before it, a fortnight each, with a frame every ten minutes."""
     counted, rng = value(db, "SELECT id FROM cards"), np.random.default_rng(0)
     (frame,), catches = db["frames"].rows, list(db["catches"].rows)
@@ -63,7 +63,7 @@ def add_a_year(db):
         marks = ", ".join(f":{column}" for column in rows[0])
         db.conn.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
 
-    for number in range(-CARDS, 0):
+    for number in range(-cards, 0):
         card_id, ids = f"old{-number}", range(number * FRAMES_A_CARD, (number + 1) * FRAMES_A_CARD)
         times = {id_: clock.rfc3339(now + (id_ - 1) * FRAME_EVERY) for id_ in ids}
         span = {"opened": times[ids[0]], "closed": times[ids[-1]]}
@@ -86,14 +86,19 @@ def add_a_year(db):
     return len(catches)
 
 
-def prepare(folder):
+def count_crowded_card(folder):
     """Returns the arguments of `trapline run`."""
     (folder / "photos").mkdir()
     cv2.imwrite(str(folder / "photos/card.jpg"), crowded_card())
     run = ["run", "--source", str(folder / "photos"), "--state", str(folder / "state")]
     main([*run, "--until-done"])
+    return run
+
+
+def prepare(folder):
+    run = count_crowded_card(folder)
     with open_store(folder / "state") as db, db.atomic():
-        on_card = add_a_year(db)
+        on_card = add_cards(db)
         print(f"{on_card:,} insects on the card; {db['catches'].count:,} catches and", end=" ")
         print(f"{db['frames'].count:,} frames in the store")
     return run
