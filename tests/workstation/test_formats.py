@@ -1,4 +1,6 @@
 import json
+from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -7,6 +9,7 @@ from PIL import ExifTags, Image
 
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
+from trapline_training.data import pairing
 from trapline_training.data.folder import read_folder, survey_folder
 from trapline_training.data.labels import DataError, Shot
 from trapline_training.scoring import boxes_of
@@ -223,3 +226,12 @@ def test_roboflow_and_label_studio_exports(real_data):
     found = survey_folder(real_data / "exports/label-studio")
     assert found.boxes.total() == 30
     assert sum("is missing" in problem.text for problem in found.problems) == 6
+
+
+def test_pairing_does_not_compare_each_label_file_with_every_namesake(monkeypatch):
+    homes = [Path(f"set/camera{number}") for number in range(300)]
+    album = pairing.Album([home / "images/1.jpg" for home in homes])
+    monkeypatch.setattr(pairing, "_downwards", looks := Mock(wraps=pairing._downwards))
+    for home in homes:
+        assert album.find(["1"], home / "labels/1.txt") == home / "images/1.jpg"
+    assert looks.call_count < 10 * len(homes)

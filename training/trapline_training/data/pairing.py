@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 
 from trapline.files import SUFFIXES
@@ -13,9 +12,29 @@ from trapline_training.data.labels import DataError, tidy
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
+_PartsOf = Callable[[Path], tuple[object, ...]]
+
+
+class _Namesakes(list[Path]):
+    """Photos of one name. There may be one in each of thousands of folders."""
+
+    def __init__(self) -> None:
+        self._bins: dict[tuple[_PartsOf, int], dict[tuple[object, ...], _Namesakes]] = {}
+
+    def closest(self, parts_of: _PartsOf, wanted: Path, depth: int = 0) -> "_Namesakes":
+        """Those whose parts agree with the wanted path's for longest."""
+        if len(self) == 1 or not (part := parts_of(wanted)[depth : depth + 1]):
+            return self
+        if not (bins := self._bins.setdefault((parts_of, depth), defaultdict(_Namesakes))):
+            for photo in self:
+                bins[parts_of(photo)[depth : depth + 1]].append(photo)
+        return bins[part].closest(parts_of, wanted, depth + 1) if part in bins else self
+
+
 class Album:
     def __init__(self, photos: Sequence[Path]) -> None:
-        self._by_stem, self._by_loose_stem = defaultdict(list), defaultdict(list)
+        self._by_stem: dict[str, _Namesakes] = defaultdict(_Namesakes)
+        self._by_loose_stem: dict[str, _Namesakes] = defaultdict(_Namesakes)
         for path in photos:
             self._by_stem[tidy(path.stem)].append(path)
             self._by_loose_stem[_loose(tidy(path.stem))].append(path)
@@ -38,23 +57,27 @@ def _loose(stem: str) -> str:
     return _UPLOAD_PREFIX.sub("", stem).casefold().replace(" ", "_")
 
 
-def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    """How many parts two paths have in common at their start."""
-    return sum(takewhile(bool, map(str.__eq__, first, second)))
+def _folder(path: Path) -> tuple[Path]:
+    return (path.parent,)
 
 
-def _nearest(photos: list[Path], named: PureWindowsPath, label_file: Path) -> Path:
+def _upwards(path: Path) -> tuple[str, ...]:
+    return path.parts[-2::-1]
+
+
+def _downwards(path: Path) -> tuple[str, ...]:
+    return path.parts
+
+
+def _nearest(photos: _Namesakes, named: PureWindowsPath, label_file: Path) -> Path:
     """Sets often hold train/0001.jpg as well as val/0001.jpg."""
 
-    def fit(photo: Path) -> tuple[int, ...]:
-        return (
-            photo.parent == label_file.parent / Path(*named.parent.parts),
-            _shared(photo.parent.parts[::-1], named.parent.parts[::-1]),
-            _shared(photo.parts, label_file.parts),
-            photo.parent.name in label_file.stem,
-            photo.name == named.name,
-        )
+    def fit(photo: Path) -> tuple[bool, bool]:
+        return photo.parent.name in label_file.stem, photo.name == named.name
 
+    stated = Path(*named.parts)
+    photos = photos.closest(_folder, label_file.parent / stated)
+    photos = photos.closest(_upwards, stated).closest(_downwards, label_file)
     best, *others = sorted(photos, key=fit, reverse=True)
     if others and fit(others[0]) == fit(best):
         raise DataError(f"it labels {named.stem!r}, which could be {best} or {others[0]}")

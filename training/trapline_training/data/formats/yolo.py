@@ -1,6 +1,7 @@
 """YOLO: a text file a photo, whose class numbers another file names."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -14,13 +15,15 @@ class ClassNames:
     """Finds the names nearest to a label file, in its folder or one above it."""
 
     def __init__(self, files: Sequence[Path]) -> None:
-        self._files = [path for path in files if _may_name_classes(path)]
+        self._files: dict[Path, list[Path]] = defaultdict(list)
+        for path in filter(_may_name_classes, files):
+            self._files[path.parent].append(path)
         self._found: dict[Path, dict[int, str]] = {}
 
     def beside(self, label_file: Path) -> dict[int, str]:
         folder = label_file.parent
         if folder not in self._found:
-            above = [path for path in self._files if folder.is_relative_to(path.parent)]
+            above = [path for home in (folder, *folder.parents) for path in self._files[home]]
             lists = {path: names for path in above if (names := _read_names(path))}
             nearest = max(lists, key=lambda path: len(path.parts), default=folder)
             for other in lists:
