@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from trapline.text import printable
 
 _warn_once = lru_cache(maxsize=1000)(logging.getLogger(__name__).warning)
 
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"}
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif"),
+    *(".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".bmp"),
 )
 # The ending of the pictures that Trapline draws, which are never taken for photos.
 ANNOTATED = ".annotated.jpg"
@@ -19,6 +21,11 @@ ANNOTATED = ".annotated.jpg"
 
 def visible_files(folder: Path) -> list[Path]:
     """List the files in a folder and its subfolders by name, without hidden ones."""
+    return sorted(map(Path, _walk(folder)))
+
+
+def _walk(folder: Path) -> Iterator[str]:
+    """As text: a Path for each file costs more than listing it."""
 
     def on_error(error: OSError) -> None:
         if Path(error.filename) == folder:
@@ -26,7 +33,7 @@ def visible_files(folder: Path) -> list[Path]:
         # Such as a memory stick's lost+found, which must not stop the trap.
         _warn_once(f"{printable(error.filename)} is passed over: {error.strerror}")
 
-    found, entered = [], set()
+    entered = set()
     for parent, subfolders, names in os.walk(folder, onerror=on_error, followlinks=True):
         # A link may lead back to a folder that is already listed.
         if (real := Path(parent).resolve()) in entered:
@@ -34,16 +41,21 @@ def visible_files(folder: Path) -> list[Path]:
             continue
         entered.add(real)
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "@eaDir")))
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(found)
+        prefix = os.path.join(parent, "")  # noqa: PTH118
+        yield from (prefix + name for name in names if not name.startswith("."))
 
 
-def is_photo(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.name.endswith(ANNOTATED)
+def is_photo(path: str | Path) -> bool:
+    return (name := str(path)).lower().endswith(SUFFIXES) and not name.endswith(ANNOTATED)
+
+
+def walk_photos(folder: Path) -> Iterator[str]:
+    """In no order."""
+    return filter(is_photo, _walk(folder))
 
 
 def find_photos(folder: Path) -> list[Path]:
-    return [path for path in visible_files(folder) if is_photo(path)]
+    return sorted(map(Path, walk_photos(folder)))
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:

@@ -33,7 +33,10 @@ def write_csv(file: TextIO, rows: Iterable[Iterable[Cell]]) -> None:
 
 
 def _inert(cell: Cell) -> Cell:
-    return one_line(_FORMULA.sub("'", cell)) if isinstance(cell, str) else cell
+    # Nearly every cell is plain, and searching them all would be half of an export's time.
+    if not isinstance(cell, str) or (cell[:1].isalnum() and ";" not in cell and cell.isprintable()):
+        return cell
+    return one_line(_FORMULA.sub("'", cell))
 
 
 def is_formula(text: str) -> bool:

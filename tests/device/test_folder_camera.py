@@ -68,3 +68,12 @@ def test_a_growing_file_waits_until_it_has_settled(tmp_path):
         time.sleep(0.06)
     assert [frame.name for frame in camera.poll()] == ["a.jpg"]
     assert camera.poll() == []
+
+
+def test_a_version_is_as_earlier_releases_stored_it_also_for_a_broken_link(tmp_path):
+    (tmp_path / "a.jpg").write_bytes(b"abc")
+    (tmp_path / "b.jpg").symlink_to("nowhere")
+    frames = FolderCamera(tmp_path, ZONE, is_done=lambda _: False, settle_s=0).poll()
+    assert {frame.version for frame in frames} == {
+        f"{path}:{path.lstat().st_size}:{path.lstat().st_ctime_ns}" for path in tmp_path.iterdir()
+    }

@@ -12,7 +12,7 @@ from pathlib import Path
 from trapline.cameras import Camera, Frame
 from trapline.cameras.capture_time import capture_time
 from trapline.errors import CameraError
-from trapline.files import find_photos
+from trapline.files import walk_photos
 from trapline.text import printable
 from trapline.vision.photo import open_photo, read_photo
 
@@ -62,16 +62,16 @@ class FolderCamera(Camera):
         frames = [self._frame(v, *present[v]) for v in settled if not self._is_done(v)]
         return sorted(frames, key=lambda frame: (frame.time, frame.name))
 
-    def _versions(self) -> dict[str, tuple[Path, os.stat_result]]:
+    def _versions(self) -> dict[str, tuple[str, os.stat_result]]:
         versions = {}
-        for path in find_photos(self._folder):
+        for path in walk_photos(self._folder):
             with suppress(FileNotFoundError):
-                # A broken link is kept, to be reported when its turn comes.
-                stat = path.stat() if path.exists() else path.lstat()
+                stat = _stat(path)
                 versions[f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"] = path, stat
         return versions
 
-    def _frame(self, version: str, path: Path, stat: os.stat_result) -> Frame:
+    def _frame(self, version: str, file: str, stat: os.stat_result) -> Frame:
+        path = Path(file)
         return Frame(
             name=printable(path.relative_to(self._folder)),
             time=capture_time(path, stat.st_mtime, self._zone),
@@ -79,6 +79,14 @@ class FolderCamera(Camera):
             digest=partial(_digest, path),
             read=partial(read_photo, path),
         )
+
+
+def _stat(path: str) -> os.stat_result:
+    try:
+        return os.stat(path)  # noqa: PTH116
+    except OSError:
+        # A broken link is kept, to be reported when its turn comes.
+        return os.lstat(path)
 
 
 def _digest(path: Path) -> str:

@@ -59,9 +59,12 @@ class ReviewedSet:
             raise ConfigError(f"{folder} holds something else; give an empty or a new folder")
         written = []
         for name, data in self._files(_read_species(folder)):
-            make_folder((folder / name).parent)
-            write_whole(folder / name, data)
-            written.append((folder / name).stat().st_ino)
+            path = folder / name
+            # Each write waits for the disk twice.
+            if not (path.is_file() and path.read_bytes() == data):
+                make_folder(path.parent)
+                write_whole(path, data)
+            written.append(path.stat().st_ino)
         # By inode, since a file system may spell a name back in its own way.
         current = set(written)
         cards = {card_id for (card_id,) in self._db.execute("SELECT id FROM cards")}
