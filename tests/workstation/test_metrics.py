@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +8,10 @@ from pytorch_ood import detector
 from pytorch_ood.metrics import OODMetrics
 from sklearn import metrics
 
+from trapline.bundle import STARTER
+from trapline.vision.classify import decide
+from trapline.vision.crop import crop
+from trapline.vision.vote import ROUND_VIEWS, run_passes
 from trapline_training.evaluation.intervals import resampled, share
 from trapline_training.evaluation.naming import (
     accuracy_by_abstention,
@@ -13,6 +20,8 @@ from trapline_training.evaluation.naming import (
     vote_figures,
 )
 from trapline_training.evaluation.scores import Mahalanobis, separation, strangeness
+from trapline_training.evaluation.subject import Subject
+from trapline_training.evaluation.verdict import DEBRIS_SET, verdict
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -74,3 +83,23 @@ def test_intervals_allow_for_few_insects_and_unlike_cards():
     assert resampled(even, np.divide)["interval"] is None
     assert resampled(uneven, np.divide)["interval"] == [0.7, 1]
     assert resampled(even[:4], np.divide) == {"value": 0.9, "interval": None}
+
+
+@pytest.mark.parametrize(("name", "has_insects"), [(DEBRIS_SET, False), ("no-debris/flies", True)])
+def test_only_labelled_debris_is_taken_for_debris(name, has_insects):
+    figures = dict.fromkeys(("flaw", "cards", "decisions"))
+    checks = verdict({**figures, "strangers": {name: {"named": share(0, 100)}}})["checks"]
+    assert any("No other insect" in check["finding"] for check in checks) != has_insects
+
+
+def test_one_run_gives_the_graphs_own_logits_and_the_traps_names(card, counter, model):
+    subject, spec = Subject(STARTER), model.manifest.classifier
+    boxes = np.array([insect.box for insect in counter.count(card.pixels).insects], np.float32)
+    crops = np.stack([crop(card.pixels, box, spec.crop_px, spec.crop_margin) for box in boxes])
+    logits, subject.runner = run_passes(subject.runner, crops), Mock(wraps=subject.runner)
+    answers = subject.answer(SimpleNamespace(crops=crops))
+    assert answers.logits == pytest.approx(logits[:, 0], abs=1e-4)
+    expected = [decide(row, model.manifest) for row in model.examine(card.pixels, boxes)]
+    assert [name.label for name in answers.names] == [name.label for name in expected]
+    # Only doubtful crops are run again, in rounds.
+    assert {len(call.args[0]) for call in subject.runner.call_args_list} <= {ROUND_VIEWS}

@@ -130,3 +130,13 @@ def test_another_gate_changes_the_energy_and_no_vote(careless, tmp_path, gate):
         assert scores == pytest.approx(-np.abs(np.diff(before.logits)[:, 0]), abs=1e-2)
     else:
         assert np.median(scores[examples.targets < 0]) > scores[examples.targets >= 0].max()
+
+
+def test_a_run_is_measured_on_its_own_photos_or_on_others(careless, trapline, tmp_path):
+    cards = write_cards(tmp_path / "cards", [900], {"whitefly": 5, "macrolophus": 5}, str)
+    options = "--json", "--vote=2", "--out", tmp_path / "report"
+    own = json.loads(trapline("evaluate", careless / "run", "--dropout=everywhere", *options).out)
+    assert own["vote"]["dropout"] == "everywhere"
+    given = json.loads(trapline("evaluate", careless / "run", cards, *options).out)
+    assert (given["photos"], given["vote"]["dropout"]) == (1, "head")
+    assert not any("Mahalanobis" in note for note in given["notes"])

@@ -1,11 +1,10 @@
 """`trapline train`, `export`, `evaluate` and `study`, which need the `train` extra."""
 
 import json
-import sys
 import tempfile
 from argparse import Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from trapline.bundle import STARTER
 from trapline.cli import SUCCESS
@@ -13,6 +12,10 @@ from trapline.cli.extras import require_extra
 from trapline.errors import ConfigError
 from trapline.settings import load_settings
 from trapline.text import one_line
+
+if TYPE_CHECKING:
+    from trapline_training.evaluation.measure import Trial
+    from trapline_training.evaluation.subject import Subject
 
 
 def _require_extra() -> None:
@@ -64,15 +67,12 @@ def export(args: Namespace) -> int:
 
 def evaluate(args: Namespace) -> int:
     _require_extra()
-    from trapline_export.staging import stage
-    from trapline_training.classifier.protocol import torch_sampler
     from trapline_training.data.folder import refuse_inside
-    from trapline_training.data.labels import Vocabulary
-    from trapline_training.evaluation import trial as trials
     from trapline_training.evaluation.measure import measure
     from trapline_training.evaluation.report import write_report
     from trapline_training.evaluation.subject import Subject
-    from trapline_training.record import RECORD, load_classifier
+    from trapline_training.evaluation.trial import given_trial, stranger_pictures
+    from trapline_training.record import RECORD
 
     if str(args.model) == "starter" and not args.model.exists():
         args.model = STARTER
@@ -85,29 +85,41 @@ def evaluate(args: Namespace) -> int:
     if args.vote < 0:
         raise ConfigError("--vote must be 0 or more")
     refuse_inside(args.out, args.data)
-    strangers = {str(folder): trials.stranger_pictures(folder) for folder in args.strangers or ()}
+    strangers = {str(folder): stranger_pictures(folder) for folder in args.strangers or ()}
     with tempfile.TemporaryDirectory() as scratch:
-        staged = stage(args.model, Path(scratch)) if is_run else None
-        subject = Subject(Path(scratch) if staged else args.model)
-        if staged and not args.data:
-            trial = trials.own_trial(subject, staged.recipe, staged.parts)
+        if is_run:
+            subject, trial = _trial_of_run(args, Path(scratch))
         else:
-            trial = trials.given_trial(
-                subject, args.data, staged.recipe if staged else None, args.species
-            )
+            subject = Subject(args.model)
+            trial = given_trial(subject, args.data, None, args.species)
         trial.strangers, trial.voted, trial.views = strangers, args.vote, args.views
-        if staged:
-            trial.fitting = staged.parts.training, Vocabulary(staged.recipe)
-        if staged and args.dropout == "everywhere":
-            network = load_classifier(args.model, staged.recipe)
-            trial.everywhere = torch_sampler(network, args.dropout)
         report = write_report(measure(subject, trial), args.out)
     if args.json:
-        json.dump(report, sys.stdout)
-        print()
+        print(json.dumps(report))
     else:
         _print_verdict(report, args.out)
     return SUCCESS
+
+
+def _trial_of_run(args: Namespace, scratch: Path) -> tuple["Subject", "Trial"]:
+    """A run is measured as the bundle that it would give."""
+    from trapline_export.staging import stage
+    from trapline_training.classifier.protocol import torch_sampler
+    from trapline_training.data.labels import Vocabulary
+    from trapline_training.evaluation.subject import Subject
+    from trapline_training.evaluation.trial import given_trial, own_trial
+    from trapline_training.record import load_classifier
+
+    staged = stage(args.model, scratch)
+    subject = Subject(scratch)
+    if args.data:
+        trial = given_trial(subject, args.data, staged.recipe, args.species)
+        trial.fitting = staged.parts.training, Vocabulary(staged.recipe)
+    else:
+        trial = own_trial(subject, staged.recipe, staged.parts)
+    if args.dropout == "everywhere":
+        trial.everywhere = torch_sampler(load_classifier(args.model, staged.recipe), args.dropout)
+    return subject, trial
 
 
 def study(args: Namespace) -> int:

@@ -21,6 +21,7 @@ from trapline_training.evaluation.cards import PICTURE_PX, Mistake, card_figures
 from trapline_training.evaluation.intervals import share
 from trapline_training.evaluation.scores import Mahalanobis, separation, strangeness
 from trapline_training.evaluation.subject import Answers, Subject
+from trapline_training.evaluation.verdict import DEBRIS_SET
 
 VOTED_INSECTS = 200
 _MOST_FITTED = 10_000
@@ -97,7 +98,7 @@ def measure(subject: Subject, trial: Trial) -> Findings:
 def _stranger_set(label: str, vocabulary: Vocabulary) -> str:
     if label == FOUND_STRANGER:
         return "unlabelled by-catch (model-labelled)"
-    return "labelled debris" if vocabulary.kind(label) is Kind.DEBRIS else "labelled other insects"
+    return DEBRIS_SET if vocabulary.kind(label) is Kind.DEBRIS else "labelled other insects"
 
 
 def _add_naming(found: Findings, known: Answers, subject: Subject, trial: Trial) -> None:

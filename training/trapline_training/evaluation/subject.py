@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ class Subject:
     def __init__(self, bundle: Path) -> None:
         self.folder, self.manifest = bundle, load_bundle(bundle).manifest
         self.runner = OnnxRunner(bundle / CLASSIFIER)
-        self._features = _head_input(bundle / CLASSIFIER)
+        self._with_features = _with_head_input(bundle / CLASSIFIER)
         training = self.manifest.figures.get("training", {})
         self.sizes: dict[str, int] | None = training.get("examples")
         self.aliases: dict[str, str] = training.get("labels", {})
@@ -45,28 +46,41 @@ class Subject:
         return cut_examples(photos, vocabulary, spec.crop_px, spec.crop_margin)
 
     def features(self, crops: Pixels) -> Floats:
-        return _plain_pass(self._features, crops)
+        return np.concatenate([self._run(batch)[1] for batch in _batches(crops)])
 
     def answer(self, examples: Examples) -> Answers:
-        crops, names = examples.crops, []
-        for start in tqdm(range(0, len(crops), BATCH), "naming", leave=False, disable=None):
-            evidence = vote(self.runner, crops[start : start + BATCH], self.manifest.classifier)
+        logits, features, names = [], [], []
+        for batch in tqdm(_batches(examples.crops), "naming", leave=False, disable=None):
+            passes, plain_features = self._run(batch)
+            logits.append(passes[:, 0])
+            features.append(plain_features)
+            evidence = vote(partial(self._reuse, batch, passes), batch, self.manifest.classifier)
             names += [decide(row, self.manifest) for row in np.column_stack(evidence)]
-        return Answers(examples, _plain_pass(self.runner, crops), self.features(crops), names)
+        return Answers(examples, np.concatenate(logits), np.concatenate(features), names)
+
+    def _run(self, batch: Pixels) -> tuple[Floats, Floats]:
+        """The logits of every pass, and the features of the one without dropout."""
+        both, species = run_passes(self._with_features, batch), len(self.manifest.species)
+        return both[..., :species].copy(), both[:, 0, species:].copy()
+
+    def _reuse(self, batch: Pixels, passes: Floats, asked: Pixels) -> Floats:
+        """The vote begins with the plain views, which have been run."""
+        return passes if asked is batch else self.runner(asked)
 
 
-def _plain_pass(runner: Runner, crops: Pixels) -> Floats:
-    batches = (crops[start : start + BATCH] for start in range(0, len(crops), BATCH))
-    return np.concatenate([run_passes(runner, batch)[:, 0].copy() for batch in batches])
+def _batches(crops: Pixels) -> list[Pixels]:
+    return [crops[start : start + BATCH] for start in range(0, len(crops), BATCH)]
 
 
-def _head_input(graph_file: Path) -> Runner:
-    """The graph, cut off before the product that gives the logits."""
+def _with_head_input(graph_file: Path) -> Runner:
+    """The graph, with the input of the product that gives the logits appended to them."""
     model = onnx.load(graph_file)
     products = [node for node in model.graph.node if node.op_type in ("MatMul", "Gemm")]
     # Another gate than energy adds products of its own, after the head.
     head = [node for node in products if "/score/" not in node.name][-1]
-    model.graph.output[0].CopyFrom(onnx.helper.make_empty_tensor_value_info(head.input[0]))
+    parts, joined = [model.graph.output[0].name, head.input[0]], "logits_and_features"
+    model.graph.node.append(onnx.helper.make_node("Concat", parts, [joined], axis=-1))
+    model.graph.output[0].CopyFrom(onnx.helper.make_empty_tensor_value_info(joined))
     with tempfile.TemporaryDirectory() as scratch:
         onnx.save(model, path := Path(scratch, graph_file.name))
         return OnnxRunner(path)

@@ -11,6 +11,8 @@ MIN_NAMED = 0.8
 MAX_COUNT_ERROR = 0.15
 # Fewer insects of a species than this say little about it.
 MIN_INSECTS = 20
+# The one set of strangers that holds no insects.
+DEBRIS_SET = "labelled debris"
 HEADLINES: dict[Outcome, str] = {
     "pass": "Trust it on photos like these.",
     "unproven": "Not proven yet: check its counts by eye before you act on them.",
@@ -74,7 +76,7 @@ def _on_strangers(figures: dict[str, Any]) -> list[Check]:
         _at_most(question, one["named"], MAX_STRANGERS_NAMED, f"in {name} get a name", remedy)
         for name, one in sets.items()
     ]
-    if all("debris" in name for name in sets):
+    if set(sets) <= {DEBRIS_SET}:
         how = "Give cards with by-catch, or pictures of other species as --strangers."
         checks.append(Check(question, "unproven", "No other insect was shown to it.", how))
     return checks

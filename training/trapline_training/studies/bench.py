@@ -44,7 +44,11 @@ class Bench:
         self.photos = read_folder(data)
         self.recipe = with_species(with_species_files(given, species_files([data])), self.photos)
         self.vocabulary = Vocabulary(self.recipe)
-        self.strangers = {one.resolve().name: stranger_pictures(one) for one in strangers}
+        names = [one.resolve().name for one in strangers]
+        self.strangers = {
+            name if names.count(name) == 1 else str(one): stranger_pictures(one)
+            for name, one in zip(names, strangers, strict=True)
+        }
         make_folder(out)
 
     def settings(self, steps: int, head_steps: int = 0, **others: Any) -> ClassifierRecipe:
