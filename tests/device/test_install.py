@@ -17,7 +17,7 @@ from broker import program, wait_until
 from scenes import photo, scatter
 from trapline.bundle import STARTER
 from trapline.config import TrapConfig
-from trapline.service import models
+from trapline.service import checks, models
 from trapline.settings import load_settings
 from trapline.simulator import weather
 
@@ -31,12 +31,12 @@ def check(trapline, tmp_path, pi):
         (tmp_path / "trap.toml").write_text(f"state = 's'\n{settings}\n[camera]\nwarm_up_s = 0")
         config = ["--config", tmp_path / "trap.toml", "--source", "picamera2"]
         done = trapline("check", "--json", *config, *options)
-        checks = json.loads(done.out)["checks"]
-        failed = [one for one in checks if one["result"] == "fail"]
-        assert [one["name"] for one in checks] == NAMES
+        results = json.loads(done.out)["checks"]
+        failed = [one for one in results if one["result"] == "fail"]
+        assert [one["name"] for one in results] == NAMES
         assert all(one["remedy"] for one in failed)
         assert done.status == bool(failed)
-        return {one["name"]: one["result"] for one in checks if one["result"] != "pass"}
+        return {one["name"]: one["result"] for one in results if one["result"] != "pass"}
 
     return run
 
@@ -163,3 +163,13 @@ def test_on_a_jetson_the_installer_keeps_the_systems_opencv_and_the_users_config
     config.write_text("# mine")
     install()
     assert config.read_text() == "# mine"
+
+
+def test_the_picture_is_judged_at_the_bundles_own_scale(check, bundle, monkeypatch):
+    manifest = json.loads((bundle / "manifest.json").read_text())
+    manifest["detector"] |= {"scan_megapixels": 0.01, "min_scale": 0.5}
+    (bundle / "manifest.json").write_text(json.dumps(manifest))
+    scales = []
+    monkeypatch.setattr(checks, "judge", lambda _, scale: scales.append(scale) or "ok")
+    check("--model", bundle)
+    assert scales == [0.5]

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,6 @@ from trapline.config import SiteConfig
 from trapline.errors import ConfigError
 from trapline.files import make_folder
 from trapline.ledger.store import fact
-from trapline.service.storage import kept_photos
 from trapline.text import write_csv
 
 _DESCRIPTOR = "datapackage.json"
@@ -30,10 +29,10 @@ _DESCRIPTION = (
 )
 
 
-def write_package(db: Database, state: Path, site: SiteConfig, folder: Path) -> int:
+def write_package(db: Database, kept: Mapping[str, Path], site: SiteConfig, folder: Path) -> int:
     """`site` has what the settings say now, which may be more than the store knows.
 
-    Returns the number of deployments.
+    `kept` has the stored photos by their frames' names. Returns the number of deployments.
     """
     stored = json.loads(fact(db, "site") or "{}")
     site = SiteConfig(**{**stored, **site.model_dump(exclude_none=True)})
@@ -54,7 +53,7 @@ def write_package(db: Database, state: Path, site: SiteConfig, folder: Path) -> 
     if not deployments:
         raise ConfigError("there is nothing to export: no photo has been usable yet")
 
-    names, kept = _scientific_names(db), kept_photos(state)
+    names = _scientific_names(db)
     taxa: set[str] = set()
 
     def observations() -> Iterator[Row]:

@@ -5,17 +5,18 @@ from zoneinfo import ZoneInfo
 
 from trapline import clock
 from trapline.cli import SUCCESS
-from trapline.config import TrapConfig
+from trapline.cli.options import config_of
 from trapline.ledger.report import build_report
-from trapline.ledger.requests import ask
 from trapline.ledger.store import read_store
-from trapline.settings import load_settings
 from trapline.text import Cell, print_table
 
 
 def card(args: Namespace) -> int:
-    state = load_settings(TrapConfig, args.config, state=args.state).state
+    state = config_of(args).state
     if args.action != "list":
+        # Only now: undoing a change needs OpenCV and SciPy.
+        from trapline.ledger.requests import ask
+
         print(ask(state, args.action))
         return SUCCESS
     with read_store(state) as db:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from trapline.cli import SOME_FAILED, SUCCESS
-from trapline.cli.run import config_of
+from trapline.cli.options import config_of
 from trapline.service.checks import run_checks
 from trapline.text import one_line
 

@@ -5,22 +5,22 @@ from functools import partial
 
 from trapline.bundle import load_bundle
 from trapline.cli import SUCCESS
-from trapline.config import TrapConfig
+from trapline.cli.options import config_of
 from trapline.errors import BundleError, ConfigError
-from trapline.service.loader import chosen_bundle, load_model
-from trapline.service.models import Shelf
-from trapline.settings import load_settings
+from trapline.service.models import Shelf, chosen_bundle
 from trapline.text import one_line, print_table
 
 
 def model(args: Namespace) -> int:
-    config = load_settings(TrapConfig, args.config, state=args.state)
+    config = config_of(args)
     shelf = Shelf(config.state)
     if (args.action == "install") != (args.bundle is not None):
         raise ConfigError("give a BUNDLE with `install`, and only with it")
     if args.action != "show" and config.model:
         raise ConfigError("the config names a model, which would stay in use; take that line out")
     if args.action == "install":
+        from trapline.service.loader import load_model
+
         shelf.install(args.bundle, prove=partial(load_model, config))
     elif args.action == "rollback":
         shelf.roll_back()

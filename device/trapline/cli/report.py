@@ -5,20 +5,21 @@ from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from trapline.camtrap.package import write_package
 from trapline.cli import SUCCESS
-from trapline.config import TrapConfig
+from trapline.cli.options import config_of
 from trapline.ledger.report import Card, Day, Report, build_report
 from trapline.ledger.store import read_store
-from trapline.settings import load_settings
 from trapline.text import Cell, print_csv_row, print_table, printable
 
 
 def report(args: Namespace) -> int:
-    config = load_settings(TrapConfig, args.config, state=args.state)
+    config = config_of(args)
     with read_store(config.state) as db:
         if args.camtrap_dp:
-            cards = write_package(db, config.state, config.site, args.camtrap_dp)
+            from trapline.camtrap.package import write_package
+            from trapline.service.storage import kept_photos
+
+            cards = write_package(db, kept_photos(config.state), config.site, args.camtrap_dp)
             print(f"The package is in {printable(args.camtrap_dp)}. Deployments: {cards}.")
             return SUCCESS
         result = build_report(db)

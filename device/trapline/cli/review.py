@@ -4,17 +4,16 @@ import logging
 from argparse import Namespace
 
 from trapline.cli import SOME_FAILED, SUCCESS
-from trapline.config import TrapConfig
+from trapline.cli.options import config_of
 from trapline.ledger.reviewed import ReviewedSet
 from trapline.ledger.store import read_store
-from trapline.settings import load_settings
 from trapline.text import print_table
 
 log = logging.getLogger(__name__)
 
 
 def review(args: Namespace) -> int:
-    with read_store(load_settings(TrapConfig, args.config, state=args.state).state) as db:
+    with read_store(config_of(args).state) as db:
         reviewed = ReviewedSet(db)
         reviewed.write_folder(args.out)
     print_table(["label", "pictures"], list(reviewed.counts.items()))

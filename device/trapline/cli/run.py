@@ -7,34 +7,14 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from trapline.cameras.opening import open_camera, source_of
-from trapline.cameras.source import Source
 from trapline.cli import SOME_FAILED, SUCCESS
-from trapline.config import TrapConfig
-from trapline.errors import ConfigError
-from trapline.files import find_photos
+from trapline.cli.options import config_of
+from trapline.files import walk_photos
 from trapline.service.startup import open_trap
-from trapline.settings import load_settings
 from trapline.trap import Trap
 from trapline.web.page.host import host_page
 
 log = logging.getLogger(__name__)
-
-
-def config_of(args: Namespace) -> TrapConfig:
-    try:
-        source = None if args.source is None else Source.parse(args.source, Path())
-    except ValueError as error:
-        raise ConfigError(f"--source: {error}") from None
-    return load_settings(
-        TrapConfig,
-        args.config,
-        trap_id=args.trap_id,
-        state=args.state,
-        model=args.model,
-        camera={"source": source},
-        mqtt={"broker": args.broker},
-        web={"listen": getattr(args, "web", None)},
-    )
 
 
 def stop_on_signals(trap: Trap) -> None:
@@ -45,11 +25,8 @@ def stop_on_signals(trap: Trap) -> None:
 def run(args: Namespace) -> int:
     config = config_of(args)
     source = source_of(config)
-    if (
-        source.kind == "path"
-        and (folder := Path(source.target)).is_dir()
-        and not find_photos(folder)
-    ):
+    folder = Path(source.target)
+    if source.kind == "path" and folder.is_dir() and not any(walk_photos(folder)):
         log.warning("%s holds no photos", source)
 
     with open_trap(config) as trap:

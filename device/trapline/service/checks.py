@@ -9,6 +9,7 @@ from typing import Literal
 
 from trapline import clock
 from trapline.arrays import Pixels
+from trapline.bundle import STARTER, DetectorSpec, load_bundle
 from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
 from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
@@ -21,7 +22,8 @@ from trapline.mqtt.link import Link, login_of
 from trapline.mqtt.messages import topic_of
 from trapline.mqtt.publisher import GIVE_UP_S
 from trapline.service.clock_watch import ClockWatch, is_synchronised
-from trapline.service.loader import chosen_bundle, load_model
+from trapline.service.loader import load_model
+from trapline.service.models import chosen_bundle
 from trapline.service.recovery import damage_of
 from trapline.service.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
 from trapline.service.storage import free_mb
@@ -57,7 +59,14 @@ def _camera(config: TrapConfig) -> Iterator[Check]:
     except TraplineError as error:
         yield from no_picture_checks(str(error))
     else:
-        yield from picture_checks(config, name, pixels)[0]
+        yield from picture_checks(config, detector_spec(config), name, pixels)[0]
+
+
+def detector_spec(config: TrapConfig) -> DetectorSpec:
+    """A bundle that cannot be read fails its own check, and the picture is still judged."""
+    with suppress(BundleError, OSError):
+        return load_bundle(chosen_bundle(config)).manifest.detector
+    return load_bundle(STARTER).manifest.detector
 
 
 def no_picture_checks(cause: str) -> list[Check]:
@@ -68,11 +77,11 @@ def no_picture_checks(cause: str) -> list[Check]:
 
 
 def picture_checks(
-    config: TrapConfig, name: str, pixels: Pixels
+    config: TrapConfig, spec: DetectorSpec, name: str, pixels: Pixels
 ) -> tuple[list[Check], float | None]:
-    """With the focus score."""
+    """With the focus score. It is judged at the scale at which the trap would judge it."""
     part = region(pixels, config.camera.roi)[0]
-    scale = scan_scale(part.shape[1], part.shape[0], megapixels=2, min_scale=0.3)
+    scale = scan_scale(part.shape[1], part.shape[0], spec.scan_megapixels, spec.min_scale)
     scan = on_grid(part, scale)
     quality, score = judge(scan, scale), focus_score(scan, scale)
     picture = f"{name}, {pixels.shape[1]} x {pixels.shape[0]}"

@@ -6,11 +6,7 @@ from pathlib import Path
 
 from trapline.config import TrapConfig
 from trapline.model import Model
-from trapline.service.models import Shelf
-
-
-def chosen_bundle(config: TrapConfig) -> Path:
-    return config.model or Shelf(config.state).current()
+from trapline.service.models import chosen_bundle
 
 
 def load_model(config: TrapConfig, bundle: Path) -> Model:

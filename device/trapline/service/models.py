@@ -9,6 +9,7 @@ from filelock import FileLock
 from pydantic import Field, ValidationError
 
 from trapline.bundle import STARTER, Manifest, bundle_files, load_bundle
+from trapline.config import TrapConfig
 from trapline.errors import BundleError
 from trapline.files import make_folder, sync_folder, write_whole
 from trapline.settings import Strict
@@ -89,3 +90,7 @@ class Shelf:
         for folder in self._folder.glob("[0-9a-f]" * 32):
             if folder.name not in (choice.current, choice.previous):
                 shutil.rmtree(folder)
+
+
+def chosen_bundle(config: TrapConfig) -> Path:
+    return config.model or Shelf(config.state).current()

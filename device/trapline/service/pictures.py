@@ -7,6 +7,7 @@ import numpy as np
 import simplejpeg
 
 from trapline.arrays import Pixels
+from trapline.bundle import DetectorSpec
 from trapline.config import TrapConfig
 from trapline.packing import pack, unpack
 from trapline.service.checks import Check, picture_checks
@@ -79,10 +80,10 @@ class View:
     detail: bytes | None = None
 
 
-def view_of(config: TrapConfig, name: str, time: str, pixels: Pixels) -> View:
+def view_of(config: TrapConfig, spec: DetectorSpec, name: str, time: str, pixels: Pixels) -> View:
     part = region(pixels, config.camera.roi)[0]
     middle = cut_square(part, part.shape[1] / 2, part.shape[0] / 2, _DETAIL_PX)
-    checks, focus = picture_checks(config, name, pixels)
+    checks, focus = picture_checks(config, spec, name, pixels)
     return View(checks, focus, time, _jpeg(_shrunk(part, _LIVE_PX), 70), _jpeg(middle, 85))
 
 

@@ -18,7 +18,7 @@ from trapline.config import TrapConfig
 from trapline.errors import TraplineError
 from trapline.model import Model
 from trapline.mqtt.messages import Counts
-from trapline.service.checks import Check, model_checks, no_picture_checks, sample
+from trapline.service.checks import Check, detector_spec, model_checks, no_picture_checks, sample
 from trapline.service.pictures import CardPhoto, Layout, View, view_of
 from trapline.service.storage import LAST_PHOTO
 
@@ -101,7 +101,8 @@ class Window:
         if trouble:
             return View(no_picture_checks(trouble))
         if (latest := self._latest) and (self._view is None or self._view.time != latest.time):
-            self._view = view_of(self._config, *latest)
+            spec = self.model.manifest.detector if self.model else detector_spec(self._config)
+            self._view = view_of(self._config, spec, *latest)
         return self._view
 
     def _show_live(self, pixels: Pixels) -> None:

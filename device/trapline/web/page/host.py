@@ -13,14 +13,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from typing import TYPE_CHECKING
 
 from trapline.config import TrapConfig
 from trapline.errors import ConfigError
-from trapline.service.window import Window
 from trapline.web.access import Access, announce
 from trapline.web.address import Address
 from trapline.web.page import process
 from trapline.web.server import listen
+
+if TYPE_CHECKING:
+    from trapline.service.window import Window
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ def access_of(config: TrapConfig, port: int | None = None) -> Access:
 
 
 @contextmanager
-def host_page(config: TrapConfig, window: Window) -> Iterator[None]:
+def host_page(config: TrapConfig, window: "Window") -> Iterator[None]:
     """Whatever goes wrong with the page, the trap counts."""
     if config.web.listen == "off":
         yield
@@ -50,7 +53,7 @@ def host_page(config: TrapConfig, window: Window) -> Iterator[None]:
 
 
 class _Host:
-    def __init__(self, config: TrapConfig, window: Window) -> None:
+    def __init__(self, config: TrapConfig, window: "Window") -> None:
         self._config, self._window = config, window
         self._stopping, self._starting = threading.Event(), threading.Lock()
         self._child: BaseProcess | None = None
