@@ -1,6 +1,7 @@
 """A person's names: in the totals, over MQTT, and as a set to train on."""
 
 import io
+import re
 import zipfile
 
 import cv2
@@ -11,12 +12,13 @@ import tomli
 
 from replay import total
 from scenes import photo, scatter
+from trapline.bundle import Species
 from trapline.errors import ChangeError
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.crops import shed_crops
 from trapline.ledger.requests import ask
-from trapline.ledger.species import resolve_label, roles
+from trapline.ledger.species import learn_species, resolve_label, roles
 from trapline.ledger.store import open_store
 from trapline.mqtt.schemas import schemas
 from trapline.web.page.piles import Pile, spread
@@ -194,3 +196,29 @@ def test_look_alikes_lie_together_and_named_crops_outlast_the_rest(trap):
     ):
         shed_crops(trap.db, also_abstentions)
         assert {id_ for (id_,) in trap.db.execute("SELECT catch_id FROM crops")} == left
+
+
+def test_a_persons_species_takes_a_later_models_spelling(trap):
+    trap.show(photo(INSECTS[:4]))
+    (fly,) = (id_ for id_, insect in trap.on_card.items() if insect.label is None)
+    corrections = Corrections(trap.db, trap.outbox)
+    corrections.name([fly], "Shore Fly", "pest")
+    trap.db.execute("""INSERT INTO models VALUES ('later', '["shore fly"]')""")
+    learn_species(trap.db, [Species(label="shore fly")])
+    for _ in range(2):
+        corrections.respell()
+    assert list(roles(trap.db).items())[3:] == [("shore fly", "pest")]
+    (card,) = trap.cards()
+    assert card.counts["shore fly"] == 1
+    steps = [row for message in trap.messages("catches") for row in message["revisions"]]
+    assert [(row["old_label"], row["label"]) for row in steps[1:]] == [("Shore Fly", "shore fly")]
+    assert corrections.take_back([fly]).startswith("Took back 1")
+
+
+def test_species_of_one_role_have_marks_of_their_own(site):
+    site.name(site.catches(None), "", new_label="thrips", role="pest")
+    page = site.client.get("/").text
+    marks = re.findall(r'class="mark (\w+) (species-\d)"', page)
+    assert [role for role, _ in marks].count("pest") == 3
+    assert len({colour for _, colour in marks}) == 4
+    assert f'["thrips", "pest", "{marks[2][1]}"]' in page

@@ -11,10 +11,17 @@ from typing import Any
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.bundle import Species
 from trapline.errors import ChangeError
 from trapline.ledger.announce import ROWS_A_MESSAGE, catch_fields
 from trapline.ledger.card import load_card
-from trapline.ledger.species import forget_unused_species, resolve_label
+from trapline.ledger.species import (
+    forget_unused_species,
+    learn_species,
+    resolve_label,
+    respellings,
+    roles,
+)
 from trapline.ledger.totals import card_totals
 from trapline.mqtt.messages import DEBRIS, CardTotals, Catches, Revised, Role
 from trapline.mqtt.outbox import Outbox
@@ -70,6 +77,18 @@ class Corrections:
         source, target = self._find([source_id, target_id])
         if source["corrected"] and (target["corrected"] or "") < source["corrected"]:
             self.name([target_id], source["label"])
+
+    def respell(self) -> None:
+        """So that a person's `Thrips` and a later model's `thrips` are one species."""
+        for old, new in respellings(self._db).items():
+            if (role_of := roles(self._db))[new] == "unspecified" and old in role_of:
+                learn_species(self._db, [Species(label=new, role=role_of[old])])
+            ids = self._db.execute("SELECT id FROM catches WHERE label = ?", [old]).fetchall()
+            rows = [row for (catch_id,) in ids if (row := find_catch(self._db, catch_id))]
+            self._rename([(row, new, None, None) for row in rows], dismissed=False)
+            # What is left is on merged cards, and in no total.
+            self._db.execute("UPDATE catches SET label = ? WHERE label = ?", [new, old])
+            forget_unused_species(self._db)
 
     def _find(self, catches: Sequence[str]) -> list[Row]:
         rows = [find_catch(self._db, catch_id) for catch_id in dict.fromkeys(catches)]

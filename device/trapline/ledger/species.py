@@ -44,13 +44,28 @@ def forget_unused_species(db: Database) -> None:
     )
 
 
+def respellings(db: Database) -> dict[str, str]:
+    """A person's labels that a model writes in another case or spacing, with the model's."""
+    of_models = [label for (label,) in db.execute(_OF_MODELS)]
+    spelt = {_tidy(label).casefold(): label for label in of_models}
+    return {
+        label: spelt[key]
+        for label in roles(db)
+        if label not in of_models and (key := _tidy(label).casefold()) in spelt
+    }
+
+
+def _tidy(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", label).split())
+
+
 def resolve_label(db: Database, typed: str, role: Role) -> str:
     """Return a known label, whatever its case and spacing, or else add it as a new one."""
     known = roles(db)
-    label = " ".join(unicodedata.normalize("NFC", typed).split())
+    label = _tidy(typed)
     if typed not in known and label.casefold() in (DEBRIS, "not an insect"):
         return DEBRIS
-    alike = (other for other in known if other.casefold() == label.casefold())
+    alike = (other for other in known if _tidy(other).casefold() == label.casefold())
     if same := typed if typed in known else next(alike, None):
         # A model's species have their roles from its bundle.
         if not value(db, f"SELECT ? IN ({_OF_MODELS})", same):

@@ -15,6 +15,8 @@ from trapline.web.page.site import Site
 from trapline.web.page.troubles import troubles
 
 _ROLES = ("pest", "beneficial", "unspecified")
+# Of page.css. A species keeps its own as others are added.
+_COLOURS = 7
 _LAST_FRAME = "SELECT time FROM frames WHERE {} ORDER BY id DESC LIMIT 1"
 
 
@@ -36,9 +38,9 @@ def routes(site: Site) -> Blueprint:
                 status=status,
                 troubles=troubles(db, status),
                 species=[
-                    (label, role)
+                    (label, role, colour)
                     for wanted in _ROLES
-                    for label, role in roles(db).items()
+                    for label, (role, colour) in _looks(db).items()
                     if role == wanted and label in shown
                 ],
                 today=today,
@@ -71,10 +73,18 @@ def _stamp(site: Site, db: Database, status: Status) -> str:
     return f"{last_message} {site.today()} {len(troubles(db, status))} {len(status.model_checks)}"
 
 
+def _looks(db: Database) -> dict[str, tuple[str, str]]:
+    """Each species' role, which gives its mark a shape, and its colour's name."""
+    return {
+        label: (role, f"species-{number % _COLOURS}")
+        for number, (label, role) in enumerate(roles(db).items())
+    }
+
+
 def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
     """Compact, since a card may hold thousands: a mark is an ID, a kind, is new, x, y, a radius."""
     kinds: dict[tuple[str | None, str | None], int] = {}
-    marks, role_of = [], roles(db)
+    marks, looks = [], _looks(db)
     for catch_id, label, abstention, is_new in db.execute(
         "SELECT id, label, abstention, NOT already_there AND caught >= ? FROM catches "
         "WHERE card_id = ? AND NOT dismissed",
@@ -90,7 +100,9 @@ def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
         "card": layout.card_id,
         "width": layout.size[0],
         "kinds": [
-            (label, role_of.get(label, "unspecified")) if label else (abstention, "unnamed")
+            (label, *looks.get(label, ("unspecified", "species-0")))
+            if label
+            else (abstention, "unnamed", "unnamed")
             for label, abstention in kinds
         ],
         "marks": marks,

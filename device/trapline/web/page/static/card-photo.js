@@ -5,13 +5,11 @@ if (document.getElementById("card")) {
   const [stage, photo, canvas] = [".stage", ".stage img", "canvas"].map((one) => figure.querySelector(one));
   const chosenLink = document.getElementById("chosen");
   const data = JSON.parse(figure.querySelector("script").textContent);
-  const marks = data.marks.map(([id, kind, isNew, x, y, radius]) => {
-    const [name, role] = data.kinds[kind];
-    return { id: id.startsWith("-") ? data.card + id : id, name, role, isNew, x, y, radius };
-  });
   const styles = getComputedStyle(figure);
-  const ROLES = ["pest", "beneficial", "unspecified", "unnamed"];
-  const colours = Object.fromEntries(ROLES.map((role) => [role, styles.getPropertyValue(`--${role}`)]));
+  const kinds = data.kinds.map(([name, role, colour]) => ({ name, role, colour: styles.getPropertyValue(`--${colour}`) }));
+  const marks = data.marks.map(([id, kind, isNew, x, y, radius]) => (
+    { id: id.startsWith("-") ? data.card + id : id, ...kinds[kind], isNew, x, y, radius }
+  ));
   const MAX_NAMES = 20;
   const CROWDED_PX = 18;
   const REACH_PX = 40;
@@ -56,7 +54,7 @@ if (document.getElementById("card")) {
     for (const { mark, x, y, radius } of visible) {
       // Outlines would hide the card, so only what needs a look keeps one.
       if (isCrowded && !mark.isNew && mark.role !== "unnamed") {
-        pen.fillStyle = colours[mark.role];
+        pen.fillStyle = mark.colour;
         pen.fillRect(x - 1, y - 1, 2, 2);
         continue;
       }
@@ -65,7 +63,7 @@ if (document.getElementById("card")) {
         [pen.strokeStyle, pen.lineWidth] = ["#fff", 3.5 * width];
         pen.stroke();
       }
-      [pen.strokeStyle, pen.lineWidth] = [colours[mark.role], mark === chosen ? 5 : width];
+      [pen.strokeStyle, pen.lineWidth] = [mark.colour, mark === chosen ? 5 : width];
       pen.stroke();
       if (mark.isNew) {
         outline(pen, "unspecified", x + radius, y - radius, 2.2 * width);
@@ -76,7 +74,7 @@ if (document.getElementById("card")) {
     }
     for (const { mark, x, y, radius } of visible) {
       if (mark !== chosen && visible.length > MAX_NAMES) continue;
-      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colours[mark.role], "#fff", 4];
+      [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [mark.colour, "#fff", 4];
       pen.strokeText(mark.name, x, y + 1.35 * radius + 14);
       pen.fillText(mark.name, x, y + 1.35 * radius + 14);
     }
