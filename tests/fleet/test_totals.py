@@ -15,6 +15,8 @@ from stored import message_count, on_both, records, store, stored_totals, true_t
 from trapline.ledger.changes import CardChanges
 from trapline_fleet import sequence
 from trapline_fleet.intake.inbox import Delivery
+from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.views.sheets import Sheets
 
 START = datetime(2026, 6, 1, 8, tzinfo=timezone.utc)
 
@@ -308,3 +310,14 @@ def test_only_the_latest_rejects_are_kept(database, monkeypatch):
     monkeypatch.setattr("trapline_fleet.intake.rejects.KEPT", 3)
     store(database, [Delivery("trapline/a/counts", b"%d" % n) for n in range(9)])
     assert len(records(database, "rejects")) == 3
+
+
+def test_a_name_that_was_taken_back_keeps_no_column(database):
+    trap = opened()
+    misspelt, kept = trap.frame([None, None])
+    for catch_id, label in ((misspelt, "thrps"), (kept, "aphid"), (misspelt, None)):
+        trap.revise(catch_id, label)
+    store(database, trap.deliveries)
+    with database.reading() as connection:
+        header = Sheets(connection, ServiceConfig(), 0).named("days").header
+    assert header[6:-1] == ["aphid", "macrolophus", "nesidiocoris", "whitefly"]

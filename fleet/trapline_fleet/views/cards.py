@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from trapline_fleet.records import Card, Trap, card_from
 from trapline_fleet.storage.tables import CARDS, CATCHES, MESSAGES
+from trapline_fleet.views.days import all_days
 
 
 def cards_of(connection: sa.Connection, trap_id: str) -> dict[str, Card]:
@@ -17,6 +18,15 @@ def cards_of(connection: sa.Connection, trap_id: str) -> dict[str, Card]:
     cards = [(id_, card_from(state)) for id_, state in connection.execute(query)]
     cards.sort(key=lambda pair: (pair[1].opened or counted(pair[1]) or 0, pair[0]))
     return {card_id: card for card_id, card in cards if not card.is_merged}
+
+
+def labels_of(connection: sa.Connection, trap_id: str, trap: Trap) -> set[str]:
+    """Without the names that a person gave and took back."""
+    held = {label for card in cards_of(connection, trap_id).values() for label in card.counts or ()}
+    if trap.labels - held:
+        # A card's totals may lag behind the catches.
+        held |= {label for day in all_days(connection, trap_id, trap) for label in day.counts or ()}
+    return held
 
 
 def counted(card: Card) -> float | None:

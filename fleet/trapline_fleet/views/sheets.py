@@ -14,7 +14,7 @@ from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.tables import REJECTS
 from trapline_fleet.storage.traps import read_traps
-from trapline_fleet.views.cards import cards_of, counted, state_of
+from trapline_fleet.views.cards import cards_of, counted, labels_of, state_of
 from trapline_fleet.views.days import Day, all_days
 from trapline_fleet.views.service import Need, service_list
 
@@ -64,7 +64,10 @@ class Sheets:
             "cards": (["trap", "site", *card], self._cards(traps)),
             "rejects": (REJECTS.columns[1:], self._rejects()),
         }[name]
-        labels = sorted({label for trap in traps.values() for label in trap.labels})
+        with_counts = traps.items() if "counts" in keys else ()
+        labels = sorted(
+            {label for one in with_counts for label in labels_of(self.connection, *one)}
+        )
         return Sheet(keys, (dict(zip(keys, row, strict=True)) for row in rows), labels)
 
     def _service(self) -> Iterator[Iterable[Any]]:

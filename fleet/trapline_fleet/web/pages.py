@@ -90,6 +90,7 @@ class _Pages:
             tallies = read_tallies(connection, trap_id, first)[trap_id]
             *days, undated = days_of(trap, tallies, [*dates_between(first, today), UNDATED])
             its_cards = cards.cards_of(connection, trap_id)
+            held = cards.labels_of(connection, trap_id, trap)
             crops = cards.unnamed(connection, trap_id, trap, CROPS_A_PAGE + 1, page * CROPS_A_PAGE)
             pulse = _lapsed_pulse(connection, now)
         changes = [
@@ -100,11 +101,7 @@ class _Pages:
         counts = [DayCount(day.date, day.counts, day.abstentions) for day in days]
         roles = roles_of(trap)
         # In the trap's own order, so that each has the colour that it has on the trap's page.
-        labels = [
-            label
-            for label in {**roles, **dict.fromkeys(sorted(trap.labels))}
-            if label in trap.labels
-        ]
+        labels = [label for label in dict.fromkeys((*roles, *sorted(held))) if label in held]
         labels.sort(key=lambda label: roles.get(label) != "pest")
         return render_template(
             "trap.html",
