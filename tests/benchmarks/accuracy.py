@@ -1,7 +1,7 @@
 """Cross-validate the starter's recipe, on cards and cameras that each fold's model never saw.
 
 python tests/benchmarks/accuracy.py train runs/folds [FOLD...]
-python tests/benchmarks/accuracy.py score runs/folds
+python tests/benchmarks/accuracy.py score runs/folds [FOLD...]
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from changes import CHANGES
 from folds import FOLDS, RECIPE, SETS
 
 from trapline import Counter
@@ -27,7 +28,7 @@ from trapline_training.record import read_record
 from trapline_training.scoring import Tally, f1, score_detection, score_naming
 
 PASTED_A_CARD = 40
-RESAMPLES = 5000
+RESAMPLES = 2000
 
 
 def train(runs, folds):
@@ -93,11 +94,11 @@ def poisson_paste(card, cutout, matrix, _blend):
     under[:] = cv2.seamlessClone(patch, under.copy(), mask, (x - left, y - top), cv2.NORMAL_CLONE)
 
 
-def tally_folds(runs):
+def tally_folds(runs, folds):
     """Return a tally for each trial and each card or camera."""
     tallies = defaultdict(lambda: defaultdict(Tally))
     photos = read_folders(SETS)
-    for fold in FOLDS:
+    for fold in folds or FOLDS:
         record, counter = read_record(runs / fold), Counter(runs / fold / "bundle")
         vocabulary = Vocabulary(record.recipe)
         unseen = defaultdict(list)
@@ -110,6 +111,15 @@ def tally_folds(runs):
             tally = tallies[trial][photo.path.name if trial == "no-insects" else photo.group]
             tally.update(score_detection(boxes, photo.marks, vocabulary, min_iou=0.5))
             tally.update(score_naming(boxes, names, photo.marks, vocabulary))
+            tally.update(f"counted {name}" for name in names)
+            tally.update(f"labelled {vocabulary.name(mark.label)}" for mark in photo.marks)
+            for change, apply in CHANGES.items():
+                if trial == "greenhouse" or (trial == "field" and "card" not in change):
+                    after = found_on(counter, changed := apply(pixels))
+                    after = after[0] * len(pixels) / len(changed), after[1]
+                    tally = tallies[f"{trial}, {change}"][photo.group]
+                    tally.update(score_detection(after[0], photo.marks, vocabulary, min_iou=0.5))
+                    tally.update(score_naming(*after, photo.marks, vocabulary))
             half = resize(pixels, pixels.shape[1] // 2, pixels.shape[0] // 2)
             for change, changed in (("half size", half), ("turned", np.rot90(pixels))):
                 before, after = Tally(names), Tally(found_on(counter, changed)[1])
@@ -145,11 +155,31 @@ def detection_f1(t):
     return f1(t["hits"], t["false"], t["missed"]), counts
 
 
+def count_error(label):
+    def measure(t):
+        counted, labelled = t[f"counted {label}"], t[f"labelled {label}"]
+        return counted / max(labelled, 1) - 1, f"{counted} for {labelled}"
+
+    return measure
+
+
+def changed_f1(t):
+    value, counts = named_f1(t)
+    fates = f"{t['strangers_abstained']} reported and {t['strangers_named']} named"
+    return value, f"{counts} ({t['known_abstained']} abstained); by-catch {fates}"
+
+
 MEASURES = [
     ("greenhouse", "F1 of named insects", named_f1),
     ("greenhouse", "known insects abstained on", share("known_abstained", "known")),
     ("greenhouse", "by-catch reported", share("strangers_abstained", "strangers")),
     ("greenhouse", "by-catch named", share("strangers_named", "strangers")),
+    *(
+        ("greenhouse", f"count error, {label}", count_error(label))
+        for label in ("whitefly", "macrolophus", "nesidiocoris")
+    ),
+    *((f"greenhouse, {change}", "F1 of named insects", changed_f1) for change in CHANGES),
+    *((f"field, {c}", "detection F1", detection_f1) for c in CHANGES if "card" not in c),
     ("field", "detection F1 at IoU 0.5", detection_f1),
     ("field", "insects named", share("strangers_named", "strangers")),
     *(
@@ -170,8 +200,8 @@ MEASURES = [
 ]
 
 
-def score(runs):
-    tallies = tally_folds(runs)
+def score(runs, folds):
+    tallies = tally_folds(runs, folds)
     (runs / "tallies.json").write_text(json.dumps(tallies, indent=1))
     rng = np.random.default_rng(0)
     print("| Trial | Measure | Result | 95% interval | Counts |\n|---|---|---|---|---|")
@@ -198,4 +228,4 @@ if __name__ == "__main__":
     if args.step == "train":
         train(args.runs, args.folds)
     else:
-        score(args.runs)
+        score(args.runs, args.folds)

@@ -11,8 +11,8 @@ from trapline_training.classifier.network import Classifier
 from trapline_training.data.labels import LabelledPhoto, Vocabulary
 from trapline_training.detector.network import Detector
 from trapline_training.detector.train import DETECTOR
-from trapline_training.recipe import ClassifierRecipe, Recipe
-from trapline_training.record import RECORD, load_classifier, load_detector, read_record
+from trapline_training.recipe import RECORD, ClassifierRecipe, Recipe
+from trapline_training.record import load_classifier, load_detector, read_record
 
 
 class Earlier:

@@ -8,6 +8,8 @@ from trapline.bundle import Species
 from trapline.settings import Strict
 from trapline_training.methods import METHODS
 
+# The file in which a run keeps its recipe.
+RECORD = "run.json"
 CROP_MARGIN = 1.2
 # Training views zoom in, so they are cut from this much more than the trap's crop.
 VIEW_ROOM = 1.15

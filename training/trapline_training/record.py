@@ -15,9 +15,7 @@ from trapline_training.data.split import CALIBRATION, TEST, TRAINING, Split
 from trapline_training.data.unlabelled import Found, with_found
 from trapline_training.detector.network import Detector, new_detector, stock_detector
 from trapline_training.detector.train import DETECTOR
-from trapline_training.recipe import STARTER_DETECTOR, Recipe
-
-RECORD = "run.json"
+from trapline_training.recipe import RECORD, STARTER_DETECTOR, Recipe
 
 
 class RunRecord(Strict):

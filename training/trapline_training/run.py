@@ -24,8 +24,8 @@ from trapline_training.data.unlabelled import Found, find_unlabelled, only_found
 from trapline_training.detector.network import new_detector
 from trapline_training.detector.train import train_detector
 from trapline_training.earlier import Earlier
-from trapline_training.recipe import STARTER_DETECTOR, Recipe
-from trapline_training.record import RECORD, RunRecord, read_record
+from trapline_training.recipe import RECORD, STARTER_DETECTOR, Recipe
+from trapline_training.record import RunRecord, read_record
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +70,21 @@ def train(
             ranks.on_first(lambda: earlier.copy_detector(folder))
         else:
             train_detector(detector, library, recipe, folder, finish_only=tuned)
+    scenery = library if composes else None
+    fit_classifier(classifier, recipe, training, calibration, scenery, folder, new_species)
 
+
+def fit_classifier(
+    classifier: Classifier,
+    recipe: Recipe,
+    training: list[LabelledPhoto],
+    calibration: list[LabelledPhoto],
+    scenery: Library | None,
+    folder: Path,
+    new_species: list[int] | None = None,
+) -> None:
+    """`new_species` are the outputs without weights, where the rest come from an earlier run."""
+    settings, vocabulary = recipe.classifier, Vocabulary(recipe)
     examples, validation = (
         cut_examples(training, vocabulary, settings.side_px, settings.training_margin),
         cut_examples(
@@ -80,10 +94,10 @@ def train(
             settings.crop_margin,
         ),
     )
-    if settings.pretrained or earlier:
+    if settings.pretrained or new_species is not None:
         every = list(range(len(vocabulary.species)))
         aim_head(classifier, examples, every if new_species is None else new_species)
-    scenes = CropMaker(library, settings, vocabulary.labels) if library and composes else None
+    scenes = CropMaker(scenery, settings, vocabulary.labels) if scenery else None
     train_classifier(classifier, settings, examples, validation, recipe.seed, folder, scenes)
 
 

@@ -5,11 +5,13 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
+from trapline.arrays import Pixels
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.counter import Counter
 from trapline.errors import PhotoError
@@ -72,9 +74,10 @@ def _count_each(
 ) -> Iterator[PhotoCount]:
     taken: set[str] = set()
     # None shows the bar on a terminal only.
-    for path in tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None):
+    bar = tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None)
+    for path, decoded in zip(bar, _read_ahead(photos), strict=True):
         try:
-            pixels = read_photo(path)
+            pixels = decoded.result()
             result = replace(counter.count(pixels), image=printable(path))
         except PhotoError as error:
             log.error("%s: skipped: %s", printable(path), error)
@@ -85,8 +88,18 @@ def _count_each(
             (pictures / _picture_name(path, taken)).write_bytes(
                 encode_jpeg(annotate(pixels, result))
             )
-        del pixels
+        del pixels, decoded
         yield result
+
+
+def _read_ahead(photos: list[Path]) -> Iterator[Future[Pixels]]:
+    """Decoding takes one core only, so the next photo is decoded while this one is counted."""
+    with ThreadPoolExecutor(1) as reader:
+        waiting = [reader.submit(read_photo, path) for path in photos[:1]]
+        for following in photos[1:]:
+            waiting.append(reader.submit(read_photo, following))
+            yield waiting.pop(0)
+        yield from waiting
 
 
 def _picture_name(photo: Path, taken: set[str]) -> str:

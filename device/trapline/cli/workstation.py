@@ -72,7 +72,7 @@ def evaluate(args: Namespace) -> int:
     from trapline_training.evaluation.report import write_report
     from trapline_training.evaluation.subject import Subject
     from trapline_training.evaluation.trial import given_trial, stranger_pictures
-    from trapline_training.record import RECORD
+    from trapline_training.recipe import RECORD
 
     if str(args.model) == "starter" and not args.model.exists():
         args.model = STARTER

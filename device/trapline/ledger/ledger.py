@@ -15,6 +15,7 @@ from trapline.ledger import alerts, tracking
 from trapline.ledger.announce import announce_news, counts_message
 from trapline.ledger.card import Card, load_card
 from trapline.ledger.changes import CardChanges
+from trapline.ledger.corrections import Corrections
 from trapline.ledger.crops import keep_crops
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.lookout import Lookout
@@ -51,6 +52,9 @@ class Ledger:
             [model.manifest.model_id, json.dumps(model.manifest.labels)],
         )
         learn_species(self._db, model.manifest.species)
+        with self._db.atomic():
+            Corrections(self._db, self._outbox).respell()
+        self._card = None
         self._lookout.mind_settings(model.manifest.labels)
         query = "SELECT scan FROM last_scan WHERE model_id = ?"
         if last_scan := value(self._db, query, model.manifest.model_id):

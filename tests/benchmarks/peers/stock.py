@@ -23,7 +23,9 @@ def load(folder, labels, threshold):
         [
             transforms.Resize((224, 224)),
             transforms.ToTensor(),
-            transforms.Normalize(classifier.pretrained_cfg["mean"], classifier.pretrained_cfg["std"]),
+            transforms.Normalize(
+                classifier.pretrained_cfg["mean"], classifier.pretrained_cfg["std"]
+            ),
         ]
     )
 

@@ -46,7 +46,9 @@ def train_peer(name, record, folder):
     draw = CropMaker(library, settings, labels)
 
     def make_batch(rng):
-        crops, targets = map(np.array, zip(*(draw(rng) for _ in range(settings.batch)), strict=True))
+        crops, targets = map(
+            np.array, zip(*(draw(rng) for _ in range(settings.batch)), strict=True)
+        )
         # With no gate, by-catch and debris are one more class.
         targets[targets == OUTLIER] = len(labels)
         return {"pixels": torch.from_numpy(crops), "targets": torch.from_numpy(targets)}
