@@ -46,6 +46,6 @@ def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Ma
         free &= plainness < np.where(pale, *np.quantile(labelled, [0.4, 0.1]))
     ranked = np.flatnonzero(free)[np.argsort(-plainness[free], kind="stable")]
     glints, specks = ranked[pale[ranked]], ranked[~pale[ranked]]
-    rest = [*glints[MOST_GLINTS:][:MOST_SPECKS], *specks[:MOST_SPECKS]]
+    rest = np.concatenate([glints[MOST_GLINTS:][:MOST_SPECKS], specks[:MOST_SPECKS]])
     kinds = {"glint": glints[:MOST_GLINTS], "speck": rest}
     return [Mark(kind, boxes[index]) for kind, indices in kinds.items() for index in indices]

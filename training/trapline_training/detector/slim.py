@@ -7,6 +7,9 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, interpolate
 from ultralytics.nn.modules import Detect
 
+# Keeps faint marks from being amplified in a colour that the card lacks.
+_FLOOR = 40
+
 
 def _conv(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequential:
     # ReLU, as runtimes fuse it into the convolution.
@@ -36,7 +39,7 @@ class _Stem(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         # The root halves the effect of exposure, at a fraction of a logarithm's cost.
-        planes = pixels.float().sqrt().permute(0, 3, 1, 2)
+        planes = (pixels.float() + _FLOOR).sqrt().permute(0, 3, 1, 2)
         cells = avg_pool2d(planes[:, :, ::4, ::4], 4)
         card = avg_pool2d(cells, 7, 1, 3, count_include_pad=False)
         card = interpolate(card, scale_factor=4.0, mode="bilinear")
