@@ -69,7 +69,7 @@ def test_a_missing_extra_is_named(trapline, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "torch", None)
     done = trapline("train", tmp_path, "--out", tmp_path)
     assert done.status == 2
-    assert "[train]" in done.err
+    assert all(form in done.err for form in ("'.[train]'", ".whl[train]", "[train] @ git+"))
 
 
 def subcommands(parser):

@@ -1,5 +1,7 @@
 import json
+import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -64,3 +66,14 @@ def test_the_command_writes_what_run_counts(trapline, tmp_path):
     assert [card["image"] for card in cards] == [truth[0]["image"], truth[5]["image"]]
     for card, last in zip(cards, (truth[4], truth[9]), strict=True):
         assert sum(card["counts"].values()) + card["abstentions"] == len(last["insects"])
+
+
+def test_yolo_labels_name_the_extra_that_they_need(trapline, tmp_path, monkeypatch):
+    data = tmp_path / "data"
+    data.mkdir()
+    cv2.imwrite(str(data / "a.jpg"), photo([]))
+    (data / "a.txt").write_text("0 0.5 0.5 0.02 0.02")
+    (data / "data.yaml").write_text("names: [whitefly]")
+    monkeypatch.setitem(sys.modules, "yaml", None)
+    done = trapline("simulate", "--out", tmp_path / "out", "--data", data)
+    assert (done.status, "`train` extra" in done.err) == (2, True)

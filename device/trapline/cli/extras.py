@@ -9,5 +9,6 @@ def require_extra(extra: str, *modules: str) -> None:
     if missing := [name for name in modules if not find_spec(name)]:
         raise ConfigError(
             f"this command needs the `{extra}` extra (missing: {', '.join(missing)}); "
-            f"in a checkout, run: pip install '.[{extra}]'"
+            f"run pip install '.[{extra}]' in a checkout, or else pip install "
+            f"'WHEEL.whl[{extra}]' or 'trapline[{extra}] @ git+URL', as you installed Trapline"
         )

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from trapline import clock
 from trapline.cli import SUCCESS
+from trapline.cli.extras import require_extra
 from trapline.errors import ConfigError
 from trapline.files import make_folder, visible_files
 from trapline.settings import load_settings
@@ -57,7 +58,12 @@ def _real_cards(args: Namespace) -> list[SimulatedCard]:
     from trapline_training.data.take_apart import take_apart
     from trapline_training.recipe import Recipe
 
-    photos = read_folder(args.data)
+    try:
+        photos = read_folder(args.data)
+    except ModuleNotFoundError:
+        # Only YOLO's class names need it.
+        require_extra("train", "yaml")
+        raise
     vocabulary = Vocabulary(with_species(load_settings(Recipe, args.recipe), photos))
     if len(photos) < args.cards:
         raise ConfigError(f"{args.data} has {len(photos)} photos, and --cards is {args.cards}")
