@@ -68,6 +68,12 @@ def test_the_link_lets_a_browser_in_until_the_token_is_renewed(page, trapline, t
     assert client.get("/install").status_code == 401
 
 
+def test_no_token_is_renewed_in_a_folder_that_has_none(trapline, tmp_path):
+    done = trapline("page", "--state", tmp_path / "typo", "--web", OPEN["listen"], "--new-token")
+    assert (done.status, done.out, "no token to replace" in done.err) == (2, "", True)
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_printed_qr_code_reads_as_the_link(trapline, tmp_path):
     lines = trapline("page", "--state", tmp_path, "--web", "192.168.1.9:8750").out.splitlines()
     halves = [[[sign in half for sign in line] for half in ("█▀", "█▄")] for line in lines[1:]]

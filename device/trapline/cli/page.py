@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
+from trapline.errors import ConfigError
 from trapline.web.access import print_link
 from trapline.web.page.host import access_of
 
@@ -12,6 +13,12 @@ from trapline.web.page.host import access_of
 def page(args: Namespace) -> int:
     access = access_of(config_of(args))
     if args.new_token:
+        # In another folder than the trap's, a new token would leave the earlier links open.
+        if not access.token_file.exists():
+            raise ConfigError(
+                f"{access.token_file.parent} has no token to replace; give the --config or "
+                "--state of `trapline run`"
+            )
         access.renew_token()
     print_link(access, sys.stdout)
     return SUCCESS
