@@ -72,6 +72,14 @@ def test_each_other_fault_fails_its_own_check(check, pi, broker, tmp_path):
     assert {name for name in found if found[name] == "fail"} == {"camera", "model", "disk"}
 
 
+def test_a_remedy_fits_the_source_and_the_model_that_were_given(trapline, tmp_path):
+    command = ["check", "--state", tmp_path / "s", "--model", tmp_path]
+    assert "-> give the --config or --source" in trapline(*command).out
+    said = trapline(*command, "--source", tmp_path).out
+    assert "-> put a photo in the folder" in said
+    assert "-> correct --model" in said
+
+
 @pytest.fixture
 def bundle(tmp_path):
     """The starter, under another name and with another label for whitefly."""

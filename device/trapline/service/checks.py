@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from trapline import clock
@@ -57,7 +58,7 @@ def _camera(config: TrapConfig) -> Iterator[Check]:
     try:
         name, pixels = sample(config)
     except TraplineError as error:
-        yield from no_picture_checks(str(error))
+        yield from no_picture_checks(config, str(error))
     else:
         yield from picture_checks(config, detector_spec(config), name, pixels)[0]
 
@@ -69,9 +70,16 @@ def detector_spec(config: TrapConfig) -> DetectorSpec:
     return load_bundle(STARTER).manifest.detector
 
 
-def no_picture_checks(cause: str) -> list[Check]:
+def no_picture_checks(config: TrapConfig, cause: str) -> list[Check]:
+    source = config.camera.source
+    if source is None:
+        remedy = "give the --config or --source of `trapline run`"
+    elif source.kind == "path" and Path(source.target).is_dir():
+        remedy = "put a photo in the folder, or correct camera.source"
+    else:
+        remedy = REMEDIES[alerts.SOURCE_LOST]
     return [
-        Check("camera", "fail", cause, REMEDIES[alerts.SOURCE_LOST]),
+        Check("camera", "fail", cause, remedy),
         *(Check(name, "skipped", "there is no picture") for name in ("focus", "light")),
     ]
 
@@ -122,7 +130,10 @@ def _model(config: TrapConfig) -> Iterator[Check]:
     try:
         model = load_model(config, chosen_bundle(config))
     except BundleError as error:
-        yield Check("model", "fail", str(error), REMEDIES[alerts.MODEL_FAILED])
+        # A bundle that is named overrules whatever is installed.
+        named = "correct --model or the config's model, or leave it out"
+        remedy = named if config.model else REMEDIES[alerts.MODEL_FAILED]
+        yield Check("model", "fail", str(error), remedy)
         yield Check("back end", "skipped", "there is no model")
     except (TraplineError, OSError) as error:
         yield Check("model", "skipped", "there is no back end")

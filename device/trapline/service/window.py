@@ -99,7 +99,7 @@ class Window:
             except TraplineError as error:
                 trouble = str(error)
         if trouble:
-            return View(no_picture_checks(trouble))
+            return View(no_picture_checks(self._config, trouble))
         if (latest := self._latest) and (self._view is None or self._view.time != latest.time):
             spec = self.model.manifest.detector if self.model else detector_spec(self._config)
             self._view = view_of(self._config, spec, *latest)
