@@ -105,6 +105,16 @@ def test_install_show_and_rollback(model_command, bundle):
     assert "bemisia" in model_command("rollback").out
 
 
+def test_the_starter_can_be_put_back_by_name(model_command, bundle, tmp_path):
+    model_command("install", bundle)
+    for _ in range(2):
+        said = model_command("install", "starter").out
+        assert re.match(r"In use: starter-\w+\nBefore: \.\./mine-", said)
+    assert "bemisia" in model_command("rollback").out
+    (tmp_path / "state/models/choice.json").write_text("{")
+    assert model_command("install", "starter").out.startswith("In use: starter-")
+
+
 def test_a_failed_install_changes_nothing(model_command, bundle, tmp_path, monkeypatch):
     write = models.write_whole
     monkeypatch.setattr(models, "write_whole", lambda path, data: write(path, data[:-1]))

@@ -99,7 +99,9 @@ def _bundles(parser: Parser) -> None:
     parser.add_argument(
         "action", nargs="?", choices=["show", "install", "rollback"], default="show"
     )
-    parser.add_argument("bundle", nargs="?", type=Path, metavar="BUNDLE", help="what to install")
+    parser.add_argument(
+        "bundle", nargs="?", type=Path, metavar="BUNDLE", help="what to install, or starter"
+    )
     _state(parser)
 
 

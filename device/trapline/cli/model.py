@@ -18,7 +18,9 @@ def model(args: Namespace) -> int:
         raise ConfigError("give a BUNDLE with `install`, and only with it")
     if args.action != "show" and config.model:
         raise ConfigError("the config names a model, which would stay in use; take that line out")
-    if args.action == "install":
+    if str(args.bundle) == "starter" and not args.bundle.exists():
+        shelf.use_starter()
+    elif args.action == "install":
         from trapline.service.loader import load_model
 
         shelf.install(args.bundle, prove=partial(load_model, config))

@@ -60,6 +60,17 @@ class Shelf:
             self._write(Choice(current=copy.name, previous=choice.current if choice else _STARTER))
         return manifest
 
+    def use_starter(self) -> None:
+        """The starter is not copied, so that an upgrade brings its own."""
+        with self._lock():
+            try:
+                in_use = self._read().current
+            except BundleError:
+                self._write(Choice())
+            else:
+                if in_use != _STARTER:
+                    self._write(Choice(previous=in_use))
+
     def roll_back(self) -> Manifest:
         """Go back to the bundle before. Doing it again goes forward."""
         with self._lock():
