@@ -60,6 +60,9 @@ def test_a_hung_page_holds_up_no_frame_and_a_dead_one_comes_back(spawn, trapline
     # The last run's photo.
     (link,) = re.findall(r'src="(/photo[^"]+)"', get(port, "/").decode())
     assert get(port, link).startswith(b"\xff\xd8")
+    assert "check what fills the source folder" in get(port, "/").decode()
+    trend = get(port, "/trend").decode()
+    assert ("the trend ends there" in trend, "Today is not over" in trend) == (True, False)
 
     page = page_process(trap)
     assert os.getpriority(os.PRIO_PROCESS, page) > os.getpriority(os.PRIO_PROCESS, trap.pid)

@@ -61,6 +61,6 @@ def troubles(db: Database, status: Status) -> list[Trouble]:
         found.insert(0, Trouble(title, True, detail, BLINDNESS[quality]))
     # A live camera that gives nothing raises an alert, but a folder only stays as it is.
     if status.next_capture is None and clock.now() - clock.parse(time) > LONGEST_WAIT:
-        detail = "nothing has been counted since"
-        found.insert(0, Trouble("No new photos", True, detail, "check what writes them", time))
+        detail, remedy = "nothing has been counted since then", "check what fills the source folder"
+        found.insert(0, Trouble("No new photos", True, detail, remedy, time))
     return found
