@@ -72,6 +72,14 @@ def test_each_other_fault_fails_its_own_check(check, pi, broker, tmp_path):
     assert {name for name in found if found[name] == "fail"} == {"camera", "model", "disk"}
 
 
+def test_a_remedy_fits_the_source_and_the_model_that_were_given(trapline, tmp_path):
+    command = ["check", "--state", tmp_path / "s", "--model", tmp_path]
+    assert "-> give the --config or --source" in trapline(*command).out
+    said = trapline(*command, "--source", tmp_path).out
+    assert "-> put a photo in the folder" in said
+    assert "-> correct --model" in said
+
+
 @pytest.fixture
 def bundle(tmp_path):
     """The starter, under another name and with another label for whitefly."""
@@ -95,6 +103,16 @@ def test_install_show_and_rollback(model_command, bundle):
     assert re.match(r"In use: \.\./mine-\w+\nBefore: starter-", model_command("show").out)
     assert model_command("rollback").out.startswith("In use: starter-")
     assert "bemisia" in model_command("rollback").out
+
+
+def test_the_starter_can_be_put_back_by_name(model_command, bundle, tmp_path):
+    model_command("install", bundle)
+    for _ in range(2):
+        said = model_command("install", "starter").out
+        assert re.match(r"In use: starter-\w+\nBefore: \.\./mine-", said)
+    assert "bemisia" in model_command("rollback").out
+    (tmp_path / "state/models/choice.json").write_text("{")
+    assert model_command("install", "starter").out.startswith("In use: starter-")
 
 
 def test_a_failed_install_changes_nothing(model_command, bundle, tmp_path, monkeypatch):
