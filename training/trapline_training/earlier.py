@@ -29,7 +29,9 @@ class Earlier:
             settings["classifier"] = {key: settings["classifier"][key] for key in shape}
         # A run that had no cards borrowed the starter's detector, and did not choose it.
         if not self.record.had_cards:
-            del settings["detector"]["model"]
+            settings["detector"] = {
+                key: settings["detector"][key] for key in ("scan_megapixels", "min_scale")
+            }
         return settings
 
     @property

@@ -41,3 +41,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "full": {},
     "quick": {"detector": {"steps": 1200, "finish_steps": 300}, "classifier": {"steps": 1000}},
 }
+# What a preset chooses where no earlier run has. Only a pretrained detector learns in few steps.
+PRESET_MODELS: dict[str, dict[str, Any]] = {
+    "full": {},
+    "quick": {"detector": {"model": "mobilenetv3"}},
+}

@@ -50,12 +50,14 @@ class DetectorRecipe(Schedule):
     # How many of MobileNetV3's early stages keep their ImageNet weights.
     frozen_stages: int = Field(default=2, ge=0, le=5)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _fill_in_schedule(cls, given: Any) -> Any:
+    @model_validator(mode="after")
+    def _fill_in_schedule(self) -> "DetectorRecipe":
         """The slim network starts from nothing, but its steps are cheap."""
-        is_slim = isinstance(given, dict) and given.get("model", SLIM_DETECTOR) == SLIM_DETECTOR
-        return _SLIM_SCHEDULE | given if is_slim else given
+        if self.model == SLIM_DETECTOR:
+            # They stay unset, so that they overrule no preset and no earlier run.
+            given = self.model_fields_set
+            vars(self).update({k: value for k, value in _SLIM_SCHEDULE.items() if k not in given})
+        return self
 
 
 class ClassifierRecipe(Schedule):

@@ -24,7 +24,7 @@ def _require_extra() -> None:
 
 def train(args: Namespace) -> int:
     _require_extra()
-    from trapline_training.methods import PRESETS
+    from trapline_training.methods import PRESET_MODELS, PRESETS
     from trapline_training.recipe import Recipe, layered
 
     given = load_settings(
@@ -42,7 +42,12 @@ def train(args: Namespace) -> int:
     with ranks.joined():
         earlier = Earlier(args.start) if args.start else None
         inherited = earlier.settings(given.classifier) if earlier else {}
-        recipe = layered(inherited, PRESETS[args.preset], given.model_dump(exclude_unset=True))
+        recipe = layered(
+            PRESET_MODELS[args.preset],
+            inherited,
+            PRESETS[args.preset],
+            given.model_dump(exclude_unset=True),
+        )
         run.train(args.data, args.out, recipe, args.species, earlier)
         if not ranks.rank():
             print(f"Trained. Next: trapline export {args.out} --out BUNDLE")

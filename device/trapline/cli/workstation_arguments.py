@@ -49,7 +49,7 @@ def _train(parser: Parser) -> None:
     parser.add_argument(
         "--detector",
         metavar="MODEL",
-        help="mobilenetv3 (default), starter, a stock config such as yolo11n.yaml, or a .pt file",
+        help="slim (default), mobilenetv3, starter, a config such as yolo11n.yaml, or a .pt file",
     )
     parser.add_argument("--seed", type=int, metavar="N", help="default: 0")
     for option, purpose in (

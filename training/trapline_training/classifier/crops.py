@@ -18,10 +18,10 @@ from trapline_training.data.library import Library, Specimen
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement, warp
 from trapline_training.recipe import ClassifierRecipe
 
-_KIND_ODDS = {Kind.KNOWN: 0.55, Kind.STRANGER: 0.3, Kind.DEBRIS: 0.16}
+_KIND_ODDS = {Kind.KNOWN: 0.52, Kind.STRANGER: 0.33, Kind.DEBRIS: 0.16}
 _BARE_CARD_ODDS = 0.03
 _DRAWN_ODDS = 0.04
-_RECOLOUR_ODDS = 0.35
+_RECOLOUR_ODDS = 0.25
 _FRAME_ODDS = 0.1
 _BLEND_ODDS = (0.45, 0.4, 0.15)
 # Nearly all strangers in the data are dark, so some are repainted. A small one would become
