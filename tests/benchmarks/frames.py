@@ -12,7 +12,7 @@ from statistics import mean, median
 
 import cv2
 import numpy as np
-from accuracy import DATA, ROOT
+from folds import DATA, RECIPE
 
 from trapline.cameras.folder import FolderCamera
 from trapline.config import TrapConfig
@@ -79,7 +79,7 @@ def time_frames(card, number):
 
 
 if __name__ == "__main__":
-    vocabulary = Vocabulary(load_settings(Recipe, ROOT / "training/starter.toml"))
+    vocabulary = Vocabulary(load_settings(Recipe, RECIPE))
     for dataset, stem, numbers in (
         ("greenhouse", "1113", (30, 300, 3000)),
         ("field", "15e612cd", (30,)),

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from accuracy import FOLDS, SETS
+from folds import FOLDS, SETS
 
 sys.path.append(str(Path(__file__).parents[1]))
 

@@ -3,7 +3,6 @@
 python tests/benchmarks/speed.py FOLDER...
 """
 
-import re
 import shutil
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import cv2
+from measuring import peak_mb
 
 from trapline import Counter
 from trapline.files import find_photos
@@ -37,8 +37,7 @@ def command(*arguments):
     done = subprocess.run(
         [sys.executable, "-c", MEASURED, *arguments], capture_output=True, text=True, check=True
     )
-    peak_kib = int(re.search(r"VmHWM:\s+(\d+)", done.stdout)[1])
-    return time.perf_counter() - start, peak_kib * 1024 / 1e6
+    return time.perf_counter() - start, peak_mb(done.stdout)
 
 
 def benchmark(folder, counter):
@@ -63,8 +62,8 @@ def benchmark(folder, counter):
             ("count --annotate", sum(reads), ["count", folder, "--annotate", out]),
             ("run", sum(reads), ["run", "--source", folder, "--state", out, "--until-done"]),
         ):
-            took_s, peak_mb = command(*arguments)
-            print(f"  {name}, whole process: {took_s / decode_s:.1f} x, {peak_mb:.0f} MB")
+            took_s, memory_mb = command(*arguments)
+            print(f"  {name}, whole process: {took_s / decode_s:.1f} x, {memory_mb:.0f} MB")
             shutil.rmtree(out, ignore_errors=True)
 
 

@@ -8,7 +8,7 @@ from collections import Counter as Tally
 from pathlib import Path
 
 import numpy as np
-from accuracy import FOLDS, SETS
+from folds import FOLDS, SETS
 
 from trapline import Counter
 from trapline.runners.onnx_runtime import OnnxRunner

@@ -206,7 +206,7 @@ def test_a_persons_species_takes_a_later_models_spelling(trap):
     trap.db.execute("""INSERT INTO models VALUES ('later', '["shore fly"]')""")
     learn_species(trap.db, [Species(label="shore fly")])
     for _ in range(2):
-        corrections.respell()
+        trap.ledger.use(trap.ledger.model)
     assert list(roles(trap.db).items())[3:] == [("shore fly", "pest")]
     (card,) = trap.cards()
     assert card.counts["shore fly"] == 1

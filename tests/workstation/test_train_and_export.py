@@ -125,6 +125,21 @@ def test_stock_yolos_train_and_export_with_no_cap_on_boxes(train, tmp_path, mode
     assert detector(torch.from_numpy(pixels)).shape == (1, 5, 40 * 28 + 20 * 14 + 10 * 7)
 
 
+def test_the_quick_preset_chooses_a_detector_only_for_a_first_run(train, tmp_path):
+    assert train(2, "--preset=quick", out="quick").status == 0
+    assert train(2, out="full").status == 0
+    assert train(2, "--preset=quick", "--from", tmp_path / "full", out="second").status == 0
+    recipes = [read_record(tmp_path / run).recipe for run in ("quick", "full", "second")]
+    assert [(one.detector.model, one.detector.optimiser) for one in recipes] == [
+        ("mobilenetv3", "adamw"),
+        ("slim", "muon"),
+        ("slim", "muon"),
+    ]
+    detector = load_detector(tmp_path / "quick", recipes[0])
+    write_graph(detector, tmp_path / "detector.onnx", 96, any_size=True)
+    verify_graph(detector, tmp_path / "detector.onnx", draw_card({}).pixels[None, :224, :320])
+
+
 @pytest.mark.parametrize("model", ["yolo11n.pt", "nonsense", "yolo11n-seg.yaml"])
 def test_a_wrong_detector_fails_before_anything_is_written(train, tmp_path, model):
     done = train(2, "--detector", model)

@@ -53,7 +53,8 @@ def read_store(state: Path) -> Iterator[Database]:
     """Open one consistent view of the store, also while a trap is running."""
     if not (state / FILE_NAME).is_file():
         raise StoreError(
-            f"{state} is not a folder with a {FILE_NAME}; give the --state or --config of `trapline run`"
+            f"{state} is not a folder with a {FILE_NAME}; "
+            "give the --state or --config of `trapline run`"
         )
     with _connect(state, "ro") as db, db.atomic():
         if _version(db) == 0:

@@ -19,13 +19,12 @@ def load(folder, labels, threshold):
     )
     classifier = timm.create_model("mobilenetv3_large_100", num_classes=len(labels)).eval()
     classifier.load_state_dict(torch.load(f"{folder}/mobilenet.pt"))
+    statistics = classifier.pretrained_cfg
     prepare = transforms.Compose(
         [
             transforms.Resize((224, 224)),
             transforms.ToTensor(),
-            transforms.Normalize(
-                classifier.pretrained_cfg["mean"], classifier.pretrained_cfg["std"]
-            ),
+            transforms.Normalize(statistics["mean"], statistics["std"]),
         ]
     )
 
