@@ -14,7 +14,7 @@ CROP_MARGIN = 1.2
 # Training views zoom in, so they are cut from this much more than the trap's crop.
 VIEW_ROOM = 1.15
 SLIM_DETECTOR, STARTER_DETECTOR = "slim", "starter"
-_SLIM_SCHEDULE = {"steps": 10_000, "finish_steps": 1500, "learning_rate": 6e-3, "optimiser": "muon"}
+_SLIM_SCHEDULE = {"steps": 10_000, "finish_steps": 2000, "learning_rate": 6e-3, "optimiser": "muon"}
 
 
 class Schedule(Strict):

@@ -22,6 +22,8 @@ SEAM_SLACK_PX = 32
 # A box longer than the first may be a piece; the network draws none longer than the second.
 LARGE_PX, TOO_LARGE_PX = 160, 250
 FAR_SCALE = 0.4
+# From afar, handwriting too looks like an insect. With no piece seen up close, it must score more.
+_UNAIDED_MARGIN = 0.2
 
 
 def detect(
@@ -47,17 +49,23 @@ def detect(
     return boxes[in_view], scores[in_view]
 
 
-def _detect_all_sizes(runner: Runner, scan: Pixels, threshold: float) -> tuple[Boxes, Floats]:
-    """An insect too large for the network comes out in pieces; from further away it is whole."""
+def _detect_all_sizes(
+    runner: Runner, scan: Pixels, threshold: float, is_far: bool = False
+) -> tuple[Boxes, Floats]:
+    """An insect too large for the network comes out in pieces, or not at all.
+
+    From further away it is whole.
+    """
     boxes, scores = _detect_by_tile(runner, scan, threshold)
     suspects = boxes[lengths(boxes) > LARGE_PX]
-    if not len(suspects):
+    if not len(suspects) and (is_far or min(scan.shape[:2]) <= TOO_LARGE_PX):
         return boxes, scores
     far = on_grid(scan, FAR_SCALE)
-    wholes, whole_scores = _detect_all_sizes(runner, far, threshold)
+    wholes, whole_scores = _detect_all_sizes(runner, far, threshold, is_far=True)
     wholes = wholes * np.tile(np.divide(scan.shape[1::-1], far.shape[1::-1]), 2)
     explains = contains(wholes[:, None], centres(suspects)[None]).any(axis=1)
-    kept = explains & (lengths(wholes) > TOO_LARGE_PX) & (whole_scores >= threshold)
+    needs = np.where(explains, threshold, threshold + _UNAIDED_MARGIN)
+    kept = (lengths(wholes) > TOO_LARGE_PX) & (whole_scores >= needs)
     wholes, whole_scores = wholes[kept], whole_scores[kept]
     # Gnats between a moth's legs are insects of their own.
     pieces = contains(wholes[:, None], centres(boxes)[None]) & (

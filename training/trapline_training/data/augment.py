@@ -29,6 +29,26 @@ def plain_card(side: int, rng: np.random.Generator) -> Pixels:
     return cv2.resize(corners.astype(np.uint8), (side, side))
 
 
+def coarse_texture(side: int, rng: np.random.Generator) -> Pixels:
+    """Cloth, soil or gravel in front of the lens."""
+    cells = np.round(side / np.exp(rng.uniform(np.log(3), np.log(20), 2))).astype(int) + 2
+    low, high = rng.uniform(0.1, 0.7), rng.uniform(0.8, 1.1)
+    colour = rng.uniform(90, 230) * rng.uniform(rng.uniform(0.5, 1), 1, 3)
+    grains = (rng.uniform(low, high, (*cells, 1)) * colour).astype(np.uint8)
+    method = cv2.INTER_NEAREST if rng.random() < 0.5 else cv2.INTER_CUBIC
+    return cv2.resize(grains, (side, side), interpolation=method)
+
+
+def add_smudges(pixels: Pixels, rng: np.random.Generator) -> None:
+    """Dirt on the lens, or something in flight: dark, and far out of focus. In place."""
+    shade: Floats = np.zeros(pixels.shape[:2], np.float32)
+    blur = rng.uniform(2.5, 6)
+    for middle in rng.integers(0, len(pixels), (rng.integers(1, 5), 2)).tolist():
+        axes = np.round(blur * rng.uniform((1, 0.7), (4, 2))).astype(int).tolist()
+        cv2.ellipse(shade, middle, axes, rng.uniform(0, 180), 0, 360, (rng.uniform(0.3, 0.8),), -1)
+    pixels[:] = pixels * (1 - cv2.GaussianBlur(shade, (0, 0), blur))[..., None]
+
+
 def recolour_card(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Put another card under the scene. It shows through pale and thin insects, more or less."""
     card = np.median(pixels[::4, ::4], axis=(0, 1)).astype(np.float32)

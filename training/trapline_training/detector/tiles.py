@@ -42,7 +42,7 @@ def _add_dew(tile: Pixels, rng: np.random.Generator) -> None:
 
 class TileMaker:
     def __init__(self, library: Library, tile_px: int, extremes: bool = False) -> None:
-        """`extremes` adds what labelled cards seldom show, and traps do: swarms, giants and dew."""
+        """`extremes` adds what labelled cards seldom show, and traps do: swarms, dew and so on."""
         self._extremes = extremes
         self._library = library
         self._side = tile_px
@@ -62,6 +62,9 @@ class TileMaker:
         self._shelf_odds = weights / weights.sum()
 
     def __call__(self, rng: np.random.Generator) -> tuple[Pixels, Boxes]:
+        if self._extremes and rng.random() < 0.04:
+            cloth = augment.relight(augment.coarse_texture(self._side, rng), rng, strength=1.0)
+            return cloth, np.zeros((0, 4), np.float32)
         card = self._library.pick_card(rng)
         # Size is what tells a gnat from a speck, so it seldom varies much. The far end is how
         # a small piece of this photo would be scanned.
@@ -78,11 +81,13 @@ class TileMaker:
             self._add_between(tile, boxes, augment.add_clutter, rng)
         if self._extremes and rng.random() < 0.3:
             self._add_between(tile, boxes, _add_dew, rng)
+        if self._extremes and rng.random() < 0.15:
+            self._add_between(tile, boxes, augment.add_smudges, rng)
         if self._shelves and self._extremes:
             case = rng.random()
-            if case < 0.2:
-                self._paste_swarm(tile, boxes, zoom, rng)
-            elif case < 0.45:
+            if case < 0.3:
+                self._paste_swarm(tile, boxes, zoom, rng, in_pairs=case < 0.18)
+            elif case < 0.52:
                 self._paste_giant(tile, boxes, rng)
         if self._shelves and rng.random() < 0.7:
             for _ in range(rng.integers(2, 10)):
@@ -149,7 +154,12 @@ class TileMaker:
             spot = spot + step * (np.cos(heading), np.sin(heading))
 
     def _paste_swarm(
-        self, tile: Pixels, boxes: list[Floats], zoom: float, rng: np.random.Generator
+        self,
+        tile: Pixels,
+        boxes: list[Floats],
+        zoom: float,
+        rng: np.random.Generator,
+        in_pairs: bool,
     ) -> None:
         """Cover the card with one kind. Without this, many pale dots pass for condensation."""
         insects = [shelf for shelf in self._shelves if shelf[0].kind in INSECTS]
@@ -161,11 +171,18 @@ class TileMaker:
         shelf = insects[rng.choice(len(insects), p=odds / odds.sum())]
         leader = shelf[rng.integers(len(shelf))]
         swarm = [one for one in shelf if one.species == leader.species]
-        pitch = leader.length * leader.scale * zoom * augment.log_uniform(rng, 1.1, 3)
+        length = leader.length * leader.scale * zoom
+        pitch = length * augment.log_uniform(rng, *((3, 4.5) if in_pairs else (1.1, 3)))
         steps = np.arange(0, min(self._side, _SWARM_ACROSS * pitch), pitch)
         spots = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
         spots += rng.uniform(0, self._side - steps[-1], 2)
         spots += rng.normal(0, rng.choice([0.02, 0.15, 0.4]) * pitch, spots.shape)
+        if in_pairs:
+            headings = rng.uniform(0, 2 * np.pi, (len(spots), 1))
+            apart = length * rng.uniform(0.45, 0.9, headings.shape)
+            partners = spots + apart * np.hstack([np.cos(headings), np.sin(headings)])
+            # Some stay single, or every insect would be taken for two.
+            spots = np.concatenate([spots, partners[rng.random(len(spots)) < 0.7]])
         for spot in spots.clip(0, self._side - 1):
             if _is_on_card(tile, spot):
                 self._paste_one(tile, boxes, swarm[rng.integers(len(swarm))], spot, zoom, rng)
