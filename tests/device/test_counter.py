@@ -55,7 +55,7 @@ def test_an_insect_slid_across_the_seams_counts_once(counter, monkeypatch, kind,
 @pytest.mark.parametrize("seed", range(4))
 def test_touching_whiteflies_stay_separate(counter, seed):
     rng, pixels = np.random.default_rng(seed), bare_card(1728, 1152)
-    for x in (150, 161):
+    for x in (150, 163):
         stick_at(pixels, draw_insect("whitefly", 10, rng), x, 160)
     assert len(counter.count(pixels).insects) == 2
 

@@ -11,9 +11,9 @@ from trapline.ledger.memory import Comparison
 from trapline.model import Model
 from trapline.vision.boxes import centres, contains
 from trapline.vision.classify import decide
+from trapline.vision.false_alarms import is_pale_disc, is_smudge
 from trapline.vision.look import Look, value_at
 from trapline.vision.pose import Pose, move_boxes
-from trapline.vision.water import is_pale_disc
 
 # A doubtful arrival is judged on its third frame.
 WATCHED_FRAMES = 3
@@ -64,17 +64,17 @@ def find_arrivals(
             view, boxes[strong], caught, threshold
         )
     on_photo = boxes / view.look.scale
-    wet = np.zeros(len(boxes), bool)
-    wet[scores >= needs] = [
-        is_pale_disc(view.look.pixels, box) for box in on_photo[scores >= needs]
-    ]
+    suspect, doubtful = np.zeros(len(boxes), bool), scores < _raised(threshold, _CLEAR)
+    for index in np.flatnonzero(scores >= needs):
+        place = view.look.pixels, on_photo[index]
+        suspect[index] = is_pale_disc(*place) or (doubtful[index] and is_smudge(*place))
     at_once &= scores >= _raised(threshold, _NAMED)
     # Only a name gets these counted, or counted at once.
-    asked = np.flatnonzero(wet | (at_once & (scores < _raised(threshold, _CLEAR))))
+    asked = np.flatnonzero(suspect | (at_once & doubtful))
     for index, row in zip(asked, model.examine(view.look.pixels, on_photo[asked]), strict=True):
         if decide(row, model.manifest).label is None:
             at_once[index] = False
-            needs[index] = np.inf if wet[index] else needs[index]
+            needs[index] = np.inf if suspect[index] else needs[index]
 
     watched = move_boxes(card.candidate_boxes(), view.pose)
     partner = in_place(watched, boxes)

@@ -58,7 +58,7 @@ class TileMaker:
         self._specimen_odds = [length / length.sum() for length in lengths]
         weights = np.array([len(s) ** 0.35 * _KIND_WEIGHT[s[0].kind] for s in self._shelves])
         if library.drawn:
-            weights[-1] = 0.06 * weights.sum()
+            weights[-1] = (0.12 if extremes else 0.06) * weights.sum()
         self._shelf_odds = weights / weights.sum()
 
     def __call__(self, rng: np.random.Generator) -> tuple[Pixels, Boxes]:
@@ -69,7 +69,8 @@ class TileMaker:
         # Size is what tells a gnat from a speck, so it seldom varies much. The far end is how
         # a small piece of this photo would be scanned.
         wide = (0.65, max(1.5, MAX_SCALE / card.scale))
-        zoom = augment.log_uniform(rng, *((0.85, 1.2) if rng.random() < 0.82 else wide))
+        is_usual = rng.random() < (0.65 if self._extremes else 0.82)
+        zoom = augment.log_uniform(rng, *((0.85, 1.2) if is_usual else wide))
         boxes: list[Floats] = []
         if rng.random() < 0.04:
             tile = augment.plain_card(self._side, rng)
@@ -81,13 +82,13 @@ class TileMaker:
             self._add_between(tile, boxes, augment.add_clutter, rng)
         if self._extremes and rng.random() < 0.3:
             self._add_between(tile, boxes, _add_dew, rng)
-        if self._extremes and rng.random() < 0.15:
+        if self._extremes and rng.random() < 0.25:
             self._add_between(tile, boxes, augment.add_smudges, rng)
         if self._shelves and self._extremes:
             case = rng.random()
-            if case < 0.3:
-                self._paste_swarm(tile, boxes, zoom, rng, in_pairs=case < 0.18)
-            elif case < 0.52:
+            if case < 0.26:
+                self._paste_swarm(tile, boxes, zoom, rng, in_pairs=case < 0.12)
+            elif case < 0.44:
                 self._paste_giant(tile, boxes, rng)
         if self._shelves and rng.random() < 0.7:
             for _ in range(rng.integers(2, 10)):
@@ -146,6 +147,9 @@ class TileMaker:
         spot = rng.uniform(0, self._side, 2)
         if not _is_on_card(tile, spot):
             return
+        # A closer camera shows a whitefly as large as a fly.
+        if self._extremes and shelf[0].kind is Kind.KNOWN and rng.random() < 0.35:
+            zoom = max(zoom, augment.log_uniform(rng, 1.3, 3.2))
         for _ in range(rng.choice([1, 2, 3], p=[0.7, 0.2, 0.1])):
             specimen = shelf[rng.choice(len(shelf), p=odds)]
             box = self._paste_one(tile, boxes, specimen, spot, zoom, rng)

@@ -1,4 +1,4 @@
-"""Recognise a water bead or a glint by its shape."""
+"""Recognise a water bead, a glint or a smudge by its shape."""
 
 import cv2
 import numpy as np
@@ -11,6 +11,15 @@ _SIDE_PX = 64
 _MIN_ROUNDNESS = 0.75
 # The share of it that may be darker than the card: a bead's rim is, and most of a beetle.
 _MAX_DARK = 0.25
+# Fine detail over contrast. Real insects on field cameras have 0.18 or more.
+_MIN_DETAIL = 0.145
+
+
+def is_smudge(pixels: Pixels, box: Boxes) -> bool:
+    """What flies past, or sits on the lens, is far out of focus."""
+    contrast = cv2.cvtColor(against_card(pixels, box, 48, margin=1.6), cv2.COLOR_BGR2GRAY)
+    detail = cv2.absdiff(contrast, cv2.GaussianBlur(contrast, (0, 0), 2))
+    return bool(detail.max() < _MIN_DETAIL * np.abs(contrast).max())
 
 
 def is_pale_disc(pixels: Pixels, box: Boxes) -> bool:
