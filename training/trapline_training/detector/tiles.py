@@ -147,9 +147,9 @@ class TileMaker:
         spot = rng.uniform(0, self._side, 2)
         if not _is_on_card(tile, spot):
             return
-        # A closer camera shows a whitefly as large as a fly.
-        if self._extremes and shelf[0].kind is Kind.KNOWN and rng.random() < 0.35:
-            zoom = max(zoom, augment.log_uniform(rng, 1.3, 3.2))
+        # Another camera shows a whitefly as large as a fly, or as small as a speck.
+        if self._extremes and shelf[0].kind is Kind.KNOWN and (case := rng.random()) < 0.7:
+            zoom = augment.log_uniform(rng, *((1.3, 3.2) if case < 0.28 else (0.6, 0.9)))
         for _ in range(rng.choice([1, 2, 3], p=[0.7, 0.2, 0.1])):
             specimen = shelf[rng.choice(len(shelf), p=odds)]
             box = self._paste_one(tile, boxes, specimen, spot, zoom, rng)
