@@ -65,8 +65,8 @@ def test_the_builder_flag_keeps_in_fp32_what_the_fp16_graph_does(built, graphs):
         lowered = {node.name for node in model.graph.node if halves.intersection(node.output)}
         assert {node.name for node in model.graph.node if node.op_type == "Conv"} <= lowered
         assert not lowered.intersection(built[graph_file(network)]["fp32"])
-    head = {f"/yolo/model.0/{name}" for name in ("Sub", "Add_9", "Mul_6", "Sigmoid", "Concat_33")}
-    assert head | {"/normalise/AveragePool"} <= set(built["detector.onnx"]["fp32"])
+    head = {f"/yolo/model.0/{name}" for name in ("Sub", "Add_7", "Mul_5", "Sigmoid", "Concat_26")}
+    assert head | {"/yolo/stem/AveragePool"} <= set(built["detector.onnx"]["fp32"])
     assert "/MatMul" in built["classifier.onnx"]["fp32"]
 
 
