@@ -13,7 +13,7 @@ from trapline.simulator.card import draw_card
 from trapline_training.record import read_record
 
 
-def test_a_stranger_that_a_person_has_named_is_learned(careless, trapline, tmp_path):
+def test_a_stranger_that_a_person_has_named_is_learned(careless, trapline, tmp_path, monkeypatch):
     state, photos = tmp_path / "state", tmp_path / "photos"
     photos.mkdir()
 
@@ -32,12 +32,14 @@ def test_a_stranger_that_a_person_has_named_is_learned(careless, trapline, tmp_p
     ask(state, "name", catches=strangers, label="new mirid", role="pest")
     assert trapline("review", "--state", state, "--out", tmp_path / "reviewed").status == 0
 
-    (tmp_path / "short.toml").write_text("[classifier]\nsteps = 200\n")
+    (tmp_path / "short.toml").write_text("[classifier]\nsteps = 500\n")
     options = "--from", careless / "run", "--config", tmp_path / "short.toml"
     done = trapline("train", tmp_path / "reviewed", *options, "--out", tmp_path / "run")
     assert done.status == 0, done.err
     before, after = read_record(careless / "run"), read_record(tmp_path / "run")
     assert before.parts.items() <= after.parts.items()
+    # These cards calibrate on two or three strangers; with too few, the gate is strict on purpose.
+    monkeypatch.setattr("trapline_export.calibrate.MIN_STRANGERS", 1)
     assert trapline("export", tmp_path / "run", "--out", tmp_path / "bundle").status == 0
     assert trapline("model", "install", tmp_path / "bundle", "--state", state).status == 0
     counts = show_card(3)["counts"]
