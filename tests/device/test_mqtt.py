@@ -130,6 +130,15 @@ def test_a_running_trap_outlives_its_broker_and_takes_new_photos(start_trap, bro
     assert subscriber.statuses() == ["online", "stopped"]
 
 
+def test_a_running_trap_reaches_a_broker_that_starts_late_and_stops_for_a_while(start_trap, broker):
+    start_trap()
+    for _ in range(2):
+        time.sleep(6)
+        subscriber = broker.start().subscribe()
+        wait_until(lambda heard=subscriber: heard.messages("counts"), 35)
+        broker.stop()
+
+
 def test_a_lost_folder_raises_an_alert_until_it_is_back(start_trap, broker, photos):
     subscriber = broker.start().subscribe()
     start_trap()

@@ -94,7 +94,7 @@ def client_for(login: Login, client_id: str, **options: Any) -> Client:
 
 
 class Link:
-    """It keeps trying until it is connected, but once dropped it stays so.
+    """One attempt: once it has failed or dropped, it stays so.
 
     A paho client that reconnects sends its queue again, even the message that got it dropped.
     """
@@ -116,7 +116,6 @@ class Link:
         self._client = client = client_for(login, client_id)
         if will_topic:
             client.will_set(will_topic, "offline", qos=1, retain=True)
-        client.reconnect_delay_set(1, 30)
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_publish = self._on_disconnect, self._on_publish
         client.on_message = self._on_message
@@ -167,6 +166,8 @@ class Link:
     def _on_connect_fail(self, *_: object) -> None:
         # paho passes no cause, but calls this while it handles the exception.
         self.trouble = f"cannot be reached ({sys.exc_info()[1]})"
+        # Its thread now ends, without a call of `on_disconnect`.
+        self.is_over = True
 
     def _on_disconnect(self, _c: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
         early = (
