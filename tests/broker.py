@@ -73,6 +73,9 @@ class Broker:
         self._process.kill()
         self._process.wait()
 
+    def signal(self, number):
+        self._process.send_signal(number)
+
     def subscribe(self, prepare=lambda _client: None, topic="trapline/#"):
         self._subscribers.append(Subscriber(self.port, prepare, topic))
         return self._subscribers[-1]

@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # Lowest first. A part imports from its own row and the rows before it.
 LAYERS = [
-    "arrays bundle clock errors files packing settings text",
+    "arrays backoff bundle clock errors files packing settings text",
     "simulator",
     "runners vision model",
     "counter",

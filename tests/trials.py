@@ -2,13 +2,10 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
-import threading
 import time
 from collections import Counter as Tally
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -17,6 +14,7 @@ from paho.mqtt.client import Client, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
 
 from broker import wait_until
+from cable import Cable
 from replay import START
 from scenes import photo, scatter
 from trapline.cameras.live import LiveCamera
@@ -29,40 +27,6 @@ from trapline.mqtt.outbox import Outbox
 from trapline.service.startup import open_trap
 from trapline.simulator.card import SimulatedCard
 from trapline.simulator.timelapse import timelapse
-
-
-class Cable:
-    """A relay to the broker that can be cut: it then swallows everything, and tells neither end."""
-
-    def __init__(self, port):
-        self.is_cut, self._port = False, port
-        self._server = socket.create_server(("127.0.0.1", 0))
-        self.url = f"mqtt://127.0.0.1:{self._server.getsockname()[1]}"
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def close(self):
-        self._server.shutdown(socket.SHUT_RDWR)
-        self._server.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                near = self._server.accept()[0]
-                try:
-                    far = socket.create_connection(("127.0.0.1", self._port))
-                except OSError:
-                    near.close()
-                    continue
-                for ends in ((near, far), (far, near)):
-                    threading.Thread(target=self._carry, args=ends, daemon=True).start()
-
-    def _carry(self, source, target):
-        with suppress(OSError), source:
-            while data := source.recv(65536):
-                if not self.is_cut:
-                    target.sendall(data)
-        with suppress(OSError):
-            target.shutdown(socket.SHUT_RDWR)
 
 
 def shots(frames, seed):
@@ -91,13 +55,14 @@ def kill_trial(folder, broker, kills, seed=0):
             time.sleep(rng.uniform(0, 0.4))
             event = ("broker crashes", "cuts", None)[min(2, rng.integers(5))]
             outcome[event] += 1
-            cable.is_cut = event == "cuts"
+            if event == "cuts":
+                cable.cut()
             if event == "broker crashes":
                 broker.crash()
                 broker.start()
             time.sleep(rng.uniform(0, 0.3))
             trap.kill()
-        cable.is_cut = False
+        cable.mend()
         outcome["kills"] += trap.returncode == -9
 
     subprocess.run([*ordeal, "--until-done"], check=True, capture_output=True)

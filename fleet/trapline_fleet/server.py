@@ -10,7 +10,7 @@ from threading import Event
 import tzlocal
 
 from trapline.errors import ConfigError
-from trapline.mqtt.link import login_of
+from trapline.mqtt.login import login_of
 from trapline.web.access import Access, announce
 from trapline.web.address import Address
 from trapline.web.server import listen, serving

@@ -1,15 +1,17 @@
-"""The long versions of the trials in tests/trials.py.
+"""The long versions of the trials that the tests run.
 
-python tests/benchmarks/endurance.py kills|backlog|season
+python tests/benchmarks/endurance.py kills|outages|backlog|season
 """
 
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 sys.path.append(str(Path(__file__).parents[1]))
 
 from broker import Broker
+from outages import outage_trial, random_faults
 from trials import backlog_trial, kill_trial, season_trial
 
 
@@ -23,6 +25,16 @@ def kills(folder, broker):
         "new catches": len(stored),
         "each heard once": stored == heard,
     }
+
+
+def outages(folder, _broker):
+    outcome = outage_trial(folder, random_faults(100, seed=1), seed=1)
+    same = outcome.pop("totals") == outcome.pop("undisturbed totals")
+    recoveries = {
+        fault: f"{len(times)} times, back in {median(times):.1f} s, at worst {max(times)}"
+        for fault, times in outcome.pop("recoveries, s").items()
+    }
+    return {**outcome, "totals as undisturbed": same, **recoveries}
 
 
 def backlog(folder, broker):

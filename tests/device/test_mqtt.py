@@ -1,8 +1,11 @@
 import base64
 import json
 import shutil
+import signal
+import socket
 import subprocess
 import time
+from contextlib import closing
 from pathlib import Path
 
 import cv2
@@ -12,7 +15,12 @@ import pytest
 import trustme
 
 from broker import program, wait_until
+from cable import Cable
 from scenes import photo, scatter
+from trapline import clock
+from trapline.ledger.store import open_store
+from trapline.mqtt.messages import Alert
+from trapline.mqtt.outbox import Outbox
 from trapline.mqtt.schemas import schemas
 
 ROOT = Path(__file__).parents[2]
@@ -130,13 +138,56 @@ def test_a_running_trap_outlives_its_broker_and_takes_new_photos(start_trap, bro
     assert subscriber.statuses() == ["online", "stopped"]
 
 
-def test_a_running_trap_reaches_a_broker_that_starts_late_and_stops_for_a_while(start_trap, broker):
+def test_a_running_trap_reaches_a_broker_that_starts_late(start_trap, broker):
     start_trap()
-    for _ in range(2):
-        time.sleep(6)
-        subscriber = broker.start().subscribe()
-        wait_until(lambda heard=subscriber: heard.messages("counts"), 35)
-        broker.stop()
+    time.sleep(6)
+    subscriber = broker.start().subscribe()
+    wait_until(lambda: subscriber.messages("counts"), 35)
+
+
+def test_a_backlog_keeps_within_the_brokers_receive_maximum(trapline, command, broker, tmp_path):
+    with open_store(tmp_path / "state") as db, db.atomic():
+        outbox = Outbox(db, "bay-1")
+        for _ in range(300):
+            outbox.add(Alert(condition="disk_low", state="cleared", detail=None), clock.now())
+    subscriber = broker.start("allow_anonymous true", "max_inflight_messages 10").subscribe()
+    with closing(Cable(broker.port, delay_s=0.02)) as cable:
+        assert trapline(*command, "--broker", cable.url, "--until-done").status == 0
+    (connection,) = cable.connections
+    assert connection.most_in_flight == 10
+    assert [message["seq"] for message in heard_until_stopped(subscriber)] == list(range(1, 309))
+
+
+def test_a_running_trap_delivers_what_was_denied_once_the_acl_is_mended(
+    start_site, broker, card, monkeypatch
+):
+    monkeypatch.setattr("trapline.mqtt.refusals._PROBE_EVERY_S", 0.5)
+    # As after an hour of refusals.
+    monkeypatch.setattr("trapline.mqtt.refusals._FIRST_RETRY_S", 3600)
+    acl = broker.folder / "acl"
+    acl.write_text("topic readwrite #\ntopic deny trapline/+/abstentions\n")
+    subscriber = broker.start("allow_anonymous true", f"acl_file {acl}").subscribe()
+    start_site(mqtt={"broker": broker.url}).show(card.pixels)
+    wait_until(lambda: subscriber.messages("alerts"))
+    time.sleep(1.5)
+    acl.write_text("topic readwrite #\n")
+    broker.signal(signal.SIGHUP)
+    wait_until(lambda: subscriber.messages("alerts")[-1]["state"] == "cleared")
+    assert len({one["seq"] for one in subscriber.messages("abstentions")}) == card.abstentions
+    assert subscriber.statuses() == ["online"]
+
+
+def test_a_server_that_is_no_broker_does_not_end_the_attempts(start_trap, broker):
+    with socket.create_server(("127.0.0.1", broker.port)) as impostor:
+        start_trap()
+        # A web server, a CONNACK cut short, and a PUBACK that nobody asked for.
+        for nonsense in (b"HTTP/1.1 400 Bad Request\r\n\r\n", b"\x20\x01\x00", b"\x40\x02\x00\x07"):
+            impostor.settimeout(35)
+            with impostor.accept()[0] as client:
+                client.recv(1000)
+                client.sendall(nonsense)
+    subscriber = broker.start().subscribe()
+    wait_until(lambda: subscriber.messages("counts"), 35)
 
 
 def test_a_lost_folder_raises_an_alert_until_it_is_back(start_trap, broker, photos):

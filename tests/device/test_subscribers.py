@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from ast import literal_eval
 from pathlib import Path
 
 import pytest
@@ -20,16 +21,20 @@ ROOT = Path(__file__).parents[2]
 AWKWARD = "a=1+1 #{{ 7 }}'é"
 
 
-def test_the_manuals_ten_lines_print_a_traps_counts(broker, start_site):
+def test_the_manuals_ten_lines_print_counts_abstentions_and_alerts(broker, start_site):
     (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/subscribers.md").read_text(), re.S)
     assert len(code.splitlines()) <= 10
-    start_site(mqtt={"broker": broker.start().url}).show(photo(scatter(4)))
-    code = code.replace("port=1883", f"port={broker.port}")
+    site = start_site(mqtt={"broker": broker.start().url}, alerts={"blind_frames": 1})
+    site.show(photo(scatter(4)))
+    code = code.replace('"localhost"', f'"localhost", port={broker.port}')
     client = subprocess.Popen([sys.executable, "-uc", code], stdout=subprocess.PIPE, text=True)
     with client:
-        line = client.stdout.readline()
+        counts = literal_eval(client.stdout.readline())
+        site.show(photo(scatter(4), weather.dark))
+        blind = literal_eval(client.stdout.readline()) | literal_eval(client.stdout.readline())
         client.kill()
-    assert re.match(r"bay-1 ok new: .* card: \{'whitefly': 2,", line)
+    assert (counts["card_total"]["whitefly"], counts["abstentions"]["card_total"]) == (2, 1)
+    assert (blind["new"], blind["condition"], blind["state"]) == (None, "camera_blind", "raised")
 
 
 def states(discovery, subscriber):

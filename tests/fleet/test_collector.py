@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import subprocess
 import threading
+import time
 from contextlib import closing, contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -19,7 +20,7 @@ from simulated_trap import SimulatedTrap
 from stored import POSTGRES, message_count, on_both, records, store, stored_totals, true_totals
 from trapline.config import MqttConfig
 from trapline.errors import StoreError
-from trapline.mqtt.link import login_of
+from trapline.mqtt.login import login_of
 from trapline_fleet.intake import collector
 from trapline_fleet.storage.database import Database, UnavailableError
 from trapline_fleet.storage.tables import fact
@@ -79,6 +80,17 @@ def test_what_is_sent_while_it_is_down_waits(database, collecting, publish, prot
     publish(trap.deliveries)
     with collecting(protocol):
         wait_for(database, trap)
+
+
+def test_it_says_when_the_broker_has_lost_its_session(broker, collecting, publish, caplog):
+    for _ in range(2):
+        with collecting():
+            time.sleep(0.2)
+    assert "kept no messages" not in caplog.text
+    broker.crash()
+    broker.start()
+    with collecting():
+        assert "kept no messages" in caplog.text
 
 
 def test_nothing_is_acknowledged_until_it_is_committed(database, collecting, publish, monkeypatch):

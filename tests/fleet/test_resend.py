@@ -6,7 +6,7 @@ from stored import records, store
 from trapline.mqtt.commands import Command
 from trapline.mqtt.messages import CommandResult
 from trapline_fleet.intake.inbox import Delivery
-from trapline_fleet.intake.resend import due_requests
+from trapline_fleet.intake.resend import due_requests, hurry_requests
 
 START = datetime(2026, 6, 1, tzinfo=timezone.utc)
 NOW = START.timestamp()
@@ -35,6 +35,16 @@ def test_a_gap_is_asked_for_ever_more_seldom_until_the_trap_is_back(database):
     assert command.to_seq == 12
     store(database, trap.deliveries, NOW + 104)
     assert not asked(database, 10**6)
+
+
+def test_a_long_pause_is_cut_short_when_the_collector_has_connected_again(database):
+    trap = quiet_trap(20)
+    store(database, trap.deliveries[:9] + trap.deliveries[12:], NOW)
+    assert all(asked(database, day * 86_400) for day in range(1, 15))
+    later = 14 * 86_400 + 60
+    assert not asked(database, later)
+    hurry_requests(database, NOW + later)
+    assert asked(database, later + 3)[0].to_seq == 12
 
 
 def test_health_shows_that_the_last_messages_are_missing(database):

@@ -2,6 +2,7 @@
 
 import logging
 
+from trapline.backoff import Backoff
 from trapline.mqtt.home_assistant import Discovery
 from trapline.mqtt.link import Answer, Link
 
@@ -9,24 +10,26 @@ log = logging.getLogger(__name__)
 
 # Some brokers hang up on a topic that they forbid, and the counts matter more.
 _MAX_DROPS = 3
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 60.0, 6 * 3600.0
 
 
 class Herald:
     def __init__(self) -> None:
         self.discovery: Discovery | None = None
+        # On this connection: what was sent, and the message or subscription that awaits an answer.
         self._sent: Discovery | None = None
-        # On this connection: the message that awaits an answer, and the subscription.
-        self._mid: int | None = None
-        self._subscription: int | None = None
+        self._ticket: int | None = None
+        self._is_listening = False
         self._drops = 0
+        self._retry = Backoff(_FIRST_RETRY_S, _LONGEST_RETRY_S)
 
     def is_due(self, link: Link | None) -> bool:
-        if not (link and link.is_up and self.discovery) or self._drops >= _MAX_DROPS:
+        if not (link and link.is_up and self.discovery and self._retry.is_due()):
             return False
         return self.discovery != self._sent or link.heard_birth.is_set()
 
     def speak(self, link: Link) -> int | None:
-        """Returns the message's number, if one was due."""
+        """Send the discovery if it is due, and return its ticket."""
         if not (self.discovery and self.is_due(link)):
             return None
         link.heard_birth.clear()
@@ -34,25 +37,31 @@ class Herald:
         if not link.fits(topic, payload):
             log.warning("Home Assistant's discovery is too large for the broker")
             return None
-        self._mid = link.publish(topic, payload, retain=True)
-        return self._mid
+        self._ticket = link.publish(topic, payload, retain=True)
+        return self._ticket
 
     def answered(self, link: Link, answer: Answer) -> None:
-        if answer.mid != self._mid or self._sent is None:
+        if answer.ticket != self._ticket or self._sent is None:
             return
-        self._mid = None
+        self._ticket = None
         if answer.refusal:
             log.info("the broker keeps %s from Home Assistant (%s)", self._sent[0], answer.refusal)
-        elif link.is_up and self._subscription is None:
-            self._subscription = link.listen_for_birth(self._sent.birth_topic)
-
-    def dropped(self, link: Link) -> bool:
-        """Returns whether discovery may be the cause."""
-        if blamed := self._mid is not None or self._subscription not in (None, *link.subscribed):
-            self._drops += 1
-            if self._drops == _MAX_DROPS:
-                log.warning("the broker hangs up on Home Assistant's discovery; it is left out")
-        elif self._sent:
+            self._sent, self._is_listening = None, False
+            self._retry.note_try()
+        elif not self._is_listening:
+            self._ticket, self._is_listening = link.listen_for_birth(self._sent.birth_topic), True
+        else:
             self._drops = 0
-        self._sent = self._mid = self._subscription = None
-        return blamed
+            self._retry.reset()
+
+    def dropped(self) -> bool:
+        """Forget the connection, and return whether discovery may have ended it."""
+        if is_blamed := self._ticket is not None:
+            self._drops += 1
+            if self._drops >= _MAX_DROPS:
+                log.warning("the broker hangs up on Home Assistant's discovery; it is left out")
+                self._retry.note_try()
+        elif self._drops < _MAX_DROPS:
+            self._retry.reset()
+        self._sent, self._ticket, self._is_listening = None, None, False
+        return is_blamed

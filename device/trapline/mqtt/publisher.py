@@ -4,26 +4,23 @@ import logging
 import queue
 import time
 import uuid
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
 from paho.mqtt.client import MQTTMessage
 
 from trapline.mqtt.herald import Herald
-from trapline.mqtt.link import Answer, Link, Login
+from trapline.mqtt.link import Answer, Link
+from trapline.mqtt.login import Login, reconnection_backoff
 from trapline.mqtt.messages import topic_of
 from trapline.mqtt.outbox import Outbox, Stored
+from trapline.mqtt.refusals import Refusals
 
 log = logging.getLogger(__name__)
 
 GIVE_UP_S = 5.0
-RETRY_REFUSED_S = 3600.0
-# paho's queue is in memory and unbounded, so it gets only this many messages at a time.
+# The link's queue is in memory, so it gets only this many messages at a time.
 _WINDOW = 500
-_MAX_PAUSE_S = 30.0
-# Some brokers answer a message that they will not take by hanging up.
-_MAX_DROPS = 3
 
 
 class Publisher:
@@ -32,15 +29,14 @@ class Publisher:
         self._in_flight: dict[int, Stored | None] = {}
         self._last_offered = 0
         self._greeted = self._dropped_on_discovery = False
-        self._drops: Counter[int] = Counter()
+        # The last retained message, while this connection has yet to repeat it.
+        self._retained: Stored | None = None
         self._trouble: str | None = None
-        self._pause_s, self._reconnect_s, self._retry_s = 0.0, 0.0, 0.0
+        self._reconnection = reconnection_backoff()
         self._link: Link | None = self._connect()
         self.connections = 0
-        self.herald = Herald()
+        self.herald, self.refusals = Herald(), Refusals()
         self.was_refused = False
-        # Why the broker turned down messages that still wait. Unknown until each has been offered.
-        self.refusal: str | None = None
 
     @property
     def outage(self) -> str | None:
@@ -48,7 +44,7 @@ class Publisher:
         return self._trouble if not self._greeted else None
 
     def pump(self, wait_s: float = 0) -> bool:
-        """Hand paho what is waiting and record the answers. Returns whether any came."""
+        """Hand the link what is waiting and record the answers. Returns whether any came."""
         link = self._tend_link()
         if link is None:
             time.sleep(wait_s)
@@ -59,9 +55,9 @@ class Publisher:
             if (
                 self.herald.is_due(link)
                 and not self._is_busy()
-                and (mid := self.herald.speak(link))
+                and (ticket := self.herald.speak(link))
             ):
-                self._in_flight[mid] = None
+                self._in_flight[ticket] = None
         return self._collect(link, wait_s)
 
     def drain(self) -> None:
@@ -87,7 +83,7 @@ class Publisher:
 
     def rewind(self) -> None:
         """Offer again whatever is not sent."""
-        self._last_offered, self._retry_s = 0, time.monotonic() + RETRY_REFUSED_S
+        self._last_offered = 0
 
     def close(self, status: str) -> None:
         """Write nothing to the store, whose failure may be why the trap is stopping."""
@@ -97,7 +93,7 @@ class Publisher:
             deadline = time.monotonic() + 2
             while link.is_up and self._in_flight and time.monotonic() < deadline:
                 for answer in _answers(link, wait_s=0.02):
-                    self._in_flight.pop(answer.mid, None)
+                    self._in_flight.pop(answer.ticket, None)
             link.close()
 
     def _is_busy(self) -> bool:
@@ -107,16 +103,17 @@ class Publisher:
         status, command = (topic_of(self._outbox.trap_id, name) for name in ("status", "command"))
         # Cloned SD cards share a store's ID, and two clients with one ID drop each other.
         client_id = uuid.uuid5(uuid.UUID(self._outbox.store_id), self._outbox.trap_id).hex[:15]
+        self._reconnection.note_try()
         return Link(self._login, f"trapline{client_id}", status, command)
 
     def _tend_link(self) -> Link | None:
         link = self._link
         if link is None:
-            if time.monotonic() >= self._reconnect_s:
+            if self._reconnection.is_due():
                 self._link = self._connect()
             return None
-        self._report(link.trouble)
         if link.is_over:
+            self._report(link.trouble)
             self._drop(link)
             return None
         if link.is_up and not self._greeted:
@@ -128,42 +125,37 @@ class Publisher:
         self._greeted, self._trouble = True, None
         # A restarted broker may have lost what was retained, or published the will.
         self.tell("status", "online", retain=True)
-        if self.connections and (last := self._outbox.last_retained()) and not self._drops:
-            self._in_flight[link.publish(last.topic, last.payload, retain=True)] = None
+        self._retained = self._outbox.last_retained() if self.connections else None
         self.connections += 1
-        if not (self._drops or self._dropped_on_discovery):
+        if not (self.refusals.suspect or self._dropped_on_discovery):
             self.rewind()
 
     def _drop(self, link: Link) -> None:
-        link.close()
         self._collect(link, wait_s=0)
         self.was_refused |= link.was_refused
         # The broker is there, and the counts must not wait ever longer for discovery's sake.
-        self._dropped_on_discovery = self.herald.dropped(link)
+        self._dropped_on_discovery = self.herald.dropped()
         if self._dropped_on_discovery:
-            self._pause_s = 0.0
+            self._reconnection.reset()
         waiting = list(self._in_flight.values())
-        # It is to blame only if all that went before it was answered.
-        if waiting and (suspect := waiting[0]):
-            self._drops[suspect.seq] += 1
-        seqs = [row.seq for row in waiting if row]
-        self._last_offered = min([self._last_offered, *(seq - 1 for seq in seqs)])
+        if rows := [row for row in waiting if row]:
+            # It is to blame only if all that went before it was answered.
+            self.refusals.note_drop(rows[0], is_to_blame=waiting[0] is not None)
+            self._last_offered = min(self._last_offered, *(row.seq - 1 for row in rows))
+        if waiting and waiting[0]:
+            self._reconnection.reset()
         self._in_flight, self._greeted, self._link = {}, False, None
-        self._reconnect_s = time.monotonic() + self._pause_s
-        self._pause_s = min(_MAX_PAUSE_S, max(0.25, 2 * self._pause_s))
 
     def _offer(self, link: Link) -> None:
-        if self.refusal and not self._in_flight and time.monotonic() > self._retry_s:
+        if not self._in_flight and self.refusals.take_retry():
             self.rewind()
         # After a drop they go one by one, to find which of them causes it.
-        room = (1 if self._drops else _WINDOW) - len(self._in_flight)
-        rows = self._outbox.unsent(self._last_offered, room) if room > 0 else []
+        room = (1 if self.refusals.suspect else _WINDOW) - len(self._in_flight)
+        rows = self._next_rows(room) if room > 0 else []
         newest = self._outbox.last_retained() if rows else None
         flying = {row.seq for row in self._in_flight.values() if row}
         for row in rows:
-            self._last_offered = row.seq
-            if self._drops[row.seq] >= _MAX_DROPS:
-                self._drops.clear()
+            if self.refusals.ends_connections(row):
                 self._refuse(row, "it hangs up; the message may be too large")
             elif not link.fits(row.topic, row.payload):
                 self._refuse(row, "too large")
@@ -172,27 +164,38 @@ class Publisher:
                 retain = row.retain and (newest is None or row.seq >= newest.seq)
                 self._in_flight[link.publish(row.topic, row.payload, retain)] = row
 
+    def _next_rows(self, room: int) -> list[Stored]:
+        if rows := self._outbox.unsent(self._last_offered, room):
+            self._last_offered = rows[-1].seq
+            return rows
+        if self._in_flight:
+            return []
+        owed, self._retained = self._retained, None
+        if owed and owed == self._outbox.last_retained():
+            return [owed]
+        return [probe] if (probe := self.refusals.take_probe()) else []
+
     def _collect(self, link: Link, wait_s: float) -> bool:
         sent, answered = [], False
         for answer in _answers(link, wait_s):
-            row = self._in_flight.pop(answer.mid, None)
+            row = self._in_flight.pop(answer.ticket, None)
             if row is None:
                 self.herald.answered(link, answer)
                 continue
-            answered, self._pause_s = True, 0.0
-            self._drops.pop(row.seq, None)
+            answered = True
             if answer.refusal:
-                self._refuse(row, answer.refusal)
+                self._refuse(row, answer.refusal, is_cheap_to_try=True)
             else:
+                self.refusals.note_taken(row)
                 sent.append(row.seq)
         if sent:
             self._outbox.mark_sent(sent)
         return answered
 
-    def _refuse(self, row: Stored, cause: str) -> None:
-        self.was_refused, self._pause_s = True, 0.0
-        self.refusal = f"refused a message to {row.topic} ({cause}); it stays in the outbox"
-        self._report(self.refusal)
+    def _refuse(self, row: Stored, cause: str, is_cheap_to_try: bool = False) -> None:
+        self.was_refused = True
+        self.refusals.note_refusal(row, cause, is_cheap_to_try)
+        self._report(self.refusals.cause)
 
     def _report(self, trouble: str | None) -> None:
         if trouble and trouble != self._trouble:

@@ -19,7 +19,8 @@ from trapline.ledger import alerts
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.store import read_store
 from trapline.model import Model
-from trapline.mqtt.link import Link, login_of
+from trapline.mqtt.link import Link
+from trapline.mqtt.login import login_of
 from trapline.mqtt.messages import topic_of
 from trapline.mqtt.publisher import GIVE_UP_S
 from trapline.service.clock_watch import ClockWatch, is_synchronised

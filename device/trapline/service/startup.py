@@ -11,7 +11,7 @@ from trapline.config import TrapConfig
 from trapline.errors import StoreError, TraplineError
 from trapline.ledger.alerts import TRAP_FAILED, Alerts
 from trapline.ledger.store import lock_store, set_fact, write_store
-from trapline.mqtt.link import Login, login_of
+from trapline.mqtt.login import Login, login_of
 from trapline.mqtt.outbox import Outbox
 from trapline.service.health import machine_health
 from trapline.service.recovery import damage_of, is_corruption, notice_replacement, set_aside

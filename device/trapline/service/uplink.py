@@ -15,7 +15,8 @@ from trapline.ledger.alerts import MESSAGE_REFUSED, Alerts
 from trapline.ledger.species import roles
 from trapline.mqtt.commands import Actions, Command, obey
 from trapline.mqtt.home_assistant import discovery_of
-from trapline.mqtt.link import Link, Login
+from trapline.mqtt.link import Link
+from trapline.mqtt.login import Login
 from trapline.mqtt.messages import Health, Message, payload_of, topic_of
 from trapline.mqtt.outbox import Outbox
 from trapline.mqtt.publisher import GIVE_UP_S, Publisher
@@ -66,10 +67,10 @@ class Uplink:
 
     def _mind_refusals(self) -> None:
         if self._outbox.is_empty():
-            self.publisher.refusal = None
+            self.publisher.refusals.clear()
             self._alerts.set(MESSAGE_REFUSED, None)
-        elif self.publisher.refusal:
-            self._alerts.set(MESSAGE_REFUSED, f"the broker {self.publisher.refusal}")
+        elif cause := self.publisher.refusals.cause:
+            self._alerts.set(MESSAGE_REFUSED, f"the broker {cause}")
 
     def _resend(self, command: Command) -> str:
         assert command.from_seq

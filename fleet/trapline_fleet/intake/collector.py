@@ -5,18 +5,17 @@ import time
 from threading import Event
 
 from trapline.errors import ConfigError
-from trapline.mqtt.link import Login
+from trapline.mqtt.login import Login, reconnection_backoff
 from trapline_fleet.intake.batch import store_batch
-from trapline_fleet.intake.resend import due_requests
-from trapline_fleet.intake.subscription import BrokerError, RefusedError, Subscription
+from trapline_fleet.intake.resend import due_requests, hurry_requests
+from trapline_fleet.intake.subscription import SESSION_S, BrokerError, RefusedError, Subscription
 from trapline_fleet.storage.database import Database, Place, UnavailableError
-from trapline_fleet.storage.tables import FACTS
+from trapline_fleet.storage.tables import FACTS, fact
 
 log = logging.getLogger(__name__)
 
 PULSE_S = 20.0
 _WAIT_S = 0.2
-_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 15.0
 _ASK_EVERY_S = 1.0
 # A batch this large is a backlog, in which the missing messages may still be.
 _BACKLOG = 1_000
@@ -25,19 +24,23 @@ _BACKLOG = 1_000
 class Collector:
     def __init__(self, database: Database, login: Login, stopping: Event) -> None:
         self._database, self._login, self._stopping = database, login, stopping
-        self._has_connected = False
+        with database.reading() as connection:
+            self._has_collected = bool(fact(connection, "pulse"))
         self._trouble: str | None = None
-        self._pause_s = _FIRST_PAUSE_S
+        self._reconnection = reconnection_backoff()
 
     def run(self) -> None:
         while not self._stopping.is_set():
+            self._reconnection.note_try()
             try:
                 with self._database.place() as place:
                     self._connect(place)
             except BrokerError as error:
                 trouble = f"the broker at {self._login} {error}"
-                # At the start it is a slip, and someone is there to see it.
-                if isinstance(error, RefusedError) and not self._has_connected:
+                # A login that has never worked, and is in no file that could be put right, is a
+                # slip, and someone is there to see it.
+                may_pass = self._has_collected or self._login.config.password_file
+                if isinstance(error, RefusedError) and not may_pass:
                     raise ConfigError(trouble) from None
                 self._pause(trouble)
             except UnavailableError as error:
@@ -53,11 +56,24 @@ class Collector:
             subscription.open()
             while not (subscription.is_subscribed or self._stopping.is_set()):
                 self._take_batch(subscription)
-            self._has_connected = True
+            self._warn_of_losses(subscription)
+            self._has_collected = True
+            # A request may have been lost with the last connection, or a trap's return with it.
+            hurry_requests(self._database, time.time())
             log.info("collector %d is subscribed at %s", place.number + 1, self._login)
             self._collect(subscription, place)
         finally:
             subscription.close()
+
+    def _warn_of_losses(self, subscription: Subscription) -> None:
+        if self._has_collected and not subscription.is_resumed:
+            log.warning("the broker kept no messages for this collector; traps will resend them")
+        if subscription.session_s < SESSION_S:
+            log.warning(
+                "the broker keeps messages for an absent collector for only %d s; "
+                "after that, traps must resend them",
+                subscription.session_s,
+            )
 
     def _collect(self, subscription: Subscription, place: Place) -> None:
         ask_due = pulse_due = 0.0
@@ -72,7 +88,7 @@ class Collector:
                 place.confirm()
                 for topic, payload in due_requests(self._database, time.time()):
                     subscription.publish(topic, payload)
-            self._trouble, self._pause_s = None, _FIRST_PAUSE_S
+            self._trouble = None
 
     def _take_batch(self, subscription: Subscription) -> int:
         if batch := subscription.receive(_WAIT_S):
@@ -83,5 +99,5 @@ class Collector:
     def _pause(self, trouble: str) -> None:
         if trouble != self._trouble:
             log.warning("%s", trouble)
-        self._stopping.wait(self._pause_s)
-        self._trouble, self._pause_s = trouble, min(2 * self._pause_s, _LONGEST_PAUSE_S)
+        self._trouble = trouble
+        self._stopping.wait(self._reconnection.seconds_left())

@@ -50,6 +50,16 @@ def note_answer(trap: Trap, answer: CommandResult) -> None:
         trap.asks = 0
 
 
+def hurry_requests(database: Database, now: float) -> None:
+    """Cut short the pause of every trap that has messages missing."""
+    waiting = sa.select(TRAPS.c.trap).where(TRAPS.c.ask_after.is_not(None))
+    with database.reading() as connection:
+        trap_ids = connection.scalars(waiting).all()
+    with changing(database, trap_ids) as (_, traps, ask_after):
+        for trap_id, trap in traps.items():
+            trap.asks, ask_after[trap_id] = 0, now + GRACE_S
+
+
 def due_requests(database: Database, now: float) -> list[tuple[str, str]]:
     """The topic and payload of each. They are noted as asked, so no other collector asks too."""
     due = sa.select(TRAPS.c.trap).where(TRAPS.c.ask_after <= now).order_by(TRAPS.c.ask_after)

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, ConnectFlags
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from trapline.errors import TraplineError
-from trapline.mqtt.link import Login, client_for
+from trapline.errors import ConfigError, TraplineError
+from trapline.mqtt.login import KEEPALIVE_S, Login
 from trapline.mqtt.messages import topic_of
 from trapline_fleet.intake.inbox import Delivery, Inbox
 
@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 # broker makes the next ready while one is being stored.
 WINDOW = 60_000
 _BATCH_BYTES = 16_000_000
-_SESSION_S = 7 * 24 * 3600
+SESSION_S = 7 * 24 * 3600
 _CONNECT_S = 10.0
 # A batch ends at a lull, or at this age.
 _LULL_S, _BATCH_S = 0.005, 1.0
@@ -35,7 +35,7 @@ class BrokerError(TraplineError):
 
 
 class RefusedError(BrokerError):
-    """Trying again will not help until someone changes a setting."""
+    """The broker answered, and said no."""
 
 
 class Subscription:
@@ -47,10 +47,15 @@ class Subscription:
         self._login, self._group = login, group
         # The broker confirms the subscription only after the messages that were waiting.
         self._is_connected = self.is_subscribed = False
+        # Whether the broker still had this session, and how long it says that it will keep it.
+        self.is_resumed, self.session_s = False, SESSION_S
         self._refusal: str | None = None
         self._last_refusal_of_command = ""
         session = {} if login.is_v5 else {"clean_session": False}
-        self._client = client = client_for(login, client_id, **session)
+        try:
+            self._client = client = login.new_client(client_id, **session)
+        except ConfigError as error:
+            raise BrokerError(f"cannot be reached ({error})") from None
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_publish = self._on_publish
         self._inbox = Inbox(client, login.is_v5)
@@ -59,10 +64,10 @@ class Subscription:
         options: dict[str, Any] = {}
         if self._login.is_v5:
             limits = Properties(PacketTypes.CONNECT)
-            limits.SessionExpiryInterval, limits.ReceiveMaximum = _SESSION_S, WINDOW
+            limits.SessionExpiryInterval, limits.ReceiveMaximum = SESSION_S, WINDOW
             options = {"clean_start": False, "properties": limits}
         try:
-            self._client.connect(self._login.host, self._login.port, **options)
+            self._client.connect(self._login.host, self._login.port, KEEPALIVE_S, **options)
         except OSError as error:
             raise BrokerError(f"cannot be reached ({error})") from None
         deadline = time.monotonic() + _CONNECT_S
@@ -98,8 +103,11 @@ class Subscription:
             hint = "" if self._is_connected else " at once; check mqtt:// against mqtts://"
             raise BrokerError(f"dropped the connection{hint}")
 
-    def _on_connect(self, client: Client, _u: Any, _f: Any, reason: ReasonCode, _p: Any) -> None:
-        self._is_connected = not reason.is_failure
+    def _on_connect(
+        self, client: Client, _u: Any, flags: ConnectFlags, reason: ReasonCode, limits: Any
+    ) -> None:
+        self._is_connected, self.is_resumed = not reason.is_failure, flags.session_present
+        self.session_s = getattr(limits, "SessionExpiryInterval", SESSION_S)
         if reason.is_failure:
             self._refusal = f"refused the connection ({reason})"
         elif not self._group:
