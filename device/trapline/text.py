@@ -39,6 +39,24 @@ def _inert(cell: Cell) -> Cell:
     return one_line(_FORMULA.sub("'", cell))
 
 
+def species_columns(labels: Iterable[str], fixed: Iterable[str]) -> list[str]:
+    """Name a column for each label. One whose name is taken gets " (species)" after it."""
+    labels = list(labels)
+    # Databases and Excel's tables ignore capitals in the names of columns.
+    reserved = {name.casefold() for name in fixed}
+    own = set(map(_inert, labels))
+    taken: set[Cell] = set()
+    names = []
+    for label in labels:
+        name = label
+        while name.casefold() in reserved or _inert(name) in (taken if name == label else own):
+            name += " (species)"
+        own.add(_inert(name))
+        taken.add(_inert(name))
+        names.append(name)
+    return names
+
+
 def is_formula(text: str) -> bool:
     return bool(_FORMULA.search(text))
 

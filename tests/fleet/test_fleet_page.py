@@ -106,6 +106,20 @@ def test_downloads_are_safe_in_a_spreadsheet_and_keep_gaps(client, odd):
     assert [row[header.index(guarded)] for row in rows] == ["", "2", "", "0"]
 
 
+def test_a_species_named_like_a_column_gets_a_column_of_its_own(db, database, trapline):
+    trap = SimulatedTrap("one", clock.now(), labels=("complete", "state", "whitefly"))
+    trap.open_card()
+    trap.frame(["complete", "complete", "state"])
+    store(database, trap.deliveries)
+    days, cards = (
+        list(csv.DictReader(io.StringIO(trapline("fleet", name, "--db", db, "--csv").out)))[-1]
+        for name in ("days", "cards")
+    )
+    names = ("complete", "complete (species)", "state", "whitefly")
+    assert [days[name] for name in names] == ["true", "2", "1", "0"]
+    assert (cards["complete"], cards["state (species)"]) == ("2", "1")
+
+
 def test_the_command_line_has_the_same_tables(db, odd, trapline):
     lines = trapline("fleet", "days", "--db", db, "--trap-id", ODD_ID, "--json").out.splitlines()
     caught = [(json.loads(line)["counts"] or {}).get(ODD) for line in lines]

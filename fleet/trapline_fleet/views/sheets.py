@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from trapline import clock
 from trapline.errors import TraplineError
-from trapline.text import Cell
+from trapline.text import Cell, species_columns
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.tables import REJECTS
@@ -32,7 +32,8 @@ class Sheet:
 
     @property
     def header(self) -> list[str]:
-        return [name for key in self.keys for name in (self.labels if key == "counts" else [key])]
+        species = species_columns(self.labels, set(self.keys) - {"counts"})
+        return [name for key in self.keys for name in (species if key == "counts" else [key])]
 
     @property
     def rows(self) -> Iterator[list[Cell]]:
