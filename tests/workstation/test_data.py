@@ -14,7 +14,9 @@ from trapline_training.data.blemishes import find_blemishes
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.folder import read_folder
 from trapline_training.data.labels import DataError, Mark
+from trapline_training.data.library import DETAIL, Library
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement
+from trapline_training.recipe import Recipe
 
 YELLOW = (12, 212, 238)
 HEADER = "image,label,xmin,ymin,xmax,ymax\n"
@@ -74,9 +76,9 @@ def test_coco_and_csv_add_up(tmp_path, delimiter):
         ("a.xml", "<annotation>", "no element found"),
         ("b.xml", voc(100, 60, (1, 1, 9, 9)), "is missing"),
         ("a.csv", HEADER + "a.jpg,WF,1,2,x,4", "line 2"),
-        ("a.csv", HEADER.replace(",", "|"), "must name the columns"),
+        ("a.csv", HEADER.replace(",", " "), "must name the columns"),
         ("a.txt", "0 50 30 10 10", "from 0 to 1"),
-        ("a.txt", "0 0,5 0,5 0,1 0,1", "line 1"),
+        ("a.txt", "0 0,5 0,5 0,1 0,1x\n0 .5 .5 .1 .1", "line 1"),
         ("a.json", '[{"annotation_id": 1}]', "JSON-MIN"),
         ("a.csv", HEADER + "a.jpg,WF,30,30,5,5", "not xmin, ymin"),
         ("a.csv", HEADER + "a.jpg,WF,.3,.3,.5,.5", "in pixels"),
@@ -116,6 +118,17 @@ def test_a_loose_box_is_tightened_and_a_pasted_insect_lands_in_its_outline(seed,
     box = bounds(moved(cutout.outline, matrix))
     assert contains(box, white).all()
     assert white.mean(axis=0) == pytest.approx(centres(box), abs=1)
+
+
+def test_a_crowd_is_painted_out_but_for_the_insects_labelled_in_it(tmp_path):
+    spots = (60, 60, 8), (140, 60, 8), (60, 140, 8), (100, 100, 8)
+    cv2.imwrite(str(tmp_path / "a.png"), card_with_spots(*spots))
+    rows = "a.png,insect,45,45,155,155,1\na.png,insect,88,88,112,112,0"
+    (tmp_path / "a.csv").write_text(HEADER.replace("\n", ",iscrowd\n") + rows)
+    (card,) = Library(read_folder(tmp_path), Recipe()).cards
+    places = (np.array(spots)[:, :2] * card.scale * DETAIL).astype(int)
+    assert [card.pixels[y, x, 0] > 120 for x, y in places] == [False, False, False, True]
+    assert len(card.outlines) == 1
 
 
 def test_a_glint_is_a_blemish_but_an_insect_that_the_labels_missed_is_not():

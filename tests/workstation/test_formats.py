@@ -1,17 +1,22 @@
 import json
+import re
 from pathlib import Path
 from unittest.mock import Mock
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
 from trapline_training.data import pairing
 from trapline_training.data.folder import read_folder, survey_folder
-from trapline_training.data.labels import DataError, Shot
+from trapline_training.data.formats import read_label_file
+from trapline_training.data.formats.class_names import ClassNames
+from trapline_training.data.labels import CROWD, DataError, Shot
 from trapline_training.scoring import boxes_of
 
 # On a photo of 200 x 100.
@@ -56,6 +61,32 @@ def coco(**thing):
     return {"c.json": {"images": images, "categories": categories, "annotations": annotations}}
 
 
+def voc(inner, name="WF"):
+    return {"a.xml": f"<annotation>\n<object><name>{name}</name>{inner}</object></annotation>"}
+
+
+def tags(parent, **values):
+    return f"<{parent}>{''.join(f'<{k}>{v}</{k}>' for k, v in values.items())}</{parent}>"
+
+
+def attribute(name, value):
+    return f"<attributes>{tags('attribute', name=name, value=value)}</attributes>"
+
+
+def table(*rows, delimiter=",", more=""):
+    header = f"image,label,xmin,ymin,xmax,ymax{more}".replace(",", delimiter)
+    return {"a.csv": "\n".join([header, *rows])}
+
+
+def yolo(text, name="a"):
+    return {f"{name}.txt": text, "classes.txt": "WF"}
+
+
+BNDBOX = tags("bndbox", xmin=20, ymin=10, xmax=60, ymax=40)
+CVAT_BOX = '<box label="WF" xtl="20" ytl="10" xbr="60" ybr="40">{}</box>'
+XYWH = [20, 10, 40, 30]
+EDGE_BOXES = [{"label": "WF", "x": 20, "y": 10, "width": 40, "height": 30}]
+EDGE_FILE = {"path": "images/a.jpg", "label": {"type": "label", "label": "WF"}}
 PERCENT = {"x": 10, "y": 10, "width": 20, "height": 30}
 
 
@@ -85,12 +116,198 @@ PERCENT = {"x": 10, "y": 10, "width": 20, "height": 30}
         studio({**PERCENT, "labels": ["WF"]}, PERCENT, image="/data/local-files/?d=x%2Fa.jpg"),
         studio({"x": 30, "y": 10, "width": 15, "height": 40, "rotation": 90, "labels": ["WF"]}),
         studio({"points": [[10, 10], [30, 10], [10, 40]], "polygonlabels": ["WF"]}),
+        studio({"x": 20, "y": 25, "radiusX": 7.5, "radiusY": 20, "rotation": 90, "labels": ["WF"]}),
+        studio(PERCENT, {**PERCENT, "choices": ["WF"]}),
+        studio({**PERCENT, "labels": ["Insect"]}, {"taxonomy": [["Hemiptera", "WF"]]}),
+        {
+            "t.json": {
+                "data": {"image": "a.jpg"},
+                "annotations": [{"result": [{"value": {**PERCENT, "labels": ["WF"]}}]}],
+            }
+        },
+        voc(tags("bndbox", xmin=25, ymin=5, xmax=55, ymax=45) + attribute("rotation", "90.0")),
+        voc(tags("robndbox", cx=40, cy=25, w=30, h=40, angle=np.pi / 2)),
+        voc(tags("polygon", x1=20, y1=10, x2=60, y2=10, x3=20, y3=40)),
+        voc(BNDBOX.replace("20", "20,0") + attribute("species", "WF"), name="insect"),
+        coco(bbox=XYWH, iscrowd=1, segmentation={"counts": [1]}, attributes={"occluded": False}),
+        coco(segmentation=[[20, 10, 30, 10, 20, 20], [50, 30, 60, 30, 60, 40]]),
+        labelme("oriented_rectangle", [[30, 10], [60, 20], [50, 40], [20, 30]]),
+        table("a.jpg;WF;20,0;10;60,00;40", delimiter=";"),
+        table('a.jpg,WF,"20,0",10,60,40'),
+        table("a.jpg,WF,25,5,55,45,90", more=",rotation"),
+        {
+            "a.csv": "sep=;\r\nCard 3\r\n;;\r\n"
+            "File name;Class;x_min;y_min;x_max;y_max;\r\na;WF;20;10;60;40;"
+        },
+        yolo("0 0,2 0,25 0,2 0,3"),
+        yolo("# card 3\n0,0.2,0.25,0.2,0.3"),
+        yolo("0 .2 .25 .2 .3", name="0a1b2c3d__a"),
+        yolo("0 .2 .25 .2 .3", name="0a1b2c3d__images%2Fa"),
+        {"bounding_boxes.labels": {"version": 1, "boundingBoxes": {"a.jpg": EDGE_BOXES}}},
+        {
+            "info.labels": {"version": 1, "files": [{**EDGE_FILE, "boundingBoxes": EDGE_BOXES}]},
+            "images/bounding_boxes.labels": {"boundingBoxes": {"a.jpg": EDGE_BOXES}},
+        },
     ],
 )
 def test_every_format_gives_the_same_box(tmp_path, files):
     write(tmp_path, {"images/a.jpg": None, **files})
     ((mark,),) = (photo.marks for photo in read_folder(tmp_path))
     assert (mark.label, mark.box) == ("WF", pytest.approx(BOX, abs=0.01))
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (
+            voc(BNDBOX.replace("60", "6o")),
+            "a.xml: a.jpg: line 2: xmax is '6o', but it must be a number",
+        ),
+        (voc(tags("bndbox", xmin=1)), "line 2: ymin is missing"),
+        (voc(tags("point", x=1, y=1)), "line 2: the WF object has no <bndbox>"),
+        (voc(BNDBOX, name="a & b"), "line 2, column 18: it is not valid XML: it has a stray &"),
+        (voc(BNDBOX + "<angle>30</angle>"), "angle 30, whose unit"),
+        (cvat('\n<points label="WF" points="1,2"/>'), "line 2: WF is drawn as points"),
+        ({"a.xml": "<annotations>\n<track/></annotations>"}, "line 2: it holds video tracks"),
+        (coco(id=9, bbox=[*XYWH, 30]), "annotation 1 (id 9): bbox has 5 numbers"),
+        (coco(bbox=[0.1, 0.1, 0.2, 0.3]), "smaller than a pixel"),
+        (coco(bbox=[900, 1, 5, 5]), "annotation 1: the WF box [900.0, 1.0, 905.0, 6.0] is off"),
+        (coco(bbox=XYWH, category_id=5), "no category has the id 5"),
+        ({"a.json": '{"shapes": [\n'}, "line 1, column 13: it is not valid JSON; it ends too soon"),
+        (labelme("cuboid", TRIANGLE), "shape 1: WF is drawn as cuboid"),
+        (
+            studio({**PERCENT, "labels": ["WF", "MR"]}),
+            "task 1, region with id r: it has the labels",
+        ),
+        (studio({"rle": [1], "brushlabels": ["WF"]}), "draw a box or a polygon"),
+        (studio({"choices": ["many"]}), "export.json labels whole photos"),
+        (
+            {"t.json": [{"data": {"image": "a.jpg"}, "predictions": [1]}]},
+            "label none of its photos",
+        ),
+        ({"x.labels": '{"boundingBoxes": {"a.jpg": [1], "a.jpg": []}}'}, "'a.jpg' is given twice"),
+        (table("a.jpg,WF,20,5,10,60,40"), "line 2 has more cells"),
+        (
+            table("a.jpg;WF;1.020;10;1.060;40", delimiter=";"),
+            "line 2: 1.020 may be over a thousand",
+        ),
+        (table("a.jpg,WF,2,1,6,4,400,200", more=",width,height"), "drawn at (400, 200)"),
+        (table("x/a.jpg,WF,2,1,6,4", "y/a.jpg,WF,12,1,16,4"), "line 3: both y/a.jpg and x/a.jpg"),
+        (yolo("WF .2 .25 .2 .3"), "line 1: a value in row is 'WF'"),
+        (yolo("0.5 .25 .2 .3 0"), "line 1: it begins with 0.5"),
+        (yolo("0 .2 .25 .2 .3 45"), "line 1: its sixth number, 45,"),
+        ({"a.txt": "2 .2 .25 .2 .3", "obj.names": "a\n\nb\n\nc"}, "obj.names: line 2 is no name"),
+    ],
+)
+def test_a_refusal_names_the_place_and_the_cause(tmp_path, files, message):
+    write(tmp_path, {"a.jpg": None, **files})
+    with pytest.raises(DataError, match=re.escape(message)):
+        read_folder(tmp_path)
+
+
+def spoilt(value, draw):
+    """Replace one value, at any depth, by one of another kind."""
+    if isinstance(value, dict | list) and value and draw(st.integers(0, 7)):
+        key = draw(st.sampled_from(list(value if isinstance(value, dict) else range(len(value)))))
+        copy = value.copy()
+        copy[key] = spoilt(value[key], draw)
+        return copy
+    return draw(
+        st.sampled_from([None, True, -1, 1e300, "", "x", [], [[]], [1], [[1]], {}, {"a": 1}])
+    )
+
+
+@given(st.data())
+def test_a_spoilt_record_is_never_a_crash(tmp_path_factory, data):
+    samples = [
+        coco(bbox=XYWH, segmentation=[[20, 10, 60, 10, 20, 40]], attributes={"rotation": 9}),
+        labelme("circle", TRIANGLE[:2]),
+        studio({**PERCENT, "rotation": 9, "labels": ["WF"]}, {"choices": ["male"]}),
+        studio({"points": TRIANGLE, "polygonlabels": ["WF"]}),
+        {"a.json": {"version": 1, "files": [{**EDGE_FILE, "boundingBoxes": EDGE_BOXES}]}},
+    ]
+    (document,) = data.draw(st.sampled_from(samples)).values()
+    path = tmp_path_factory.getbasetemp() / "spoilt.json"
+    path.write_text(json.dumps(spoilt(document, data.draw)))
+    try:
+        entries = read_label_file(path, ClassNames([])) or []
+    except DataError as error:
+        said = [str(error)]
+    else:
+        said = [fault for entry in entries for fault in entry.faults]
+        assert all(np.isfinite(mark.box).all() for entry in entries for mark in entry.marks)
+    assert not re.search(r"Input|valid dict|valid list|float|NoneType", " ".join(said))
+
+
+@pytest.mark.parametrize(
+    "row", ["1.020;10,5;1.060,0;40", "1,020;10.5;1,060;40", "1 020;10,500;1 060;40"]
+)
+def test_a_table_shows_which_mark_parts_its_thousands(tmp_path, row):
+    Image.new("RGB", (1100, 50)).save(tmp_path / "a.png")
+    write(tmp_path, table(f"a.png;WF;{row}", delimiter=";"))
+    assert read_folder(tmp_path)[0].marks[0].box.tolist() == [1020, 10.5, 1060, 40]
+
+
+@pytest.mark.parametrize("segmentation", [[], {"counts": [1]}, [[20, 10, 60, 10, 20, 40]]])
+def test_a_crowd_is_no_insect(tmp_path, segmentation):
+    write(tmp_path, {"a.jpg": None, **coco(bbox=XYWH, iscrowd=1, segmentation=segmentation)})
+    found = survey_folder(tmp_path)
+    assert [(mark.label, mark.box.tolist()) for mark in found.photos[0].marks] == [(CROWD, BOX)]
+    assert "the WF region is marked as a crowd" in found.notes[0].text
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (voc(BNDBOX + attribute("sex", "male")), "'sex' (male)"),
+        (cvat(CVAT_BOX.format('<attribute name="sex">male</attribute>')), "'sex' (male)"),
+        (cvat(CVAT_BOX.format("") + '<tag label="wet"/>'), "whole photos (wet)"),
+        (coco(bbox=XYWH, attributes={"sex": "male"}), "'sex' (male)"),
+        (studio({**PERCENT, "labels": ["WF"]}, {**PERCENT, "choices": ["male"]}), "(male)"),
+        (table("a.jpg,WF,20,10,60,40,male", more=",sex"), "'sex' (male)"),
+        ({**voc(BNDBOX), "via.json": {"a.jpg": 1}}, "via.json: it is in no known label format"),
+    ],
+)
+def test_training_names_what_it_does_not_use(tmp_path, caplog, files, said):
+    write(tmp_path, {"a.jpg": None, **files})
+    assert [mark.label for mark in read_folder(tmp_path)[0].marks] == ["WF"]
+    assert said in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("named", "photo", "is_paired"),
+    [
+        ("0a1b2c3d__card%20%C3%A9.txt", "card \u00e9.jpg", True),
+        ("/data/upload/1/0a1b2c3d-card_1.jpg", "card (1).jpg", True),
+        ("/data/local-files/?d=card%201.jpg", "card 1.jpg", True),
+        ("card 1.jpg", "0a1b2c3d__card%201.jpg", True),
+        ("20260601-a.txt", "20260602-a.jpg", False),
+    ],
+)
+def test_names_that_an_upload_changed(named, photo, is_paired):
+    assert bool(pairing.Album([Path(photo)]).find([named], Path("x.json"))) == is_paired
+
+
+def test_edge_impulse_s_tags_leave_class_folders_as_classes(tmp_path):
+    files = [{**EDGE_FILE, "path": f"{name}/1.jpg"} for name in "ab"]
+    write(
+        tmp_path, {"a/1.jpg": None, "b/1.jpg": None, "info.labels": {"version": 1, "files": files}}
+    )
+    assert survey_folder(tmp_path).boxes == {"a": 1, "b": 1}
+
+
+@pytest.mark.parametrize(("shift", "colour"), [(5, (238, 212, 12)), (105, (9, 9, 9))])
+def test_check_tells_of_nested_classes_and_unusable_photos(tmp_path, trapline, shift, colour):
+    Image.new("RGB", (800, 600), colour).save(tmp_path / "a.jpg")
+    rows = [
+        f"a.jpg,fly,{x},0,{x + 50},50\na.jpg,male,{x},{shift},{x + 20},{shift + 20}"
+        for x in (0, 60, 120)
+    ]
+    write(tmp_path, table(*rows))
+    notes = " ".join(json.loads(trapline("data", "check", tmp_path, "--json").out)["notes"])
+    assert ("3 of the 3 male boxes lie inside fly boxes" in notes) == (shift == 5)
+    assert ("a.jpg: a trap would refuse it as unusable (dark)" in notes) == (shift != 5)
+    assert notes.count("lie inside") + notes.count("unusable") == 1
 
 
 @pytest.mark.parametrize("layout", ["{kind}/{part}", "{part}/{kind}"])

@@ -118,12 +118,32 @@ def test_a_species_file_gives_names_roles_and_taxonomy(tmp_path):
     assert "fly" in recipe.stranger_labels
 
 
+@pytest.mark.parametrize("top", ["", "sep=;\n", "Our species\n\n"])
+def test_species_and_taxa_that_differ_in_capitals_are_one(tmp_path, top):
+    rows = "label;name;family;genus\nMR;Mirid;Miridae;NA\nM2;mirid;MIRIDAE\nNC;nesi;miridae;-"
+    (tmp_path / "species.csv").write_text(top + rows)
+    configured = Recipe(species={"X": {"label": "NESI"}})
+    species = Vocabulary(with_species_files(configured, species_files([tmp_path]))).species
+    assert [(one.label, one.taxonomy) for one in species] == [
+        ("NESI", ("Miridae",)),
+        ("Mirid", ("Miridae",)),
+    ]
+
+
+def test_a_config_may_spell_an_accent_in_either_way(photo_of):
+    recipe = with_species_files(Recipe(stranger_labels=("Ka\u0308fer",)), [])
+    assert list(with_species(recipe, [photo_of("a.jpg", "WF", "K\u00e4fer")]).species) == ["WF"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("label,rolle\nWF,pest", "rolle"),
         ("label,role\nWF,bad", "line 2"),
         ("label\na\na", "line 3"),
+        ('label,notes\na,"5 mm\nb,', "line 2 has a quotation mark"),
+        ("label,role,role\na,pest,other", "'role' twice"),
+        ("aphid,pest\nlabel,role\nthrips,pest", "line 1 is above"),
     ],
 )
 def test_a_wrong_species_file_is_refused(tmp_path, text, cause):

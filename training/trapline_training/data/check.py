@@ -1,29 +1,43 @@
 """Say what a labelled set holds, and what is wrong with it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
+from trapline.arrays import Pixels
 from trapline.errors import PhotoError, TraplineError
 from trapline.text import printable
+from trapline.vision.boxes import PART_INSIDE, areas, intersection
 from trapline.vision.photo import read_photo
-from trapline_training.data.folder import Finding, LabelledSet
+from trapline.vision.quality import is_thumbnail, judge
+from trapline.vision.scale import to_scan
+from trapline_training.data.findings import Finding, LabelledSet
 from trapline_training.data.groups import group_numbers, near_duplicates
-from trapline_training.data.labels import with_species
+from trapline_training.data.labels import CROWD, LabelledPhoto, Vocabulary, with_species
 from trapline_training.data.species_file import species_files, with_species_files
-from trapline_training.recipe import Recipe
+from trapline_training.recipe import DetectorRecipe, Recipe
+from trapline_training.scoring import boxes_of
 
 FEW_EXAMPLES = 10
+_NEARLY_ALL = 0.8
+# One or two insects may lie on others by chance.
+_MIN_NESTED = 3
 
 
 def inspect(found: LabelledSet) -> None:
     """Add what only decoding the photos shows. Those that cannot be decoded are taken out."""
     for photo in tqdm(found.photos, desc="decoding", unit="photo", leave=False, disable=None):
         try:
-            read_photo(photo.path)
+            pixels = read_photo(photo.path)
         except PhotoError as error:
             found.problems.append(Finding(photo.path, str(error)))
+            continue
+        if photo.is_card and (cause := _why_unusable(photo, pixels)):
+            text = f"a trap would refuse it as unusable ({cause}), and count nothing on it"
+            found.notes.append(Finding(photo.path, text))
     broken = {problem.file for problem in found.problems}
     photos = found.photos = [photo for photo in found.photos if photo.path not in broken]
     pairs = near_duplicates(photos)
@@ -36,7 +50,7 @@ def inspect(found: LabelledSet) -> None:
             found.doubts.append(Finding(first.path, f"{twin}, which is in another class"))
     try:
         own = with_species_files(Recipe(), species_files([found.folder]))
-        with_species(own, photos, extend=True)
+        Vocabulary(with_species(own, photos, extend=True))
     except TraplineError as error:
         found.problems.append(Finding(found.folder, str(error)))
     for photo in photos:
@@ -46,9 +60,41 @@ def inspect(found: LabelledSet) -> None:
     if 0 < (groups := len(set(group_numbers(photos, pairs)))) < len(photos):
         text = f"by their names and looks, the photos are of {groups} cards, cameras or insects"
         found.notes.append(Finding(found.folder, text))
-    if few := sorted(label for label, count in found.boxes.items() if count < FEW_EXAMPLES):
+    found.notes += [Finding(found.folder, text) for text in _nested_classes(photos)]
+    if few := sorted(k for k, count in found.boxes.items() if count < FEW_EXAMPLES and k != CROWD):
         text = f"fewer than {FEW_EXAMPLES} examples, so expect poor results: {', '.join(few)}"
         found.notes.append(Finding(found.folder, text))
+
+
+def _why_unusable(photo: LabelledPhoto, pixels: Pixels) -> str | None:
+    """Judge a card as the trap does, with its labels in place of the detector's boxes."""
+    (height, width), detector = pixels.shape[:2], DetectorRecipe()
+    scan = to_scan(pixels, detector.scan_megapixels, detector.min_scale)
+    if (quality := judge(scan, scan.shape[1] / width)) != "ok":
+        return quality
+    return "too small" if is_thumbnail(width, height, boxes_of(photo.marks)) else None
+
+
+def _nested_classes(photos: Sequence[LabelledPhoto]) -> Iterator[str]:
+    """Describe each class whose boxes nearly all lie inside boxes of other classes."""
+    totals: Counter[str] = Counter()
+    hosts: dict[str, Counter[str]] = defaultdict(Counter)
+    for photo in photos:
+        marks = [mark for mark in photo.marks if mark.label != CROWD]
+        boxes, labels = boxes_of(marks), np.array([mark.label for mark in marks])
+        totals.update(mark.label for mark in marks)
+        for label in {mark.label for mark in marks}:
+            others, names = boxes[labels != label], labels[labels != label]
+            for box in boxes[labels == label]:
+                around = names[intersection(box, others) >= PART_INSIDE * areas(box)]
+                hosts[label].update(around[:1].tolist())
+    for label, around_it in sorted(hosts.items()):
+        if (inside := around_it.total()) >= max(_MIN_NESTED, _NEARLY_ALL * totals[label]):
+            yield (
+                f"{inside} of the {totals[label]} {label} boxes lie inside "
+                f"{' or '.join(sorted(around_it))} boxes. If they mark a part or a trait, remove "
+                "them: each box is learned as an insect of its own"
+            )
 
 
 def summary(found: LabelledSet) -> dict[str, Any]:
@@ -59,6 +105,6 @@ def summary(found: LabelledSet) -> dict[str, Any]:
         "images": len(found.photos),
         "boxes": dict(found.boxes.most_common()),
         "problems": lines(sorted(found.problems + found.doubts)),
-        "notes": lines(sorted(found.notes)),
+        "notes": lines(sorted(found.notes + found.unused)),
         "formats": sorted(found.formats),
     }

@@ -1,19 +1,16 @@
 """Read a labelled folder, and say what is wrong with each file."""
 
-import collections
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from trapline.errors import ConfigError, PhotoError
 from trapline.files import is_photo, visible_files
 from trapline.vision.boxes import iou
 from trapline_training.data.classes import read_classes
-from trapline_training.data.formats import read_label_file
+from trapline_training.data.findings import Finding, LabelledSet
 from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.yolo import ClassNames
+from trapline_training.data.label_files import read_label_files
 from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Shot
 from trapline_training.data.pairing import Album
 from trapline_training.data.upright import Size, is_off, upright_marks, upright_size
@@ -26,25 +23,6 @@ _SAME_BOX_IOU = 0.8
 _VOC_MASKS = ("SegmentationClass", "SegmentationObject")
 
 
-class Finding(NamedTuple):
-    file: Path
-    text: str
-
-
-@dataclass
-class LabelledSet:
-    folder: Path
-    photos: list[LabelledPhoto] = field(default_factory=list)
-    formats: set[str] = field(default_factory=set)
-    # Of the label files, also where the photo is missing.
-    boxes: collections.Counter[str] = field(default_factory=collections.Counter)
-    # Training would learn something false or lose labels, so it refuses.
-    problems: list[Finding] = field(default_factory=list)
-    # Training goes on in spite of these.
-    doubts: list[Finding] = field(default_factory=list)
-    notes: list[Finding] = field(default_factory=list)
-
-
 def read_folder(folder: Path) -> list[LabelledPhoto]:
     """Raises DataError for a set with problems."""
     found = survey_folder(folder)
@@ -53,7 +31,7 @@ def read_folder(folder: Path) -> list[LabelledPhoto]:
         others = len(found.problems) - 1
         more = f" (and {others} more; `trapline data check` lists them)" if others else ""
         raise DataError(f"{file}: {text}{more}")
-    for file, text in found.doubts:
+    for file, text in found.doubts + found.unused:
         log.warning("%s: %s", file, text)
     if found.photos and found.photos[0].shot is Shot.BARE_CARD:
         log.warning("%s has no labels: its photos are taken as cards with no insects", folder)
@@ -80,9 +58,13 @@ def survey_folder(folder: Path) -> LabelledSet:
     if len(paths) > MAX_PHOTOS:
         raise DataError(f"{folder} is too large: the limit is {MAX_PHOTOS:,} photos a set")
     found, others = LabelledSet(folder), [path for path in files if not is_photo(path)]
-    entries = _pair(found, Album(paths), others)
+    entries = read_label_files(found, Album(paths), others)
     unreadable = bool(found.problems)
     sizes = _upright_sizes(found, paths)
+    # Read as cards, photos with tags and no boxes would teach their insects as background.
+    if found.tagged and not (found.boxes or unreadable):
+        entries = {}
+        found.formats.clear()
     if entries:
         for path in filter(entries.__contains__, sizes):
             _add_card(found, path, sizes[path], entries[path])
@@ -90,37 +72,13 @@ def survey_folder(folder: Path) -> LabelledSet:
         found.problems.append(Finding(folder, "it holds no photos"))
     elif not (found.formats or unreadable) and sizes:
         _add_without_label_files(found, sizes, others)
+    elif not found.problems:
+        found.problems.append(Finding(folder, "its label files label none of its photos"))
     if entries or found.photos:
         labelled = {*entries, *(photo.path for photo in found.photos)}
         missed = [path for path in sizes if path not in labelled]
         found.doubts += [Finding(path, "it has no labels and is not used") for path in missed]
     return found
-
-
-def _pair(
-    found: LabelledSet, album: Album, files: list[Path]
-) -> dict[Path, list[tuple[Path, Entry]]]:
-    """Return each photo's entries, with the files that they come from."""
-    class_names, paired = ClassNames(files), collections.defaultdict(list)
-    for file in files:
-        try:
-            for entry in read_label_file(file, class_names):
-                photo = album.find(entry.names, file)
-                # Such as an empty list of photos.
-                if not (photo or entry.marks or entry.faults):
-                    continue
-                found.formats.add(entry.format)
-                found.boxes.update(mark.label for mark in entry.marks)
-                name = photo.name if photo else Path(entry.names[0]).stem
-                found.problems += [Finding(file, f"{name}: {text}") for text in entry.faults]
-                found.notes += [Finding(file, f"{name}: {text}") for text in entry.notes]
-                if photo:
-                    paired[photo].append((file, entry))
-                else:
-                    found.problems.append(Finding(file, f"the photo {name!r} is missing"))
-        except DataError as error:
-            found.problems.append(Finding(file, str(error)))
-    return paired
 
 
 def _upright_sizes(found: LabelledSet, paths: list[Path]) -> dict[Path, Size]:
@@ -151,7 +109,7 @@ def _add_card(found: LabelledSet, path: Path, size: Size, pairs: list[tuple[Path
         earlier = boxes_of(kept)
         for mark in marks:
             twins = {kept[i].label for i in (iou(mark.box, earlier) > _SAME_BOX_IOU).nonzero()[0]}
-            where = f"{path.name}: the {mark.label} box {mark.box.round().tolist()}"
+            where = f"{path.name}: {mark.place}: the {mark.label} box {mark.box.round().tolist()}"
             if is_off(mark, size):
                 found.problems.append(Finding(file, f"{where} is off the photo"))
             elif mark.label in twins:
@@ -171,9 +129,15 @@ def _add_without_label_files(
             found.photos = pictures
             found.formats.add("folder per class")
             found.boxes.update(photo.marks[0].label for photo in found.photos)
+        elif found.tagged:
+            raise DataError(
+                f"{found.tagged[0].name} labels whole photos and has no boxes; draw boxes, or put "
+                "pictures of single insects in a folder for each class"
+            )
         elif others:
             # Its labels may be in a format that is not read, and its insects are no background.
-            raise DataError(f"it holds no labels in a known format; {others[0].name} is none")
+            example = (found.unread or others)[0].name
+            raise DataError(f"it holds no labels in a known format; {example} is none")
         else:
             found.photos = [LabelledPhoto(p, (), found.folder, Shot.BARE_CARD) for p in sizes]
             found.formats.add("cards with no insects")

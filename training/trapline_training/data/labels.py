@@ -18,6 +18,8 @@ from trapline_training.recipe import Recipe
 # The labels of insects that the user left out and the starter's detector found.
 FOUND_STRANGER = "(unlabelled, unlike any species)"
 FOUND_UNSURE = "(unlabelled)"
+# The label of a region that holds many insects, which are not marked one by one.
+CROWD = "(crowd)"
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
 
 
@@ -37,6 +39,8 @@ class Mark:
     label: str
     box: Boxes
     outline: Floats | None = None
+    # The line or record of its label file.
+    place: str = ""
 
 
 class Shot(Enum):
@@ -109,7 +113,7 @@ class Vocabulary:
             **dict.fromkeys(self.labels, Kind.KNOWN),
             **dict.fromkeys((*recipe.stranger_labels, FOUND_STRANGER), Kind.STRANGER),
             **dict.fromkeys(recipe.debris_labels, Kind.DEBRIS),
-            **dict.fromkeys((*recipe.unsure_labels, FOUND_UNSURE), Kind.UNSURE),
+            **dict.fromkeys((*recipe.unsure_labels, FOUND_UNSURE, CROWD), Kind.UNSURE),
             **dict.fromkeys(recipe.species, Kind.KNOWN),
         }
 
@@ -149,7 +153,20 @@ def with_species(recipe: Recipe, photos: list[LabelledPhoto], extend: bool = Fal
     if too_long := [label for label in unexplained if len(label) > 100]:
         raise DataError(f"the label {too_long[0]!r} is longer than 100 characters")
     added = {label: Species(label=label) for label in unexplained}
-    return recipe.model_copy(update={"species": {**recipe.species, **added}})
+    return recipe.model_copy(update={"species": in_one_spelling({**recipe.species, **added})})
+
+
+def in_one_spelling(meanings: dict[str, Species]) -> dict[str, Species]:
+    """Give species or taxa that differ only in capitals the spelling that comes first."""
+    names: dict[str, str] = {}
+    taxa: dict[str, str] = {}
+
+    def respelt(species: Species) -> Species:
+        name = names.setdefault(tidy(species.label).casefold(), species.label)
+        ranks = tuple(taxa.setdefault(_plain(one), one) for one in species.taxonomy)
+        return species.model_copy(update={"label": name, "taxonomy": ranks})
+
+    return {label: respelt(species) for label, species in meanings.items()}
 
 
 def _merged(meanings: Iterable[Species]) -> list[Species]:
@@ -163,4 +180,4 @@ def _merged(meanings: Iterable[Species]) -> list[Species]:
 
 
 def _plain(label: str) -> str:
-    return "".join(label.casefold().replace("_", " ").replace("-", " ").split())
+    return re.sub(r"[\s_-]|\.$", "", unicodedata.normalize("NFKC", tidy(label)).casefold())

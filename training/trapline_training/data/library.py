@@ -14,7 +14,7 @@ from trapline.vision.scale import resize, scan_scale
 from trapline_training.data.augment import card_colour
 from trapline_training.data.blemishes import find_blemishes
 from trapline_training.data.cutout import Cutout, cut_out, from_sprite
-from trapline_training.data.labels import INSECTS, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import CROWD, INSECTS, Kind, LabelledPhoto, Vocabulary
 from trapline_training.recipe import Recipe
 
 # Cards are kept this much sharper than a scan, so that enlarging them a little adds detail.
@@ -84,6 +84,7 @@ class Library:
         card = resize(pixels, round(width * scale * DETAIL), round(height * scale * DETAIL))
         outlines: list[Floats] = []
         debris: list[Floats] = []
+        unpainted = card.copy() if any(mark.label == CROWD for mark in photo.marks) else None
         for mark in photo.marks:
             kind, species = self._vocabulary.kind(mark.label), self._vocabulary.name(mark.label)
             cutout, outline = cut_out(pixels, mark)
@@ -98,6 +99,12 @@ class Library:
             self._shelves[kind, species or str(photo.dataset)].append(
                 Specimen(cutout, kind, species, scale * float(shrunk))
             )
+        if unpainted is not None:
+            # Insects that are labelled inside a crowd stay on the card.
+            spared = np.zeros(card.shape[:2], np.uint8)
+            for outline in outlines + debris:
+                cv2.fillPoly(spared, [np.round(outline).astype(np.int32)], (1,))
+            cv2.copyTo(unpainted, spared, card)
         for blemish in find_blemishes(pixels, photo.marks, round(1 / scale)):
             cutout, outline = cut_out(pixels, blemish)
             debris.append(outline * scale * DETAIL)

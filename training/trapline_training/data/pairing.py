@@ -4,13 +4,16 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote
 
 from trapline.files import SUFFIXES
 from trapline_training.data.labels import DataError, tidy
 
-# Label Studio puts this before the name of each uploaded file, and underscores for its spaces.
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
-
+# Label Studio puts this before the name of each file that it takes in or exports.
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
+_DROPPED_ON_UPLOAD = re.compile(r"[^-\w.]")
+# All of a link but its path, which for Label Studio's local files follows `?d=`.
+_AROUND_PATH = re.compile(r".*[?&]d=|\?.*")
 
 _PartsOf = Callable[[Path], tuple[object, ...]]
 
@@ -33,28 +36,52 @@ class _Namesakes(list[Path]):
 
 class Album:
     def __init__(self, photos: Sequence[Path]) -> None:
-        self._by_stem: dict[str, _Namesakes] = defaultdict(_Namesakes)
-        self._by_loose_stem: dict[str, _Namesakes] = defaultdict(_Namesakes)
+        self._by_spelling: dict[tuple[str, str], _Namesakes] = defaultdict(_Namesakes)
         for path in photos:
-            self._by_stem[tidy(path.stem)].append(path)
-            self._by_loose_stem[_loose(tidy(path.stem))].append(path)
+            loose = _loose(stem := tidy(path.stem))
+            spellings = {
+                "exact": stem,
+                "loose": loose,
+                "original": _UPLOAD_PREFIX.sub("", loose),
+                "uploaded": _DROPPED_ON_UPLOAD.sub("", loose),
+            }
+            for key in spellings.items():
+                self._by_spelling[key].append(path)
 
     def find(self, names: Sequence[str], label_file: Path) -> Path | None:
-        for name in names:
+        for name in (spelt for one in names for spelt in dict.fromkeys((one, decoded(one)))):
             # This kind of path splits at both kinds of slash.
             named = PureWindowsPath(tidy(name))
             # Some tools keep the photo's ending, as in a.jpg.xml, and some tables drop it.
             inner = PureWindowsPath(named.stem)
-            whole = inner.stem if inner.suffix.lower() in SUFFIXES else named.name
-            exact = (self._by_stem.get(stem) for stem in (whole, named.stem))
-            loose = (self._by_loose_stem.get(_loose(stem)) for stem in (whole, named.stem))
-            if photos := next(filter(None, [*exact, *loose]), None):
+            stems = inner.stem if inner.suffix.lower() in SUFFIXES else named.name, named.stem
+            loose = [_loose(stem) for stem in stems]
+            # A prefix comes off one side only: 20260601-a and 20260602-a are two photos.
+            bare = [_UPLOAD_PREFIX.sub("", stem) for stem in loose if _UPLOAD_PREFIX.match(stem)]
+            tries = (
+                *(("exact", stem) for stem in stems),
+                *((kind, stem) for kind in ("loose", "original") for stem in loose),
+                *((kind, stem) for kind in ("loose", "uploaded") for stem in bare),
+            )
+            if photos := next(filter(None, map(self._by_spelling.get, tries)), None):
                 return _nearest(photos, named, label_file)
         return None
 
 
+def decoded(name: str) -> str:
+    """Return the path in a link, without its percent signs."""
+    return unquote(_AROUND_PATH.sub("", name))
+
+
+def may_be_one_photo(first: str, second: str) -> bool:
+    """Tell whether two names agree as far as the shorter goes, unlike x/1.jpg and y/1.jpg."""
+    paths = [PureWindowsPath(decoded(name)) for name in (first, second)]
+    ends = ([_loose(part) for part in (*path.parts[:-1], path.stem)][::-1] for path in paths)
+    return all(one == other for one, other in zip(*ends, strict=False))
+
+
 def _loose(stem: str) -> str:
-    return _UPLOAD_PREFIX.sub("", stem).casefold().replace(" ", "_")
+    return tidy(unquote(stem)).casefold().replace(" ", "_")
 
 
 def _folder(path: Path) -> tuple[Path]:

@@ -1,6 +1,5 @@
 """A table that says what each label in the data means."""
 
-import csv
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,8 +10,8 @@ from trapline.bundle import Species
 from trapline.errors import ConfigError
 from trapline.files import visible_files
 from trapline.settings import describe
-from trapline_training.data.formats.table import rows_of
-from trapline_training.data.labels import tidy
+from trapline_training.data.formats.spreadsheet import rows_of
+from trapline_training.data.labels import DataError, in_one_spelling, tidy
 from trapline_training.recipe import Recipe
 
 SPECIES_FILE = "species.csv"
@@ -20,6 +19,8 @@ _RANKS = ("order", "family", "genus", "species")
 _COLUMNS = ("label", "name", "role", *_RANKS)
 _NOT_SPECIES = {"other": "stranger_labels", "debris": "debris_labels", "unsure": "unsure_labels"}
 _ROLES = ("pest", "beneficial", "unspecified", *_NOT_SPECIES)
+# What people and R write for a rank that is not known. It is no taxon that species could share.
+_NO_TAXON = ("", "-", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "none", "null", "unknown")
 
 
 def species_files(folders: Sequence[Path]) -> list[Path]:
@@ -29,13 +30,16 @@ def species_files(folders: Sequence[Path]) -> list[Path]:
 
 def with_species_files(recipe: Recipe, own: Sequence[Path], *given: Path | None) -> Recipe:
     """The config overrules the data's own files, and the given files overrule both."""
-    configured = recipe.species
+    # The data's labels are tidied as they are read, so the config's must be too.
+    configured = {tidy(label): species for label, species in recipe.species.items()}
+    lists = {key: tuple(map(tidy, getattr(recipe, key))) for key in _NOT_SPECIES.values()}
+    recipe = recipe.model_copy(update={"species": configured, **lists})
     for path in own:
         recipe = _read(path, recipe)
     recipe = recipe.model_copy(update={"species": {**recipe.species, **configured}})
     for path in filter(None, given):
         recipe = _read(path, recipe)
-    return recipe
+    return recipe.model_copy(update={"species": in_one_spelling(recipe.species)})
 
 
 def _read(path: Path, recipe: Recipe) -> Recipe:
@@ -50,9 +54,7 @@ def _read(path: Path, recipe: Recipe) -> Recipe:
                 species[label] = meaning
             else:
                 lists[_NOT_SPECIES[role]][label] = None
-    except UnicodeDecodeError as error:
-        raise ConfigError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except (ValueError, csv.Error) as error:
+    except DataError as error:
         raise ConfigError(f"{path}: {error}") from error
     updated = {key: tuple(labels) for key, labels in lists.items()}
     return recipe.model_copy(update={"species": species, **updated})
@@ -64,17 +66,20 @@ def _rows(path: Path) -> list[tuple[str, str, Species | None]]:
         # Other columns are the user's own, unless they look like a slip.
         for column in row.keys() - _COLUMNS:
             if get_close_matches(column, [*_COLUMNS, "taxonomy"], cutoff=0.75):
-                raise ValueError(f"the column {column!r} is none of {', '.join(_COLUMNS)}")
+                raise DataError(f"the column {column!r} is none of {', '.join(_COLUMNS)}")
         label, role = tidy(row["label"]), row.get("role", "").lower() or "unspecified"
-        if not label or label in rows:
-            raise ValueError(f"line {line} needs a label of its own")
+        if not label:
+            raise DataError(f"line {line} has no label")
+        if label in rows:
+            raise DataError(f"line {line} gives the label {label!r} a second time")
         if role not in _ROLES:
-            raise ValueError(f"line {line}: the role {role!r} is none of {', '.join(_ROLES)}")
-        taxonomy = tuple(tidy(row[rank]) for rank in _RANKS if row.get(rank))
+            raise DataError(f"line {line}: the role {role!r} is none of {', '.join(_ROLES)}")
+        taxa = (tidy(row.get(rank, "")) for rank in _RANKS)
+        taxonomy = tuple(taxon for taxon in taxa if taxon.lower() not in _NO_TAXON)
         fields = {"label": tidy(row.get("name") or label), "role": role, "taxonomy": taxonomy}
         try:
             meaning = None if role in _NOT_SPECIES else Species.model_validate(fields)
         except ValidationError as error:
-            raise ValueError(f"line {line}: {describe(error)}") from None
+            raise DataError(f"line {line}: {describe(error)}") from None
         rows[label] = label, role, meaning
     return list(rows.values())

@@ -79,6 +79,7 @@ def _placed(entry: Entry, size: Size, turn: Turn) -> list[Mark]:
             mark.label,
             bounds(turn.points(mark.box.reshape(2, 2) * scale, size)),
             None if mark.outline is None else turn.points(mark.outline * scale, size),
+            mark.place,
         )
         for mark in entry.marks
     ]

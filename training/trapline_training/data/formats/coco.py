@@ -3,32 +3,97 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
+from pydantic import Field
 
-from trapline_training.data.formats.entry import Entry, rectangle, rotated, size_of
+from trapline_training.data.formats.entry import Entry
+from trapline_training.data.formats.shapes import Points, rectangle, rotated, size_of, take_rotation
+from trapline_training.data.formats.values import Real, Record, at, parse, record_name
+from trapline_training.data.labels import DataError
 
 
-def read(document: dict[str, Any]) -> Iterable[Entry]:
+class _Document(Record):
+    images: list[Any]
+    categories: list[Any]
+    annotations: list[Any]
+
+
+class _Category(Record):
+    id: str
+    name: str
+
+
+class _Image(Record):
+    id: str
+    file_name: str
+
+
+class _Annotation(Record):
+    image_id: str
+    category_id: str
+    bbox: list[Real] = Field(default_factory=list)
+    segmentation: Any = None
+    attributes: dict[str, Any] = Field(default_factory=dict)
+
+
+def read(fields: dict[str, Any]) -> Iterable[Entry]:
+    document = parse(_Document, fields)
     # Several IDs may share a name, as in Roboflow's exports; they are one class.
-    names = {category["id"]: str(category["name"]) for category in document["categories"]}
-    entries = {
-        image["id"]: Entry(
-            "COCO", (image["file_name"],), size_of(image.get("width"), image.get("height"))
-        )
-        for image in document["images"]
-    }
-    if len(entries) < len(document["images"]):
-        raise ValueError("two images have the same id")
-    for thing in document["annotations"]:
-        if thing["image_id"] not in entries or thing["category_id"] not in names:
-            raise ValueError(f"annotation {thing.get('id')} has an unlisted image or category")
-        entry, name = entries[thing["image_id"]], names[thing["category_id"]]
-        polygons = thing.get("segmentation")
-        if polygons and isinstance(polygons, list) and np.size(polygons[0]) >= 6:
-            entry.add(name, np.concatenate(polygons), outline=True)
-        else:
-            x, y, width, height = map(float, thing["bbox"])
-            # CVAT keeps a box's rotation here.
-            degrees = float((thing.get("attributes") or {}).get("rotation", 0))
-            entry.add(name, rotated(rectangle(x, y, x + width, y + height), degrees))
+    names: dict[str, str] = {}
+    for number, one in enumerate(document.categories, 1):
+        with at(record_name("category", number, one)):
+            category = parse(_Category, one)
+            if (first := names.setdefault(category.id, category.name)) != category.name:
+                raise DataError(f"{first} and {category.name} have the same id")
+    entries: dict[str, Entry] = {}
+    for number, one in enumerate(document.images, 1):
+        with at(place := record_name("image", number, one)):
+            image = parse(_Image, one)
+            if image.id in entries:
+                raise DataError("two images have the same id")
+            size = size_of(one.get("width"), one.get("height"))
+            entries[image.id] = Entry("COCO", (image.file_name,), size, place=place)
+    for number, one in enumerate(document.annotations, 1):
+        with at(place := record_name("annotation", number, one)):
+            thing = parse(_Annotation, one)
+            if thing.image_id not in entries:
+                raise DataError(f"no image has the id {thing.image_id}")
+        with (entry := entries[thing.image_id]).shape(place):
+            if thing.category_id not in names:
+                raise DataError(f"no category has the id {thing.category_id}")
+            _add(entry, names[thing.category_id], thing)
     return entries.values()
+
+
+def _add(entry: Entry, label: str, thing: _Annotation) -> None:
+    said = {k: v for k, v in thing.others.items() if k not in ("id", "area")} | thing.attributes
+    is_mask = isinstance(thing.segmentation, dict) and bool(thing.segmentation)
+    # CVAT, known by this attribute, calls every mask and ellipse a crowd.
+    if is_mask and "occluded" in thing.attributes and "iscrowd" not in thing.attributes:
+        said.pop("iscrowd", None)
+    degrees = take_rotation(said)
+    if parts := _polygons(thing.segmentation):
+        points = [value for part in parts for value in part]
+        entry.add(label, points, said, outline=len(parts) == 1)
+    elif len(thing.bbox) == 4:
+        x, y, width, height = thing.bbox
+        # A mask's box is around the shape as it was turned already.
+        box = rotated(rectangle(x, y, x + width, y + height), 0 if is_mask else degrees)
+        entry.add(label, box, said)
+    else:
+        raise DataError(f"bbox has {len(thing.bbox)} numbers, and needs x, y, width and height")
+
+
+def _polygons(segmentation: Any) -> list[list[float]]:
+    if not (segmentation and isinstance(segmentation, list)):
+        return []
+    given = segmentation if isinstance(segmentation[0], list) else [segmentation]
+    with at("segmentation"):
+        parts = [parse(Points, {"points": _flat(part)}).points for part in given]
+        if any(len(part) % 2 for part in parts):
+            raise DataError("a polygon has an odd count of numbers, and needs x, y pairs")
+    return parts if sum(map(len, parts)) >= 6 else []
+
+
+def _flat(part: Any) -> Any:
+    is_paired = isinstance(part, list) and all(isinstance(one, list) for one in part)
+    return [value for pair in part for value in pair] if is_paired else part

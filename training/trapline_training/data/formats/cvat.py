@@ -3,37 +3,86 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from trapline_training.data.formats.entry import Entry, ellipse, rectangle, rotated, size_of
+from trapline_training.data.formats.documents import line_of
+from trapline_training.data.formats.entry import Entry
+from trapline_training.data.formats.shapes import (
+    Points,
+    ellipse,
+    not_a_box,
+    rectangle,
+    rotated,
+    size_of,
+    take_rotation,
+)
+from trapline_training.data.formats.values import Real, Record, at, parse
+from trapline_training.data.labels import DataError
+
+
+class _Image(Record):
+    name: str
+
+
+class _Box(Record):
+    xtl: Real
+    ytl: Real
+    xbr: Real
+    ybr: Real
+
+
+class _Ellipse(Record):
+    cx: Real
+    cy: Real
+    rx: Real
+    ry: Real
+
+
+class _Mask(Record):
+    left: Real
+    top: Real
+    width: Real
+    height: Real
 
 
 def read(root: Element) -> Iterator[Entry]:
-    if root.find("track") is not None:
-        raise ValueError("it holds video tracks; export as 'CVAT for images' instead")
-    for image in root.findall("image"):
-        size = size_of(image.get("width"), image.get("height"))
-        entry = Entry("CVAT", (image.attrib["name"],), size)
-        for shape in image:
-            _add(entry, shape)
+    for part in root:
+        with at(place := line_of(part)):
+            if part.tag in ("version", "meta"):
+                continue
+            if part.tag == "track":
+                raise DataError("it holds video tracks; export as 'CVAT for images' instead")
+            if part.tag != "image":
+                raise DataError(f"<{part.tag}> is not a part of 'CVAT for images'")
+            size = size_of(part.get("width"), part.get("height"))
+            entry = Entry("CVAT", (parse(_Image, part.attrib).name,), size, place=place)
+        for shape in part:
+            with entry.shape(line_of(shape)):
+                _add(entry, shape)
         yield entry
 
 
 def _add(entry: Entry, shape: Element) -> None:
-    def numbers(*names: str) -> list[float]:
-        return [float(shape.attrib[name]) for name in names]
-
-    label, degrees = shape.get("label"), float(shape.get("rotation", 0))
+    label, degrees = shape.get("label", ""), take_rotation(dict(shape.attrib))
+    said = {name: shape.get(name) for name in ("occluded", "group_id")}
+    said |= {one.get("name", ""): one.text for one in shape.findall("attribute")}
     match shape.tag:
         case "box":
-            entry.add(label, rotated(rectangle(*numbers("xtl", "ytl", "xbr", "ybr")), degrees))
+            box = parse(_Box, shape.attrib)
+            entry.add(label, rotated(rectangle(box.xtl, box.ytl, box.xbr, box.ybr), degrees), said)
         case "ellipse":
-            entry.add(label, rotated(ellipse(numbers("cx", "cy"), numbers("rx", "ry")), degrees))
+            oval = parse(_Ellipse, shape.attrib)
+            rim = ellipse((oval.cx, oval.cy), (oval.rx, oval.ry))
+            entry.add(label, rotated(rim, degrees), said)
         case "polygon" | "polyline":
-            points = shape.attrib["points"].replace(";", ",").split(",")
-            entry.add(label, points, outline=shape.tag == "polygon")
+            pairs = [pair.split(",") for pair in shape.get("points", "").strip("; ").split(";")]
+            if any(len(pair) != 2 for pair in pairs):
+                raise DataError("points must be written as x,y;x,y with decimal points")
+            points = parse(Points, {"points": [value for pair in pairs for value in pair]}).points
+            entry.add(label, points, said, outline=shape.tag == "polygon")
         case "mask":
-            left, top, width, height = numbers("left", "top", "width", "height")
-            entry.add(label, [left, top, left + width, top + height])
+            mask = parse(_Mask, shape.attrib)
+            corners = [mask.left, mask.top, mask.left + mask.width, mask.top + mask.height]
+            entry.add(label, corners, said)
         case "tag":
-            entry.notes.append(f"the tag {label} on the whole photo is not used")
+            entry.tags.append(label)
         case other:
-            entry.faults.append(f"{label} is drawn as {other}; draw a box or a polygon")
+            raise not_a_box(label, other)

@@ -1,16 +1,23 @@
 """What every label format is converted to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from trapline.arrays import Floats
 from trapline.vision.boxes import bounds
-from trapline_training.data.labels import Mark, tidy
+from trapline_training.data.formats.shapes import rectangle
+from trapline_training.data.labels import CROWD, DataError, Mark, tidy
 
-_RIM = np.column_stack([f(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for f in (np.cos, np.sin)])
+# Labels that say only that something is there, so that an attribute may say what it is.
+_VAGUE = ("", "insect", "bug", "pest", "object")
+_NO_NAMES = ("unknown", "unidentified", "other", "na", "n/a", "?", "-")
+_NAMING = ("species", "taxon", "taxonomy", "class", "label")
+_CROWDS = ("iscrowd", "is_crowd", "isgroupof", "ignore")
+_UNSET = ("", "0", "0.0", "false", "none", "[]", "{}", "unspecified", "__undefined__")
+_MAX_COORDINATE = 1e9
 
 
 @dataclass
@@ -26,53 +33,74 @@ class Entry:
     relative: bool = False
     # Whether the format has a file for each photo.
     own_file: bool = False
+    # The line or record that names the photo, in a file of many.
+    place: str = ""
+    # False for a photo that the file lists, but that nobody has labelled.
+    is_labelled: bool = True
     marks: list[Mark] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # What is said of the whole photo, and the shapes' attributes that have no use.
+    tags: list[str] = field(default_factory=list)
+    unused: list[tuple[str, str]] = field(default_factory=list)
+    _shape_place: str = ""
 
-    def add(self, label: str | None, points: Any, outline: bool = False) -> None:
-        """Add the box around some x, y pairs. A wrong shape is a fault of its own."""
+    @contextmanager
+    def shape(self, place: str) -> Iterator[None]:
+        """Read one shape. What is wrong with it is a fault of its own, at this line or record."""
+        self._shape_place = place
         try:
-            self.marks.append(_mark(tidy(label or ""), points, outline))
-        except ValueError as error:
-            self.faults.append(str(error))
+            yield
+        except DataError as error:
+            self.faults.append(f"{place}: {error}")
 
-    def add_box(self, label: str | None, corners: Sequence[float]) -> None:
-        """Add xmin, ymin, xmax, ymax in pixels."""
-        width, height = corners[2] - corners[0], corners[3] - corners[1]
-        if min(width, height) < 0 or 0 < max(width, height) < 1:
-            self.faults.append(f"the {label} box {corners} is not xmin, ymin, xmax, ymax in pixels")
-        else:
-            self.add(label, corners)
+    def add(
+        self, label: str, points: Any, said: Mapping[str, Any] | None = None, outline: bool = False
+    ) -> None:
+        """Add the box around some x, y pairs. `said` holds the shape's attributes."""
+        label = self._meaning(tidy(label), said or {})
+        values = np.ravel(points).clip(-_MAX_COORDINATE, _MAX_COORDINATE).astype(np.float32)
+        if not len(values) or len(values) % 2:
+            raise DataError(f"the {label} shape has {len(values)} numbers, and needs x, y pairs")
+        box = bounds(corners := values.reshape(-1, 2))
+        shown = [round(side, 3) for side in box.tolist()]
+        if not label:
+            raise DataError(f"the box {shown} has no label")
+        if not (box[2:] > box[:2]).all():
+            raise DataError(f"the {label} box {shown} has no area")
+        if not self.relative and (box[2:] - box[:2]).max() < 1:
+            raise DataError(f"the {label} box {shown} is smaller than a pixel; give it in pixels")
+        rim = corners if outline and len(corners) > 2 else None
+        if label == CROWD and rim is None:
+            # Without an outline, training would shrink the region to one insect in it.
+            rim = rectangle(*box)
+        self.marks.append(Mark(label, box, rim, self._shape_place))
+
+    def _meaning(self, label: str, said: Mapping[str, Any]) -> str:
+        """Return the label as its attributes change it, and keep the others to be reported."""
+        is_crowd = False
+        for name, given in said.items():
+            if not is_set(value := tidy(str(given))):
+                continue
+            if name.lower() in _CROWDS:
+                is_crowd = True
+            elif name.lower() in _NAMING and says_more(value, label):
+                label = value
+            else:
+                self.unused.append((name, value))
+        if is_crowd:
+            self.notes.append(
+                f"{self._shape_place}: the {label} region is marked as a crowd or to be ignored, "
+                "so it is neither an insect nor background"
+            )
+        return CROWD if is_crowd else label
 
 
-def _mark(label: str, points: Any, outline: bool) -> Mark:
-    corners = np.array(points, np.float32).reshape(-1, 2)
-    if not len(corners):
-        raise ValueError(f"a {label} shape has no points")
-    box = bounds(corners)
-    if not label:
-        raise ValueError(f"the box {box.tolist()} has no label")
-    if not (np.isfinite(box).all() and (box[2:] > box[:2]).all()):
-        raise ValueError(f"the {label} box {box.tolist()} has no area")
-    return Mark(label, box, corners if outline and len(corners) > 2 else None)
+def says_more(value: str, label: str) -> bool:
+    """Tell whether a chosen value names a shape better than its label does."""
+    return not label or (label.lower() in _VAGUE and value.lower() not in _NO_NAMES)
 
 
-def size_of(width: Any, height: Any) -> tuple[int, int] | None:
-    size = int(float(width or 0)), int(float(height or 0))
-    return size if all(size) else None
-
-
-def rectangle(left: float, top: float, right: float, bottom: float) -> Floats:
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-
-
-def ellipse(centre: Any, radii: Any) -> Floats:
-    return np.asarray(centre) + _RIM * radii
-
-
-def rotated(points: Floats, degrees: float, pivot: Any = None) -> Floats:
-    """Clockwise on the screen, about the pivot or else the middle."""
-    pivot = points.mean(axis=0) if pivot is None else pivot
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    return (points - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
+def is_set(value: Any) -> bool:
+    """Tell an attribute's value from what tools write where none was chosen."""
+    return str(value).strip().lower() not in _UNSET

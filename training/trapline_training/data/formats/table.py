@@ -1,47 +1,76 @@
-"""A CSV of boxes, and the reading of any spreadsheet's rows."""
+"""A CSV of boxes."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 from trapline.files import SUFFIXES
 from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.voc import CORNERS
+from trapline_training.data.formats.shapes import Corners, rotated, take_rotation
+from trapline_training.data.formats.spreadsheet import Row, rows_of
+from trapline_training.data.formats.values import parse
+from trapline_training.data.labels import DataError
 
-_SYNONYMS = {"filename": "image", "class": "label"}
-_OF_PHOTOS = re.compile("|".join(map(re.escape, ("xmin", *SUFFIXES))).encode(), re.IGNORECASE)
+_CORNERS = tuple(Corners.model_fields)
+_SYNONYMS = {
+    **dict.fromkeys(("filename", "file", "imagename", "imagepath", "photo"), "image"),
+    **dict.fromkeys(("class", "classname", "labelname"), "label"),
+}
+_OF_PHOTOS = re.compile("|".join(["x[ _-]?min", *map(re.escape, SUFFIXES)]).encode(), re.IGNORECASE)
+# Its mark may part thousands or decimals.
+_GROUPED = re.compile(r"[1-9]\d?[.,]\d{3}")
+_SPACED = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)")
 
 
-def read(path: Path) -> Iterable[Entry]:
+def read(path: Path) -> Iterable[Entry] | None:
     # Such as a table of sites. Skipping one of boxes would teach its insects as background.
     if not _OF_PHOTOS.search(path.read_bytes().replace(b"\0", b"")):
-        return ()
+        return None
+    rows = list(rows_of(path, ("image", "label", *_CORNERS), _SYNONYMS))
+    thousands = _thousands_mark(rows)
     entries: dict[str, Entry] = {}
-    for line, row in rows_of(path, ("image", "label", *CORNERS)):
-        entry = entries.setdefault(row["image"], Entry("CSV", (row["image"],)))
-        try:
-            entry.add_box(row["label"], [float(row[corner]) for corner in CORNERS])
-        except ValueError as error:
-            entry.faults.append(f"line {line} is not a box: {error}")
+    for line, row in rows:
+        if not (name := row.pop("image")):
+            raise DataError(f"line {line} names no photo")
+        entry = entries.setdefault(name, Entry("CSV", (name,), place=f"line {line}"))
+        label, cells = row.pop("label"), {corner: row.pop(corner) for corner in _CORNERS}
+        # A row with only a name says that its photo has no label.
+        if label or any(cells.values()):
+            with entry.shape(f"line {line}"):
+                box = parse(Corners, {k: _ungrouped(v, thousands) for k, v in cells.items()})
+                entry.size = _take_photo_size(row, box) or entry.size
+                row.pop("", None)
+                entry.add(label, rotated(box.points(), take_rotation(row)), row)
     return entries.values()
 
 
-def rows_of(path: Path, required: Sequence[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield each row's line number, and its cells by the first row's names."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        # Spreadsheets in much of Europe part their columns with semicolons.
-        delimiter = max(",;\t", key=file.read(200).lstrip().partition("\n")[0].count)
-        file.seek(0)
-        rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-        filled = (cells for row in rows if any(cells := [cell.strip() for cell in row]))
-        header = [name.lower() for name in next(filled, [])]
-        header = [
-            name if _SYNONYMS.get(name) in header else _SYNONYMS.get(name, name) for name in header
-        ]
-        if not set(required) <= set(header):
-            raise ValueError(f"the first row must name the columns {','.join(required)}")
-        for cells in filled:
-            if any(cells[len(header) :]):
-                raise ValueError(f"line {rows.line_num} has more cells than the first row")
-            yield rows.line_num, dict(zip(header, cells + [""] * len(header), strict=False))
+def _thousands_mark(rows: list[Row]) -> str:
+    """Decide for the whole table whether 1,234 or 1.234 is over a thousand."""
+    cells = [(line, row[corner]) for line, row in rows for corner in _CORNERS]
+    plain = (cell for _, cell in cells if not _GROUPED.fullmatch(cell))
+    if decimal := {mark for cell in plain for mark in re.findall(r"[.,](?=\d+$)", cell)}:
+        return "".join({".", ","} - decimal)
+    # Where every number has three decimals, none is whole.
+    if any(cell.isdecimal() for _, cell in cells):
+        for line, cell in cells:
+            if _GROUPED.fullmatch(cell) and not cell[1].isdecimal():
+                raise DataError(
+                    f"line {line}: {cell} may be over a thousand or under ten; save the table "
+                    "without thousands separators, or with fewer decimals"
+                )
+    return ""
+
+
+def _ungrouped(cell: str, thousands: str) -> str:
+    cell = _SPACED.sub("", cell)
+    return re.sub(rf"(?<=\d)[{thousands}](?=\d{{3}}\b)", "", cell) if thousands else cell
+
+
+def _take_photo_size(row: dict[str, str], box: Corners) -> tuple[int, int] | None:
+    """Take out `width` and `height`. They are the photo's in Roboflow's tables, or the box's."""
+    sides = [row.pop(name, "") for name in ("width", "height")]
+    if not all(side.isdecimal() for side in sides):
+        return None
+    width, height = map(int, sides)
+    is_box = max(abs(box.xmax - box.xmin - width), abs(box.ymax - box.ymin - height)) < 2
+    return None if is_box or width < box.xmin or height < box.ymin else (width, height)

@@ -1,0 +1,85 @@
+"""Turn a label file's text and records into checked values, or say what is wrong in plain words."""
+
+import re
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from trapline.settings import plain_cause
+from trapline_training.data.labels import DataError
+
+_DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")
+_NOT_UTF8 = "it is not UTF-8 text; save it as UTF-8"
+
+
+def _with_point(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    is_comma = isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value)
+    return value.replace(",", ".") if is_comma else value
+
+
+# A number, which may be written as text, with a decimal point or comma.
+Real = Annotated[float, BeforeValidator(_with_point)]
+
+
+class Record(BaseModel):
+    """The fields that are read from one record. An empty field counts as left out."""
+
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True, extra="allow")
+
+    @property
+    def others(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+Kind = TypeVar("Kind", bound=Record)
+
+
+def parse(kind: type[Kind], fields: Any) -> Kind:
+    """Check a record. A DataError names the first wrong field and its value."""
+    if not isinstance(fields, dict):
+        raise DataError(f"{reprlib.repr(fields)} stands where named fields are needed")
+    try:
+        return kind.model_validate({k: v for k, v in fields.items() if v not in (None, "")})
+    except ValidationError as error:
+        fault = error.errors()[0]
+    field, *inner = fault["loc"]
+    name = f"a value in {field}" if inner else field
+    if fault["type"] == "missing":
+        raise DataError(f"{name} is missing")
+    value = "empty" if fault["input"] is None else reprlib.repr(fault["input"])
+    raise DataError(f"{name} is {value}, but {plain_cause(fault)}")
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Put a line or a record before any DataError."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{place}: {error}") from None
+
+
+def record_name(kind: str, number: int, fields: Any) -> str:
+    """Name a JSON record by its position, from 1, and by any ID that one could search for."""
+    own = fields.get("id") if isinstance(fields, dict) else None
+    return f"{kind} {number}" + ("" if own is None else f" (id {own})")
+
+
+def read_text(path: Path) -> str:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise DataError(f"line {line}: {_NOT_UTF8}") from None
+    except OSError as error:
+        raise DataError(error.strerror) from None
+    if "\0" in text:
+        raise DataError(_NOT_UTF8)
+    # Files that were joined keep their byte-order marks, and DOS ends one with Ctrl-Z.
+    return text.replace("\ufeff", "").rstrip("\x1a")
