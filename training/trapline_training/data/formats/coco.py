@@ -68,8 +68,9 @@ def _add(entry: Entry, label: str, thing: _Annotation) -> None:
     said = {k: v for k, v in thing.others.items() if k not in ("id", "area")} | thing.attributes
     is_mask = isinstance(thing.segmentation, dict) and bool(thing.segmentation)
     # CVAT, known by this attribute, calls every mask and ellipse a crowd.
-    if is_mask and "occluded" in thing.attributes and "iscrowd" not in thing.attributes:
-        said.pop("iscrowd", None)
+    is_from_cvat = "occluded" in thing.attributes and "iscrowd" not in thing.attributes
+    if is_mask and is_from_cvat and said.pop("iscrowd", None):
+        entry.unused.append(("iscrowd", "which CVAT sets on every mask"))
     degrees = take_rotation(said)
     if parts := _polygons(thing.segmentation):
         points = [value for part in parts for value in part]
