@@ -16,7 +16,7 @@ from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.counter import Counter
 from trapline.errors import PhotoError
 from trapline.files import ANNOTATED, find_photos, make_folder
-from trapline.text import Cell, print_csv_row, print_table, printable
+from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
 from trapline.vision.annotate import annotate
 from trapline.vision.photo import encode_jpeg, read_photo
 from trapline.vision.results import PhotoCount
@@ -30,7 +30,8 @@ def count(args: Namespace) -> int:
         make_folder(args.annotate)
     photos, all_found = _gather(args.photos)
     labels = counter.manifest.labels
-    header = ["image", "quality", *labels, "abstentions"]
+    before, after = ["image", "quality"], ["abstentions"]
+    header = [*before, *species_columns(labels, before + after), *after]
     if args.csv:
         print_csv_row(header)
 

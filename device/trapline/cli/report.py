@@ -9,7 +9,7 @@ from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
 from trapline.ledger.report import Card, Day, Report, build_report
 from trapline.ledger.store import read_store
-from trapline.text import Cell, print_csv_row, print_table, printable
+from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
 
 
 def report(args: Namespace) -> int:
@@ -28,8 +28,9 @@ def report(args: Namespace) -> int:
         return SUCCESS
 
     labels = list(dict.fromkeys(label for card in result.cards for label in card.counts))
-    header = ["card_id", "image", "date", "usable_frames", "unusable_frames", *labels]
-    header += ["abstentions", "observed_hours", "caught"]
+    before = ["card_id", "image", "date", "usable_frames", "unusable_frames"]
+    after = ["abstentions", "observed_hours", "caught"]
+    header = [*before, *species_columns(labels, before + after), *after]
     rows = list(_rows(result, labels))
     if args.csv:
         print_csv_row(header)

@@ -47,9 +47,12 @@ def given_trial(
     recipe = with_species_files(recipe or Recipe(), (), *species_files(data), species_file)
     outputs = subject.manifest.species
     own = {species.label: species for species in outputs}
+    # A species file may write a name in other capitals than the bundle does.
+    spelt = {label.casefold(): label for label in own}
     listed = {*recipe.stranger_labels, *recipe.debris_labels, *recipe.unsure_labels}
     aliases = {label: name for label, name in subject.aliases.items() if label not in listed}
     names = {**aliases, **{label: one.label for label, one in recipe.species.items()}}
+    names = {k: v if v in own else spelt.get(v.casefold(), v) for k, v in names.items()}
     species = {label: own[name] for label, name in names.items() if name in own}
     recipe = recipe.model_copy(update={"species": species})
     others = Vocabulary(recipe, outputs).unexplained(photos)

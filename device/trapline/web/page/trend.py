@@ -12,7 +12,7 @@ from trapline.ledger.daily import daily_catches, start_of
 from trapline.ledger.notes import MAX_NOTE_CHARS
 from trapline.ledger.species import roles
 from trapline.ledger.store import value
-from trapline.text import write_csv
+from trapline.text import species_columns, write_csv
 from trapline.web.chart import DayCount, Event, Trend, trend_of
 from trapline.web.page.site import Site
 
@@ -51,7 +51,9 @@ def routes(site: Site) -> Blueprint:
             trend, notes = _trend(site, db, *_range(site, db))
         series = [column for panel in trend.panels for column in panel.series.items()]
         text = io.StringIO()
-        write_csv(text, [["date", *(label for label, _ in series), "notes"]])
+        *labels, unnamed = (label for label, _ in series)
+        species = species_columns(labels, ["date", unnamed, "notes"])
+        write_csv(text, [["date", *species, unnamed, "notes"]])
         for row, day in enumerate(trend.days):
             said = "; ".join(words for when, words, _ in notes if when == day.date)
             write_csv(text, [[day.date, *(values[row] for _, values in series), said]])
