@@ -6,6 +6,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from camtrap_schemas import faults_of
 from replay import START
 from scenes import photo, scatter
 from trapline.ledger.corrections import Corrections
@@ -167,3 +168,42 @@ def test_it_says_what_it_lacks_and_overwrites_nothing(trap, export, trapline, tm
     (out / "datapackage.json").write_text("completed by hand")
     assert trapline(*command).status == 2
     assert (out / "datapackage.json").read_text() == "completed by hand"
+
+
+@pytest.fixture
+def schemas(real_data):
+    if not (folder := real_data.parent / "camtrap-dp").is_dir():
+        pytest.skip("no Camtrap DP schemas: put them in camtrap-dp/, beside the real photos")
+    return folder
+
+
+def test_an_export_passes_the_official_schemas_and_a_spoilt_one_fails(
+    schemas, trap, export, tmp_path
+):
+    insects, package = scatter(8), tmp_path / "package"
+    show(trap, photo(insects[:6]), 0)
+    show(trap, photo(insects) // 32, 1)
+    show(trap, photo(insects[:7]), datetime(1970, 1, 1, tzinfo=timezone.utc))
+    show(trap, photo(insects), 2)
+    with trap.db.atomic():
+        Corrections(trap.db, trap.outbox).name([next(iter(trap.on_card))], "thrips")
+    show(trap, photo([]), 3)
+    export()
+    assert faults_of(package, schemas) == []
+
+    for file, good, bad, fault in [
+        ("datapackage.json", '"targeted"', '"aimed"', "samplingDesign"),
+        ("datapackage.json", '"contributors"', '"people"', "contributors"),
+        ("deployments.csv", "-33.9", "-93.9", "latitude"),
+        ("deployments.csv", "+00:00", "", "deploymentStart"),
+        ("deployments.csv", "cameraID", "camera", "columns"),
+        ("media.csv", "photos/", "../", "filePath"),
+        ("media.csv", ",false,", ",,", "filePublic"),
+        ("media.csv", "-2,", "-1,", "mediaID repeats"),
+        ("media.csv", "-2,", "-99,", "mediaID is not in media"),
+        ("observations.csv", ",animal,", ",insect,", "observationType"),
+    ]:
+        whole = (package / file).read_text("utf-8")
+        (package / file).write_text(whole.replace(good, bad), "utf-8")
+        assert fault in " ".join(faults_of(package, schemas))
+        (package / file).write_text(whole, "utf-8")
