@@ -4,6 +4,8 @@ from datetime import datetime, timedelta, timezone
 
 # Cameras and boards whose clock was never set start before this.
 _EARLIEST = datetime(2005, 1, 1, tzinfo=timezone.utc)
+# A step of this size between two photos of one card is the clock's, and not the calendar's.
+LEAP = timedelta(days=120)
 
 
 def now() -> datetime:

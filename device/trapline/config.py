@@ -33,6 +33,7 @@ Share = Annotated[Number, Field(ge=0, le=1)]
 Millimetres = Annotated[Number, Field(ge=10, le=5000)]
 Count = Annotated[Whole, Field(ge=1)]
 Side = Annotated[Whole, Field(ge=160, le=20_000)]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 
 
 def _is_zone(timezone: str) -> str:
@@ -77,6 +78,7 @@ class CameraConfig(Strict):
     warm_up_s: Number = Field(default=2, ge=0, le=20)
     # The service's watchdog waits longer than this.
     deadline_s: Number = Field(default=45, ge=1, le=120)
+    date_order: DateOrder | None = None
     video_step: Whole = Field(default=1, ge=1)
     video_frame_s: Number | None = Field(default=None, gt=0, le=604_800)
 

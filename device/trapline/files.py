@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from trapline.errors import ConfigError
 from trapline.text import printable
 
-_warn_once = lru_cache(maxsize=1000)(logging.getLogger(__name__).warning)
+warn_once = lru_cache(maxsize=1000)(logging.getLogger(__name__).warning)
 
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif"),
@@ -31,7 +32,7 @@ def _walk(folder: Path) -> Iterator[str]:
         if Path(error.filename) == folder:
             raise error
         # Such as a memory stick's lost+found, which must not stop the trap.
-        _warn_once(f"{printable(error.filename)} is passed over: {error.strerror}")
+        warn_once(f"{printable(error.filename)} is passed over: {error.strerror}")
 
     entered = set()
     for parent, subfolders, names in os.walk(folder, onerror=on_error, followlinks=True):
@@ -56,6 +57,12 @@ def walk_photos(folder: Path) -> Iterator[str]:
 
 def find_photos(folder: Path) -> list[Path]:
     return sorted(map(Path, walk_photos(folder)))
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Return a key that sorts IMG_9 before IMG_10."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:

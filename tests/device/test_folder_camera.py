@@ -1,13 +1,20 @@
+import errno
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 from PIL import ExifTags, Image
 
+from broker import wait_until
 from trapline import clock
-from trapline.cameras.capture_time import capture_time
+from trapline.cameras import folder
 from trapline.cameras.folder import FolderCamera
+from trapline.config import TrapConfig
+from trapline.ledger.store import read_store
+from trapline.service.startup import open_trap
 
 ZONE = ZoneInfo("Europe/Amsterdam")
 MODIFIED = "2026-12-01T00:00:00Z"
@@ -17,8 +24,9 @@ def time_of(path, modified=MODIFIED, **tags):
     exif = Image.Exif()
     exif[ExifTags.IFD.Exif] = {ExifTags.Base[name]: value for name, value in tags.items()}
     Image.new("RGB", (64, 64)).save(path, exif=exif.tobytes())
-    taken = capture_time(path, clock.parse(modified).timestamp(), ZONE)
-    return clock.rfc3339(taken).replace(".000", "")
+    os.utime(path, (clock.parse(modified).timestamp(),) * 2)
+    (frame,) = FolderCamera(path.parent, ZONE, lambda _: False, settle_s=0).poll()
+    return clock.rfc3339(frame.time).replace(".000", "")
 
 
 @pytest.mark.parametrize(
@@ -26,7 +34,7 @@ def time_of(path, modified=MODIFIED, **tags):
     [
         ("0a5bb6f4.2020-07-02_18-59-29.jpg", "2020-07-02T16:59:29Z"),
         ("IMG_20260102_134500.jpg", "2026-01-02T12:45:00Z"),
-        ("PXL_20260102_134500123.jpg", "2026-01-02T12:45:00.123Z"),
+        ("PXL_20260102_134500123.jpg", "2026-01-02T13:45:00.123Z"),
         ("20260102T134500Z.jpg", "2026-01-02T13:45:00Z"),
         ("Photo 2026-01-02 at 13.45.00.jpg", "2026-01-02T12:45:00Z"),
         ("IMG-20260102-WA0007.jpg", "2026-01-02T22:59:59Z"),
@@ -77,3 +85,51 @@ def test_a_version_is_as_earlier_releases_stored_it_also_for_a_broken_link(tmp_p
     assert {frame.version for frame in frames} == {
         f"{path}:{path.lstat().st_size}:{path.lstat().st_ctime_ns}" for path in tmp_path.iterdir()
     }
+
+
+def test_a_running_trap_counts_photos_once_their_share_is_back(
+    photos, tmp_path, monkeypatch, caplog
+):
+    state, refused, traps, real_open = tmp_path / "state", [], [], Path.open
+
+    def dropped(path, *arguments, **keywords):
+        if path.parent == photos:
+            refused.append(path)
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        return real_open(path, *arguments, **keywords)
+
+    def run():
+        with open_trap(TrapConfig(state=state)) as trap:
+            traps.append(trap)
+            trap.run(FolderCamera(photos, ZONE, trap.frames.is_done, 0), until_done=False)
+
+    def column(query):
+        with read_store(state) as db:
+            return [cell for (cell,) in db.execute(query)]
+
+    monkeypatch.setattr(folder, "_POLL_S", 0)
+    monkeypatch.setattr(folder, "RETRY_S", 0.02)
+    monkeypatch.setattr(Path, "open", dropped)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run)
+        try:
+            wait_until(lambda: len(refused) >= 12)
+            monkeypatch.setattr(Path, "open", real_open)
+            wait_until(lambda: len(column("SELECT name FROM frames")) == 3)
+        finally:
+            traps[0].stop()
+        running.result()
+    assert [name[0] for name in column("SELECT name FROM frames ORDER BY id")] == ["c", "b", "a"]
+    assert caplog.text.count("skipped: Input/output error") == 3
+    states = "SELECT json_extract(payload, '$.state') FROM outbox WHERE topic LIKE '%/alerts'"
+    assert column(states) == ["raised", "cleared"]
+
+
+def test_a_link_that_is_pointed_at_another_folder_is_followed(photos, tmp_path):
+    (tmp_path / "empty").mkdir()
+    (link := tmp_path / "current").symlink_to("empty")
+    camera = FolderCamera(link, ZONE, is_done=lambda _: False, settle_s=0)
+    assert camera.poll() == []
+    link.unlink()
+    link.symlink_to(photos)
+    assert len(camera.poll()) == 3

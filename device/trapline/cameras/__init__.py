@@ -17,6 +17,12 @@ class Frame:
     # Both raise PhotoError. The digest is the same for a renamed copy.
     digest: Callable[[], str]
     read: Callable[[], Pixels]
+    # False if the source knows that the time is wrong, or only stands in for an unknown one.
+    is_dated: bool = True
+    # True if its number shows that it was taken after the photos before it, whatever its time.
+    is_next: bool = False
+    # When its file was put in the folder or last changed.
+    arrived: datetime | None = None
 
 
 class Camera(ABC):

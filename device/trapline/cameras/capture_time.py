@@ -1,35 +1,107 @@
-"""Work out when a photo was taken."""
+"""Work out when a folder's photos were taken, and whether those times can be trusted."""
 
+import logging
 import re
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import datetime, timezone, tzinfo
+from dataclasses import replace
+from datetime import datetime, tzinfo
 from pathlib import Path
 
 from PIL import ExifTags
 
-from trapline.clock import is_plausible
+from trapline import clock
+from trapline.cameras.file_times import FileTime, judge_file_times
+from trapline.cameras.name_times import NameReader, NameTime, moment
+from trapline.cameras.sequence import Dated, in_order
+from trapline.cameras.stamps import Stamp, find_stamp
+from trapline.config import DateOrder
 from trapline.errors import PhotoError
+from trapline.text import printable
 from trapline.vision.photo import open_photo
 
-# Year first, as in 2027-01-02_13-45-00, IMG_20270102_134500123 or 2027-01-02 at 13.45.00.
-_STAMP = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)"
-    r"(?:(?:[T_. -]{0,2}| at )(\d\d)[-_.:h]?(\d\d)(?:[-_.:m]?(\d\d)(?:\.?(\d{3})\d{0,3})?)?"
-    r"(Z|\+\d\d:?\d\d|-\d\d:\d\d)?)?(?!\d)"
+log = logging.getLogger(__name__)
+
+# Of a season's counted photos, this many of the latest and of the rest are evidence enough.
+_LATEST_NAMES, _SPREAD_NAMES = 1000, 200
+_NO_TIME = (
+    "neither EXIF nor the names give a time, and the files' own times may be those of a copy; "
+    "copy them again with their times, as `cp -p` does"
 )
 
 
-def capture_time(path: Path, modified_s: float, zone: tzinfo) -> datetime:
-    """EXIF, else a time in the name, else the file's own. Times with no zone are in `zone`."""
-    modified = datetime.fromtimestamp(modified_s, timezone.utc)
-    times = [
-        time for text in (_exif_stamp(path), path.stem) if (time := _parse(text, zone, modified))
-    ]
-    # A camera whose clock was never set does not overrule a date in the name.
-    return next(filter(is_plausible, times), times[0] if times else modified)
+class CaptureTimes:
+    """Paths are relative to the folder, and have slashes."""
+
+    def __init__(self, zone: tzinfo, order: DateOrder | None) -> None:
+        self._zone, self._names = zone, NameReader(zone, order)
+        self._stamps: dict[str, Stamp | None] = {}
+        self._doubts_told: set[str] = set()
+
+    def date(
+        self,
+        folder: Path,
+        modified_s: Mapping[str, float],
+        wanted: Collection[str],
+        live: Collection[str] = (),
+    ) -> list[Dated]:
+        """Return the wanted photos in order of capture. `modified_s` has the whole folder."""
+        # The folder's own name may hold the date, and its parents the year and month.
+        above = re.search(r"(?:/\d[\d_-]*)*/[^/]*$", folder.as_posix())
+        prefix = f"{above[0][1:]}/" if above else "/"
+        earlier = sorted(modified_s.keys() - set(wanted), key=lambda path: (modified_s[path], path))
+        spread = earlier[:: len(earlier) // _SPREAD_NAMES + 1]
+        texts = {path: prefix + path for path in (*spread, *earlier[-_LATEST_NAMES:], *wanted)}
+        self._stamps = {
+            text: self._stamps[text]
+            if text in self._stamps
+            else find_stamp(text.rpartition(".")[0])
+            for text in texts.values()
+        }
+        files = judge_file_times(modified_s, live)
+        named = self._names.read(
+            {text: stamp for text, stamp in self._stamps.items() if stamp},
+            {text: files[path] for path, text in texts.items()},
+            {texts[path] for path in wanted},
+        )
+        photos = []
+        for path in wanted:
+            name, stamp = named.get(texts[path]), self._stamps[texts[path]]
+            photo = self._date_one(folder, path, files[path], name)
+            is_timed = name is not None and name.has_time_of_day
+            photos.append(replace(photo, label=stamp.rest) if is_timed and stamp else photo)
+        photos = in_order(photos, self._zone)
+        for photo in photos:
+            if photo.doubt and photo.doubt not in self._doubts_told:
+                self._doubts_told.add(photo.doubt)
+                name_shown = printable(photo.path)
+                log.warning("%s and its like get untrusted days: %s", name_shown, photo.doubt)
+        return photos
+
+    def _date_one(self, folder: Path, path: str, file: FileTime, name: NameTime | None) -> Dated:
+        """Go by EXIF, else by the name, else by the file's own time."""
+        photo = Dated(path, path, file.time, written=file.time if file.is_real else None)
+        exif = self._exif_time(folder / path, file.time)
+        if exif and name and clock.is_plausible(name.time):
+            # A camera whose clock was never set does not overrule a date in the name.
+            if not clock.is_plausible(exif):
+                exif = None
+            elif name.time - exif > clock.LEAP and not name.doubt:
+                exif, name = None, name._replace(doubt="EXIF is months behind the names' dates")
+        if exif:
+            return replace(photo, time=exif)
+        if name:
+            return replace(photo, time=name.time, doubt=name.doubt, is_named=True)
+        return photo if file.is_real else replace(photo, doubt=_NO_TIME, gives_order=False)
+
+    def _exif_time(self, path: Path, modified: datetime) -> datetime | None:
+        stamp = find_stamp(_exif_text(path))
+        if stamp is None or stamp.time is None or "year-first" not in stamp.dates:
+            return None
+        return moment(stamp.dates["year-first"], stamp.time, modified, self._zone)
 
 
-def _exif_stamp(path: Path) -> str:
+def _exif_text(path: Path) -> str:
     # A broken photo is reported when its turn comes.
     with suppress(PhotoError), open_photo(path) as image:
         # getexif() on a PNG would decode every pixel to look for a late tag.
@@ -46,20 +118,3 @@ def _exif_stamp(path: Path) -> str:
         )
         return f"{taken}.{fraction:0<3.3}{offset}"
     return ""
-
-
-def _parse(text: str, zone: tzinfo, modified: datetime) -> datetime | None:
-    for found in _STAMP.finditer(text):
-        *numbers, offset = found.groups()
-        year, month, day, hour, minute, second, milli = (int(number or 0) for number in numbers)
-        with suppress(ValueError):
-            stated = datetime.strptime(offset, "%z").tzinfo if offset else zone
-            local = datetime(year, month, day, hour, minute, second, milli * 1000, stated)
-            if numbers[3] is None:
-                # A date alone: the moment of that day nearest to the file's own time.
-                evening = local.replace(hour=23, minute=59, second=59)
-                return min(max(local, modified), evening).astimezone(timezone.utc)
-            # The hour that daylight saving repeats: the file's own time says which it was.
-            readings = (local.replace(fold=fold).astimezone(timezone.utc) for fold in (0, 1))
-            return min(readings, key=lambda reading: abs(reading - modified))
-    return None

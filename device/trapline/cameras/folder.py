@@ -4,33 +4,53 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import tzinfo
+from datetime import datetime, timezone, tzinfo
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from trapline.cameras import Camera, Frame
-from trapline.cameras.capture_time import capture_time
+from trapline.cameras.capture_time import CaptureTimes
+from trapline.cameras.sequence import series_of
+from trapline.config import DateOrder
 from trapline.errors import CameraError
-from trapline.files import walk_photos
+from trapline.files import natural_key, walk_photos, warn_once
 from trapline.text import printable
 from trapline.vision.photo import open_photo, read_photo
 
 # A file that changed more recently than this may still be being written.
 SETTLE_S = 2.0
-_POLL_S = 1.0
+_POLL_S, _MAX_POLL_S = 1.0, 120.0
+# The first and the longest pause before a photo that could not be read is tried again.
+RETRY_S, _MAX_RETRY_S = 2.0, 300.0
+
+
+class _File(NamedTuple):
+    # Relative to the folder, with slashes.
+    path: str
+    stat: os.stat_result
 
 
 class FolderCamera(Camera):
     def __init__(
-        self, folder: Path, zone: tzinfo, is_done: Callable[[str], bool], settle_s: float = SETTLE_S
+        self,
+        folder: Path,
+        zone: tzinfo,
+        is_done: Callable[[str], bool],
+        settle_s: float = SETTLE_S,
+        date_order: DateOrder | None = None,
     ) -> None:
-        """`is_done` says whether an earlier run dealt with a version of a file."""
-        self._folder, self._zone, self._is_done = folder.resolve(), zone, is_done
-        self._settle_s = settle_s
+        """`is_done` says whether the trap has dealt with a version of a file for good."""
+        self._source, self._is_done, self._settle_s = folder.absolute(), is_done, settle_s
+        self._times = CaptureTimes(zone, date_order)
         self._next_poll_s = 0.0
-        self._offered: set[str] = set()
         self._first_seen_s: dict[str, float] = {}
+        self._offered: set[str] = set()
+        # What was there at the first listing, so that nobody saw it arrive.
+        self._at_start: set[str] | None = None
+        # Offered, and not known to be done.
+        self._pending: set[str] = set()
+        self._retry_s, self._pause_s = 0.0, RETRY_S
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._next_poll_s
@@ -39,13 +59,27 @@ class FolderCamera(Camera):
         started_s = time.monotonic()
         self._next_poll_s = started_s + _POLL_S
         try:
-            present = self._versions()
+            # Each time, since a link may be pointed at another folder.
+            folder = Path(os.path.realpath(self._source))
+            present = _list_versions(folder)
         except OSError as error:
             raise CameraError(f"{printable(error.filename)}: {error.strerror}") from error
+        # A season of photos takes a while to list, which must not be all that the trap does.
+        self._next_poll_s += min(20 * (time.monotonic() - started_s), _MAX_POLL_S)
+        if self._at_start is None:
+            self._at_start = set(present)
+        new = [version for version in self._settled(present) if not self._is_done(version)]
+        due = self._readable_again(folder, present, at_once=bool(new)) + new
+        self._pending.update(new)
+        if not due:
+            return []
+        is_live = len(new) == 1 and new[0] not in self._at_start
+        return self._frames(folder, present, due, live=new if is_live else [])
+
+    def _settled(self, present: dict[str, _File]) -> list[str]:
+        """Return the versions that have stopped changing since the last call."""
         self._offered &= present.keys()
         now_s = time.monotonic()
-        # A season of photos takes a while to list, which must not be all that the trap does.
-        self._next_poll_s += 20 * (now_s - started_s)
         self._first_seen_s = {
             version: self._first_seen_s.get(version, now_s)
             for version in present.keys() - self._offered
@@ -59,26 +93,75 @@ class FolderCamera(Camera):
             v for v, seen_s in self._first_seen_s.items() if now_s - seen_s >= self._settle_s
         ]
         self._offered.update(settled)
-        frames = [self._frame(v, *present[v]) for v in settled if not self._is_done(v)]
-        return sorted(frames, key=lambda frame: (frame.time, frame.name))
+        self._pending.difference_update(settled)
+        return settled
 
-    def _versions(self) -> dict[str, tuple[str, os.stat_result]]:
-        versions = {}
-        for path in walk_photos(self._folder):
-            with suppress(FileNotFoundError):
-                stat = _stat(path)
-                versions[f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"] = path, stat
-        return versions
+    def _readable_again(self, folder: Path, present: dict[str, _File], at_once: bool) -> list[str]:
+        """Return the versions that failed and can now be read. They go before any new photo."""
+        self._pending = {one for one in self._pending if one in present and not self._is_done(one)}
+        now_s = time.monotonic()
+        if not self._pending:
+            self._retry_s, self._pause_s = now_s + RETRY_S, RETRY_S
+        elif now_s >= self._retry_s:
+            self._pause_s = min(2 * self._pause_s, _MAX_RETRY_S)
+            self._retry_s, at_once = now_s + self._pause_s, True
+        # One that still fails is not offered, so that it is logged and alerted only once.
+        return [one for one in self._pending if at_once and _can_read(folder / present[one].path)]
 
-    def _frame(self, version: str, file: str, stat: os.stat_result) -> Frame:
-        path = Path(file)
-        return Frame(
-            name=printable(path.relative_to(self._folder)),
-            time=capture_time(path, stat.st_mtime, self._zone),
-            version=version,
-            digest=partial(_digest, path),
-            read=partial(read_photo, path),
-        )
+    def _frames(
+        self, folder: Path, present: dict[str, _File], due: list[str], live: list[str]
+    ) -> list[Frame]:
+        versions = {present[version].path: version for version in due}
+        modified_s = {file.path: file.stat.st_mtime for file in present.values()}
+        photos = self._times.date(folder, modified_s, versions, [present[one].path for one in live])
+        highest: dict[str, list[str | int]] = {}
+        if not all(photo.is_named for photo in photos):
+            for path in modified_s.keys() - versions.keys():
+                series = series_of(path)
+                highest[series] = max(highest.get(series, []), natural_key(path))
+        frames = []
+        for photo in photos:
+            version, file = versions[photo.path], folder / photo.path
+            last = None if photo.is_named else highest.get(series_of(photo.path))
+            frames.append(
+                Frame(
+                    name=printable(photo.path),
+                    time=photo.time,
+                    version=version,
+                    digest=partial(_digest, file),
+                    read=partial(read_photo, file),
+                    is_dated=photo.doubt is None,
+                    is_next=last is not None and natural_key(photo.path) > last,
+                    arrived=datetime.fromtimestamp(present[version].stat.st_ctime, timezone.utc),
+                )
+            )
+        return frames
+
+
+def _list_versions(folder: Path) -> dict[str, _File]:
+    versions, start = {}, len(os.path.join(folder, ""))  # noqa: PTH118
+    for path in walk_photos(folder):
+        try:
+            stat = _stat(path)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            # One bad entry must not hide the whole folder.
+            warn_once(f"{printable(path)} is passed over: {error.strerror}")
+            continue
+        file = _File(path[start:].replace(os.sep, "/"), stat)
+        versions[f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"] = file
+    return versions
+
+
+def _can_read(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            while file.read(1_000_000):
+                pass
+    except OSError:
+        return False
+    return True
 
 
 def _stat(path: str) -> os.stat_result:

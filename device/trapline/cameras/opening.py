@@ -31,5 +31,5 @@ def open_camera(config: TrapConfig, is_done: Callable[[str], bool], at_once: boo
         return LiveCamera(source, settings, schedule)
     path = Path(source.target)
     if path.is_dir():
-        return FolderCamera(path, zone, is_done, 0 if at_once else SETTLE_S)
-    return VideoCamera(path, zone, is_done, settings.video_step, settings.video_frame_s)
+        return FolderCamera(path, zone, is_done, 0 if at_once else SETTLE_S, settings.date_order)
+    return VideoCamera(path, zone, is_done, settings)

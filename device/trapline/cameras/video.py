@@ -11,7 +11,8 @@ import cv2
 
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
-from trapline.cameras.capture_time import capture_time
+from trapline.cameras.capture_time import CaptureTimes
+from trapline.config import CameraConfig
 from trapline.errors import ConfigError, PhotoError
 from trapline.files import is_photo
 from trapline.text import printable
@@ -24,23 +25,23 @@ class VideoCamera(Camera):
         path: Path,
         zone: tzinfo,
         is_done: Callable[[str], bool],
-        step: int,
-        frame_s: float | None,
+        settings: CameraConfig,
     ) -> None:
-        """`frame_s` is the real time between a time-lapse's frames. None: as the video plays."""
         self._video = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
         rate = self._video.get(cv2.CAP_PROP_FPS)
         if is_photo(path) or not self._video.isOpened() or rate <= 0:
             raise ConfigError(f"the source {path} is not a folder, or a video that can be read")
-        self._name, self._is_done, self._step = printable(path.name), is_done, step
-        self._frame_s = frame_s or 1 / rate
+        self._name, self._is_done, self._step = printable(path.name), is_done, settings.video_step
+        self._frame_s = settings.video_frame_s or 1 / rate
         self._length = max(0, round(self._video.get(cv2.CAP_PROP_FRAME_COUNT)))
         stat = path.stat()
         # The same for a renamed copy.
         with path.open("rb") as file:
             self._version = hashlib.sha256(file.read(1_000_000)).hexdigest()
         # A file's own time is that of its end.
-        self._start = capture_time(path, stat.st_mtime - self._length * self._frame_s, zone)
+        began_s = {path.name: stat.st_mtime - self._length * self._frame_s}
+        times = CaptureTimes(zone, settings.date_order)
+        (self._start,) = times.date(path.resolve().parent, began_s, [path.name])
 
     def is_due(self) -> bool:
         return self._video.isOpened()
@@ -52,10 +53,15 @@ class VideoCamera(Camera):
             cut_short = not grabbed and number < 0.95 * self._length - 1
             if cut_short or (grabbed and number % self._step == 0):
                 version = f"{self._version}#{number}"
-                time = self._start + timedelta(seconds=number * self._frame_s)
+                time = self._start.time + timedelta(seconds=number * self._frame_s)
                 if not self._is_done(version):
                     yield Frame(
-                        f"{self._name}#{number}", time, version, partial(str, version), self._read
+                        f"{self._name}#{number}",
+                        time,
+                        version,
+                        partial(str, version),
+                        self._read,
+                        is_dated=self._start.doubt is None,
                     )
             if not grabbed:
                 self._video.release()

@@ -1,0 +1,160 @@
+"""Read the stamps in a folder's names together, since one name alone often has two readings."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from trapline import clock
+from trapline.cameras.file_times import FileTime
+from trapline.cameras.stamps import Stamp
+from trapline.config import DateOrder
+
+_DAY = timedelta(days=1)
+_UPLOAD = timedelta(minutes=10)
+_EVENING = time(23, 59, 59)
+# Digits without separators are dates only if nearly all of their kind are.
+_NEARLY_ALL = 0.9
+
+
+class NameTime(NamedTuple):
+    time: datetime
+    has_time_of_day: bool
+    # Why it cannot be trusted, if it cannot.
+    doubt: str | None
+
+
+class NameReader:
+    def __init__(self, zone: tzinfo, order: DateOrder | None) -> None:
+        self._zone, self._order = zone, order
+
+    def read(
+        self, stamps: Mapping[str, Stamp], files: Mapping[str, FileTime], wanted: set[str]
+    ) -> dict[str, NameTime]:
+        """Return the time of each wanted path that states one. The others serve as evidence."""
+        forms: dict[str, dict[str, Stamp]] = defaultdict(dict)
+        for path, stamp in stamps.items():
+            forms[stamp.form][path] = stamp
+        times = {}
+        for form, group in forms.items():
+            if wanted.isdisjoint(group) or not (group := _without_counters(form, group)):
+                continue
+            orders = self._possible_orders(group, files)
+            is_shared = _is_shared(group)
+            # A date that every name shares, while the photos came over days, names the series.
+            real = [files[path].time for path in group if files[path].is_real] if is_shared else []
+            has_time = any(stamp.time is not None for stamp in group.values())
+            if real and max(real) - min(real) > (_UPLOAD if has_time else _DAY):
+                continue
+            for path in wanted.intersection(group):
+                stamp, file = group[path], files[path]
+                if days := [stamp.dates[order] for order in orders if order in stamp.dates]:
+                    taken = moment(days[0], stamp.time, file.time, self._zone)
+                    doubt = None
+                    if len(set(days)) > 1:
+                        doubt = (
+                            f"the dates in the names can be read {' or '.join(orders)}; "
+                            "set camera.date_order, and count them into a new --state"
+                        )
+                    elif is_shared and _may_be_a_label(path, stamp, len(group)):
+                        if file.is_real and abs(taken - file.time) <= _UPLOAD:
+                            taken = file.time
+                        elif file.is_real and stamp.time is None:
+                            continue
+                        else:
+                            doubt = "the date in the names may be that of the series, or an ID"
+                    times[path] = NameTime(taken, stamp.time is not None, doubt)
+        return times
+
+    def _possible_orders(
+        self, group: Mapping[str, Stamp], files: Mapping[str, FileTime]
+    ) -> list[DateOrder]:
+        """Return the orders that the evidence leaves, that with the shortest span of days first."""
+        valid = Counter(order for stamp in group.values() for order in stamp.dates)
+        if self._order and self._order in valid:
+            return [self._order]
+        if len(valid) == 1:
+            return list(valid)
+        agreeing: Counter[DateOrder] = Counter()
+        possible: Counter[DateOrder] = Counter()
+        for path, stamp in group.items():
+            file = files[path]
+            for order, day in stamp.dates.items():
+                taken = moment(day, stamp.time, file.time, self._zone)
+                # By chance, a copy may be made on the day of the wrong reading.
+                near = _DAY if file.is_real else _UPLOAD * (stamp.time is not None)
+                agreeing[order] += abs(taken - file.time) < near
+                # No photo is taken after its file was written, if that time is worth anything.
+                is_early = taken <= file.time + _DAY or not clock.is_plausible(file.time)
+                possible[order] += is_early and clock.is_plausible(taken)
+
+        def span(order: DateOrder) -> timedelta:
+            days = [stamp.dates[order] for stamp in group.values() if order in stamp.dates]
+            return max(days) - min(days)
+
+        scores = {order: (valid[order], agreeing[order], possible[order]) for order in valid}
+        return sorted((one for one in scores if scores[one] == max(scores.values())), key=span)
+
+
+def moment(day: date, at: time | None, modified: datetime, zone: tzinfo) -> datetime:
+    """Return a local time in UTC. Where that leaves a choice, the file's own time makes it."""
+    if at is None:
+        first, last = (datetime.combine(day, end, zone) for end in (time(), _EVENING))
+        return min(max(first, modified), last).astimezone(timezone.utc)
+    local = datetime.combine(day, at, at.tzinfo or zone)
+    # Daylight saving repeats an hour.
+    readings = (local.replace(fold=fold).astimezone(timezone.utc) for fold in (0, 1))
+    return min(readings, key=lambda reading: abs(reading - modified))
+
+
+def _without_counters(form: str, group: dict[str, Stamp]) -> dict[str, Stamp]:
+    """Drop the times, or the whole stamps, that the other names show to be counters or IDs."""
+    runs = {stamp.run for stamp in group.values() if stamp.run is not None}
+    unreadable = sum(stamp.run is not None and stamp.time is None for stamp in group.values())
+    rolls_over = any(run % 100 == 59 and run + 41 in runs for run in runs) and 60 not in runs
+    counts_up = {1, 2} <= runs or 2 * sum(run + 1 in runs for run in runs) > len(runs)
+    if not rolls_over and (counts_up or unreadable):
+        group = {
+            path: stamp if stamp.run is None else stamp._replace(time=None, run=None)
+            for path, stamp in group.items()
+        }
+    dated = {path: stamp for path, stamp in group.items() if stamp.dates}
+    if form == "short" and all(stamp.time is None for stamp in group.values()):
+        # Three short numbers alone may be times of day, which as dates leap over the years.
+        years: dict[DateOrder, list[int]] = defaultdict(list)
+        for stamp in dated.values():
+            for order, day in stamp.dates.items():
+                years[order].append(day.year)
+        fits = (len(one) == len(group) and max(one) - min(one) <= 1 for one in years.values())
+        return dated if any(fits) else {}
+    if form.startswith("bare") and len(dated) < _NEARLY_ALL * len(group):
+        # A full date with a time is no accident, whatever lies beside it.
+        return {p: s for p, s in dated.items() if s.time is not None and "year" in form}
+    if form in ("bare short", "bare Unix"):
+        moments = sorted(
+            datetime.combine(next(iter(stamp.dates.values())), stamp.time, timezone.utc)
+            for stamp in dated.values()
+            if stamp.time is not None
+        )
+        steps = [(later - earlier).total_seconds() for earlier, later in pairwise(moments)]
+        if not moments or (steps and median(steps) <= 1):
+            return {}
+    return dated
+
+
+def _is_shared(group: Mapping[str, Stamp]) -> bool:
+    first = next(iter(group.values()))
+    return all((one.dates, one.time) == (first.dates, first.time) for one in group.values())
+
+
+def _may_be_a_label(path: str, stamp: Stamp, sharers: int) -> bool:
+    """Whether a stamp that all names share may say something else than when a photo was taken."""
+    if stamp.time is not None:
+        return sharers > 2 or stamp.form in ("bare short", "bare Unix")
+    is_in_source_name = "/" not in path[: stamp.start]
+    follows_letters = re.search(r"[^\W\d_]$", path[: stamp.start]) is not None
+    is_bare = stamp.form.startswith("bare") and "-WA" not in path and sharers > 1
+    return is_in_source_name or follows_letters or is_bare or "short" in stamp.form
