@@ -1,10 +1,15 @@
 """The grower's alerts are raised once, and cleared only by evidence."""
 
+from dataclasses import replace
 from datetime import date, timedelta, timezone
+
+import pytest
 
 from broker import wait_until
 from replay import START, replay
 from scenes import photo, scatter
+from trapline import clock
+from trapline.cameras.simulated import frame_of
 from trapline.ledger import alerts
 from trapline.ledger.daily import daily_catches
 from trapline.service.remedies import REMEDIES
@@ -59,6 +64,33 @@ def test_an_old_card_is_reported_until_it_is_changed(tmp_path, model):
         assert alerts_at(trap, 10, FLIES[:4]) == {"card_old": "raised"}
         trap.ledger.declare_card()
         assert trap.messages("alerts")[-1]["state"] == "cleared"
+
+
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_an_alert_has_the_time_and_the_trust_of_its_frame(tmp_path, model, is_dated):
+    with replay(tmp_path, model, alerts={"unfamiliar_per_day": 3}) as trap:
+        alerts_at(trap, 0, FLIES[:4])
+        shot = Shot(START + timedelta(hours=2), photo(FLIES[:7]), 0, [], [])
+        frame = replace(frame_of(shot), is_dated=is_dated)
+        trap.ledger.record(frame, "digest", shot.pixels)
+        trap.ledger.skip(frame, "truncated", for_good=True)
+        began = clock.rfc3339(clock.now())
+        alerts.Alerts(trap.db, trap.outbox).set(alerts.DISK_LOW, "full")
+        *of_frames, of_the_trap = trap.messages("alerts")
+    assert [(one["condition"], one["time"], one["clock_trusted"]) for one in of_frames] == [
+        (condition, "2026-06-01T02:00:00.000Z", is_dated)
+        for condition in ("unfamiliar_surge", "photo_skipped")
+    ]
+    assert of_the_trap["time"] >= began and of_the_trap["clock_trusted"]
+
+
+def test_a_cards_age_counts_from_when_the_clock_was_set_and_through_an_outage(tmp_path, model):
+    with replay(tmp_path, model) as trap:
+        assert alerts_at(trap, -600, FLIES[:4]) == {}
+        assert alerts_at(trap, 0, FLIES[:4], weather.dark) == alerts_at(trap, 1, FLIES[:5]) == {}
+        assert [day.clock_trusted for day in trap.cards()[0].days] == [False, True, True]
+        assert alerts_at(trap, 60, FLIES[:6]) == {"card_old": "raised"}
+        assert len(trap.cards()[0].days) == 62
 
 
 def test_a_correction_moves_an_alert_and_a_misspelt_limit_is_reported(start_site, tmp_path):

@@ -61,18 +61,18 @@ class Alerts:
         if self.is_raised(condition) == bool(detail):
             self._update(condition, detail)
             return
-        now = clock.now()
+        time = self._outbox.event_time()
         with self._db.atomic():
             if detail:
                 self._db.execute(
-                    "INSERT INTO alerts VALUES (?, ?, ?)", [condition, clock.rfc3339(now), detail]
+                    "INSERT INTO alerts VALUES (?, ?, ?)", [condition, clock.rfc3339(time), detail]
                 )
             else:
                 self._db.execute("DELETE FROM alerts WHERE condition = ?", [condition])
             alert = Alert(
                 condition=condition, state="raised" if detail else "cleared", detail=detail
             )
-            self._outbox.add(alert, now)
+            self._outbox.add(alert, time)
         log.warning("alert %s: %s", condition, detail or "cleared")
 
     def _update(self, condition: str, detail: str | None) -> None:

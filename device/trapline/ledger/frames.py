@@ -1,5 +1,6 @@
 """Which photos the trap has dealt with."""
 
+import json
 import logging
 from datetime import datetime
 
@@ -8,6 +9,7 @@ from sqlite_utils import Database
 from trapline import clock
 from trapline.cameras import Frame
 from trapline.errors import PhotoError
+from trapline.files import natural_key
 from trapline.ledger.store import fact, value
 
 log = logging.getLogger(__name__)
@@ -36,7 +38,7 @@ class FrameLog:
 
     def admit(self, frame: Frame) -> str | None:
         """Return its digest, or None if this store or the one that it replaces has counted it."""
-        if frame.version and clock.rfc3339(frame.time) < (fact(self._db, "replaces_until") or ""):
+        if frame.version and self._was_in_replaced_store(frame):
             outcome = "counted in the store that this one replaces"
         elif original := self._name_of_copy(frame, digest := frame.digest()):
             outcome = f"the same photo as {original}, which is stored"
@@ -46,21 +48,18 @@ class FrameLog:
         self.mark_done(frame, outcome)
         return None
 
+    def is_trusted(self, frame: Frame) -> bool:
+        """Whether its time can be believed, given its source's word and the frames before it."""
+        return frame.is_dated and clock.is_plausible(frame.time) and not self._overtaken_by(frame)
+
     def check_order(self, frame: Frame) -> None:
-        """A live capture is the latest, whatever the clock says."""
-        if frame.version is None or not clock.is_plausible(frame.time):
+        """Refuse a photo that has come late. One from a wrong clock is counted."""
+        if not frame.is_dated or not clock.is_plausible(frame.time):
             return
-        # A frame from a wrong clock does not count, or it could shut out all later ones.
-        last = value(
-            self._db,
-            "SELECT time FROM frames WHERE clock_trusted AND time <= ? AND quality != 'frozen' "
-            "ORDER BY time DESC LIMIT 1",
-            clock.rfc3339(clock.now()),
-        )
-        if last and clock.rfc3339(frame.time) < last:
+        if (last := self._overtaken_by(frame)) and not _has_fallen_back(frame, last):
             raise PhotoError(
                 f"taken at {clock.rfc3339(frame.time)}, which is older than the last frame "
-                f"({last}); count it with `trapline count`"
+                f"({clock.rfc3339(last)}); count it with `trapline count`"
             )
 
     def is_frozen(self, digest: str, picture: str) -> bool:
@@ -90,6 +89,57 @@ class FrameLog:
         assert added.lastrowid is not None
         return added.lastrowid
 
+    def distrust_before_leap(self, card_id: str, frame_id: int) -> None:
+        """A card that is seen again months away was first seen under a wrong clock."""
+        rows = self._db.execute(
+            "SELECT id, time FROM frames WHERE +card_id = ? AND +clock_trusted AND quality = 'ok' "
+            "AND id >= (SELECT min(id) FROM frames WHERE card_id = ?1) ORDER BY id DESC LIMIT 2",
+            [card_id],
+        ).fetchall()
+        if len(rows) == 2 and rows[0][0] == frame_id:
+            time, before = (clock.parse(text) for _, text in rows)
+            if abs(time - before) > clock.LEAP:
+                self._db.execute(
+                    "UPDATE frames SET clock_trusted = 0 WHERE card_id = ? AND id < ? "
+                    "AND abs(julianday(time) - julianday(?)) > ?",
+                    [card_id, frame_id, rows[0][1], clock.LEAP.days],
+                )
+
+    def distrust_live(self, since: datetime, until: datetime) -> None:
+        """Mark the frames that this machine's clock dated before it was put right."""
+        self._db.execute(
+            "UPDATE frames SET clock_trusted = 0 WHERE live AND time BETWEEN ? AND ?",
+            [clock.rfc3339(since), clock.rfc3339(until)],
+        )
+
+    def _overtaken_by(self, frame: Frame) -> datetime | None:
+        """Return the time of the last frame, if this one is older."""
+        # A live capture is the latest, whatever the clock says.
+        if frame.version is None:
+            return None
+        # A frame from a wrong clock does not count, or it could shut out all later ones.
+        last = value(
+            self._db,
+            "SELECT time FROM frames WHERE clock_trusted AND time <= ? AND quality != 'frozen' "
+            "ORDER BY time DESC LIMIT 1",
+            clock.rfc3339(clock.now()),
+        )
+        return clock.parse(last) if last and clock.rfc3339(frame.time) < last else None
+
+    def _was_in_replaced_store(self, frame: Frame) -> bool:
+        until = fact(self._db, "replaces_until")
+        if until and frame.is_dated and clock.is_plausible(frame.time):
+            if clock.rfc3339(frame.time) >= until:
+                return False
+            if not _has_fallen_back(frame, clock.parse(until)):
+                return True
+        # Without a time to go by, it must have been there then, and not come later by its name.
+        if bookmark := fact(self._db, "replaces_file"):
+            name, written = json.loads(bookmark)
+            was_there = frame.arrived is None or clock.rfc3339(frame.arrived) <= written
+            return was_there and (not name or natural_key(frame.name) <= natural_key(name))
+        return False
+
     def _name_of_copy(self, frame: Frame, digest: str) -> str | None:
         """A blind or frozen camera takes identical photos, and each of those is news."""
         return value(
@@ -99,3 +149,8 @@ class FrameLog:
             f"(time > ?2 OR name = ?3 OR digest != ({_LAST_SIGHT.format('digest')})))",
             *(digest, clock.rfc3339(frame.time), frame.name),
         )
+
+
+def _has_fallen_back(frame: Frame, last: datetime) -> bool:
+    """Whether a frame that is older than the last one is so only by its camera's clock."""
+    return frame.is_next or last - frame.time > clock.LEAP

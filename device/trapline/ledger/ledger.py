@@ -69,14 +69,21 @@ class Ledger:
         sight = self._see(look, digest)
         try:
             with self._db.atomic():
-                return self._commit(frame, digest, pixels, look, sight, card_id)
+                with self._outbox.following_from(frame.time, self._frames.is_trusted(frame)):
+                    counts = self._commit(frame, digest, pixels, look, sight, card_id)
+                # These are about the trap, so they go by its own clock.
+                if counts.quality == "ok":
+                    self._alerts.set(alerts.STORE_REPLACED, None)
+                self._alerts.set(alerts.TRAP_FAILED, None)
+                return counts
         except BaseException:
             self._card = None
             raise
 
     def skip(self, frame: Frame, cause: str, for_good: bool) -> None:
         """Tell subscribers of a photo that gave no frame."""
-        with self._db.atomic():
+        is_trusted = self._frames.is_trusted(frame)
+        with self._db.atomic(), self._outbox.following_from(frame.time, is_trusted):
             self._alerts.set(alerts.PHOTO_SKIPPED, f"{frame.name}: {cause}")
             if for_good:
                 self._frames.mark_done(frame, cause)
@@ -143,6 +150,7 @@ class Ledger:
             coverage=look.coverage if usable else None,
         )
         if isinstance(sight, Sight) and card_id:
+            self._frames.distrust_before_leap(card_id, frame_id)
             self._count(sight, look, pixels, card_id, frame_id, frame.time)
         self._db.execute(
             "INSERT OR REPLACE INTO last_scan VALUES (1, ?, ?)",
@@ -155,9 +163,7 @@ class Ledger:
             self._alerts.gauge(
                 alerts.CARD_FULL, look.coverage, self._config.card.warn_coverage, detail
             )
-            self._alerts.set(alerts.STORE_REPLACED, None)
         self._alerts.set(alerts.PHOTO_SKIPPED, None)
-        self._alerts.set(alerts.TRAP_FAILED, None)
         self._lookout.look()
         self._frames.mark_done(frame, counts.quality)
         return counts

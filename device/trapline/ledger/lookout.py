@@ -1,6 +1,7 @@
 """The alerts that follow from the ledger: limits, strangers, an old card, a blind camera."""
 
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from sqlite_utils import Database
 
@@ -81,14 +82,17 @@ class Lookout:
             self._alerts.set(alerts.CAMERA_BLIND, detail)
 
     def _mind_card(self) -> None:
-        opened = value(self._db, "SELECT opened FROM cards WHERE closed IS NULL")
-        trusted = "SELECT time FROM frames WHERE clock_trusted {} LIMIT 1"
-        if opened and not clock.is_plausible(clock.parse(opened)):
-            its_first = "AND card_id = (SELECT id FROM cards WHERE closed IS NULL) ORDER BY id"
-            opened = value(self._db, trusted.format(its_first))
-        last = value(self._db, trusted.format("ORDER BY id DESC"))
-        days = (clock.parse(last) - clock.parse(opened)) / _DAY if opened and last else 0
-        is_old = days >= self._config.card.warn_days
+        query = (
+            "SELECT {} FROM frames WHERE +clock_trusted "
+            "AND card_id = (SELECT id FROM cards WHERE closed IS NULL)"
+        )
+        days = value(self._db, query.format("julianday(max(time)) - julianday(min(time))")) or 0
+        if days > clock.LEAP.days:
+            # Its age counts from when the clock was last set.
+            times = sorted(clock.parse(time) for (time,) in self._db.execute(query.format("time")))
+            leaps = [later for earlier, later in pairwise(times) if later - earlier > clock.LEAP]
+            days = (times[-1] - max(leaps, default=times[0])) / _DAY
+        is_old = round(days, 6) >= self._config.card.warn_days
         self._alerts.set(alerts.CARD_OLD, f"the card has hung {days:.0f} days" if is_old else None)
 
     def _caught(self, label: str | None, start: datetime, end: datetime, where: str = "1") -> int:

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from sqlite_utils import Database
@@ -22,7 +23,7 @@ class Day:
     usable_frames: int
     unusable_frames: int
     observed_hours: float
-    # False if the date comes from a clock that was wrong.
+    # False if the date comes from a clock that was wrong, or stands in for an unknown one.
     clock_trusted: bool
     counts: dict[str, int] | None
     abstentions: int | None
@@ -114,10 +115,11 @@ def _days(db: Database, card_id: str | None, zone: ZoneInfo) -> list[Day]:
     ):
         tally_of_frame[frame_id].caught[label] += number
 
-    # A day on which the trap was off must show as a gap.
-    if dates := [day for day, tally in tallies.items() if tally.clock_trusted]:
-        for passed in range((max(dates) - (first := min(dates))).days):
-            tallies.setdefault(first + timedelta(days=passed), _DayTally())
+    # A day on which the trap was off must show as a gap, but a leap of the clock is no such days.
+    for first, last in pairwise(sorted({one.time.astimezone(zone).date() for one in glances})):
+        if last - first <= clock.LEAP:
+            for passed in range((last - first).days):
+                tallies.setdefault(first + timedelta(days=passed), _DayTally())
     hours = observed_hours(glances, zone)
     return [
         Day(

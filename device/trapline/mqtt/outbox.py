@@ -1,11 +1,14 @@
 """Messages wait in the store until a broker has acknowledged them, and stay for `resend`."""
 
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlite_utils import Database
 
+from trapline import clock
 from trapline.ledger.store import fact, set_fact, value
 from trapline.mqtt.messages import Message, payload_of, topic_of
 
@@ -29,6 +32,21 @@ class Outbox:
         # False while the system's clock is in doubt.
         self.clock_trusted = True
         self.alerts_added = 0
+        self._frame_time: datetime | None = None
+
+    @contextmanager
+    def following_from(self, time: datetime, is_trusted: bool) -> Iterator[None]:
+        """Give a frame's time and its trust to the messages that are added inside the block."""
+        was_trusted = self.clock_trusted
+        self._frame_time, self.clock_trusted = time, was_trusted and is_trusted
+        try:
+            yield
+        finally:
+            self._frame_time, self.clock_trusted = None, was_trusted
+
+    def event_time(self) -> datetime:
+        """Return the time of the frame in hand, or else the present."""
+        return self._frame_time or clock.now()
 
     def add(self, message: Message, time: datetime) -> None:
         """Call inside the transaction that stores what the message reports."""

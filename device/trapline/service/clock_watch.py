@@ -13,6 +13,8 @@ _JUMP_S = 120
 # A clock that runs steadily for this long after a jump was set on purpose.
 _SETTLE_S = 3600
 _TIME_ERROR = 5
+# A clock that is put right by this much had its photos on the wrong day.
+_WRONG_DAY_S = 86_400
 
 
 def is_synchronised() -> bool:
@@ -29,6 +31,13 @@ class ClockWatch:
         self._not_before = not_before or _WRITTEN
         self._offset_s: float | None = None
         self._jumped_s: float | None = None
+        self._steady_since: datetime | None = None
+        self._wrong_span: tuple[datetime, datetime] | None = None
+
+    def take_wrong_span(self) -> tuple[datetime, datetime] | None:
+        """Return, once, the readings between which a clock that has now been set was wrong."""
+        span, self._wrong_span = self._wrong_span, None
+        return span
 
     def fault(self) -> str | None:
         now = clock.now()
@@ -39,8 +48,12 @@ class ClockWatch:
         offset_s = now.timestamp() - running_s
         if now < _WRITTEN:
             return f"the clock reads {now:%Y-%m-%d}, so it was never set"
-        if abs(offset_s - (self._offset_s or offset_s)) > _JUMP_S:
-            self._jumped_s, self._not_before = running_s, now
+        self._steady_since = self._steady_since or now
+        if abs(jump_s := offset_s - (self._offset_s or offset_s)) > _JUMP_S:
+            # A clock that jumps back by itself has failed, and was right before.
+            if jump_s > _WRONG_DAY_S or (jump_s < -_WRONG_DAY_S and is_synchronised()):
+                self._wrong_span = self._steady_since, now - timedelta(seconds=jump_s)
+            self._jumped_s, self._not_before, self._steady_since = running_s, now, now
         self._offset_s = offset_s
         if is_synchronised():
             self._jumped_s = None

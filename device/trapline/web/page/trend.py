@@ -48,13 +48,18 @@ def routes(site: Site) -> Blueprint:
     @tab.get("/days.csv")
     def table() -> ResponseReturnValue:
         with site.store() as db:
-            trend, notes = _trend(site, db, *_range(site, db))
+            first, last = _range(site, db)
+            trend, notes = _trend(site, db, first, last)
+            query = "SELECT DISTINCT time FROM frames WHERE NOT clock_trusted AND time >= ?"
+            times = db.execute(query, [start_of(first, site.zone)])
+            doubtful = {site.day_of(time).isoformat() for (time,) in times}
         series = [column for panel in trend.panels for column in panel.series.items()]
         text = io.StringIO()
         write_csv(text, [["date", *(label for label, _ in series), "notes"]])
         for row, day in enumerate(trend.days):
             said = "; ".join(words for when, words, _ in notes if when == day.date)
-            write_csv(text, [[day.date, *(values[row] for _, values in series), said]])
+            shown = f"{day.date}?" if day.date in doubtful else day.date
+            write_csv(text, [[shown, *(values[row] for _, values in series), said]])
         headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": "attachment"}
         return text.getvalue().encode("utf-8-sig"), headers
 
@@ -84,7 +89,12 @@ def _range(site: Site, db: Database) -> tuple[date, date]:
         last = site.day_of(latest)
     # Days before the trap's first are no gap.
     start, first = start_of(last - span, site.zone), last - span
-    if not value(db, before, start) and (began := value(db, "SELECT min(time) FROM frames")):
+    began = value(db, "SELECT min(time) FROM frames WHERE time >= ?", start)
+    # Nor are those since a photo that only a wrong clock puts before them.
+    earlier = "SELECT 1 FROM frames WHERE clock_trusted AND time BETWEEN ? AND ?"
+    if began and not value(db, earlier, clock.rfc3339(clock.parse(began) - clock.LEAP), start):
+        trusted = "SELECT min(time) FROM frames WHERE clock_trusted AND time >= ?"
+        began = value(db, trusted, start) or began
         noted = value(db, "SELECT min(date) FROM notes") or last.isoformat()
         week = last - timedelta(days=_FEWEST_DAYS - 1)
         first = max(first, min(site.day_of(began), date.fromisoformat(noted), week))
