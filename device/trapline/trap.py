@@ -121,6 +121,8 @@ class Trap:
         self._systemd.feed_watchdog()
         self._storage.check_store()
         fault = self._clock.fault()
+        if wrong_span := self._clock.take_wrong_span():
+            self.frames.distrust_live(*wrong_span)
         self.outbox.clock_trusted = fault is None
         if self._live:
             self._live.schedule.clock_trusted = fault is None
@@ -193,7 +195,7 @@ class Trap:
             counts = self.ledger.record(frame, digest, pixels)
         except PhotoError as error:
             log.error("%s: skipped: %s", frame.name, error)
-            # A fault of the disk or the network may pass, so the next run tries again.
+            # A fault of the disk or the network may pass, so the folder offers it again.
             passing = getattr(error.__cause__, "errno", None) is not None
             self.ledger.skip(frame, str(error), for_good=not passing)
             self._skipped += 1
@@ -201,8 +203,8 @@ class Trap:
         self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
         self.window.show(frame, pixels, counts, self.ledger.places)
-        if counts.quality == "ok" and clock.is_plausible(frame.time):
-            write_bookmark(self._config.state, frame.time)
+        if counts.quality == "ok":
+            write_bookmark(self._config.state, frame, self.frames.is_trusted(frame))
         if self._live and counts.quality == "blurred":
             self._live.refocus()
         if self._live and counts.quality not in ("dark", "frozen"):
