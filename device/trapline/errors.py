@@ -9,6 +9,10 @@ class PhotoError(TraplineError):
     """One photo cannot be counted; others still can."""
 
 
+class PhotoMemoryError(PhotoError):
+    """One photo cannot be counted in the memory that is free now."""
+
+
 class CameraError(TraplineError):
     """No frames can be had for now."""
 

@@ -1,5 +1,6 @@
 """Decode a photo whole and upright, or not at all."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -13,13 +14,14 @@ import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from trapline.arrays import Pixels
-from trapline.errors import PhotoError
+from trapline.errors import PhotoError, PhotoMemoryError
+from trapline.vision import jpeg
 from trapline.vision.turn import EXIF_TURNS, Turn
 
 MAX_MEGAPIXELS = 200
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
-# libjpeg's warnings that pixels were made up, or that more than padding was left over.
-_LOST_PIXELS = re.compile(r"premature end|bad huffman|instead of RST|\d{3} extraneous", re.I)
+# OpenCV, ONNX Runtime and the decoders say it only in the text of their own errors.
+_NO_MEMORY = re.compile(r"bad_alloc|failed to allocate|(insufficient|out of) memory", re.I)
 _DISK_BLOCK = 4096
 
 pillow_heif.register_heif_opener(thumbnails=False)
@@ -29,14 +31,25 @@ if Image.MAX_IMAGE_PIXELS is not None:
 
 
 @contextmanager
+def enough_memory() -> Iterator[None]:
+    """Turn any library's failure to allocate memory into a PhotoMemoryError."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+            raise PhotoMemoryError("too large for the memory that is free") from None
+        raise
+
+
+@contextmanager
 def open_photo(path: Path) -> Iterator[Image.Image]:
     """Open a photo's header. Whatever fails inside the block becomes a PhotoError."""
     try:
         if path.stat().st_size == 0:
             raise PhotoError("the file is empty")
-        with warnings.catch_warnings():
+        with enough_memory(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="PIL")
-            with Image.open(path, formats=_FORMATS) as image:
+            with Image.open(_for_pillow(path), formats=_FORMATS) as image:
                 _check_size(*image.size)
                 yield image
     except Image.DecompressionBombError:
@@ -53,7 +66,7 @@ def open_photo(path: Path) -> Iterator[Image.Image]:
 def read_photo(path: Path) -> Pixels:
     """Decode a photo as a viewer shows it."""
     with open_photo(path) as image:
-        pixels = _decode_jpeg(path) if image.format in ("JPEG", "MPO") else None
+        pixels = jpeg.decode_jpeg(path.read_bytes()) if image.format in ("JPEG", "MPO") else None
         if pixels is None:
             pixels = _decode(image)
             # A copy into space set aside for it was cut short, which most decoders cannot tell.
@@ -102,14 +115,12 @@ def _ends_in_zeros(path: Path) -> bool:
         return not any(file.read())
 
 
-def _decode_jpeg(path: Path) -> Pixels | None:
-    """Decode strictly, as Pillow and OpenCV fill lost data with grey. None: a harmless quirk."""
-    try:
-        return simplejpeg.decode_jpeg(path.read_bytes(), colorspace="BGR", strict=True)
-    except ValueError as error:
-        if _LOST_PIXELS.search(str(error)):
-            raise
-        return None
+def _for_pillow(path: Path) -> Path | io.BytesIO:
+    """Pillow passes over stray bytes in a JPEG, but not right after its start marker."""
+    with path.open("rb") as file:
+        if file.read(2) == jpeg.START and file.read(1) != b"\xff":
+            return io.BytesIO(jpeg.without_quirks(path.read_bytes()))
+    return path
 
 
 def _decode(image: Image.Image) -> Pixels:
