@@ -11,7 +11,7 @@ from trapline.runners import Backend
 from trapline.text import printable
 from trapline.vision.boxes import reading_order
 from trapline.vision.classify import decide
-from trapline.vision.photo import as_pixels, read_photo
+from trapline.vision.photo import as_pixels, enough_memory, read_photo
 from trapline.vision.quality import is_thumbnail, judge
 from trapline.vision.results import Insect, PhotoCount
 
@@ -25,6 +25,7 @@ class Counter:
         self._model = Model(None if model is None else Path(model), backend)
         self.manifest = self._model.manifest
 
+    @enough_memory()
     def count(self, path_or_array: str | os.PathLike[str] | Pixels) -> PhotoCount:
         """Count a file, or an array in OpenCV's BGR order. Raises PhotoError if unreadable."""
         if isinstance(path_or_array, np.ndarray):

@@ -1,9 +1,10 @@
 """The trap's loop: take a frame, count it, store it, publish it."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 
 from sqlite_utils import Database
@@ -11,9 +12,10 @@ from sqlite_utils import Database
 from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
+from trapline.cameras.folder import FolderCamera
 from trapline.cameras.live import LiveCamera
 from trapline.config import TrapConfig
-from trapline.errors import CameraError, PhotoError, TraplineError
+from trapline.errors import CameraError, PhotoError, PhotoMemoryError, TraplineError
 from trapline.ledger import alerts
 from trapline.ledger.frames import FrameLog
 from trapline.ledger.ledger import Ledger
@@ -23,6 +25,7 @@ from trapline.mqtt.commands import Actions, Command
 from trapline.mqtt.messages import Counts, Health
 from trapline.mqtt.outbox import Outbox
 from trapline.service.clock_watch import ClockWatch
+from trapline.service.fatal_photos import FatalPhotos
 from trapline.service.health import machine_health
 from trapline.service.loader import Loader
 from trapline.service.recovery import write_bookmark
@@ -30,13 +33,12 @@ from trapline.service.storage import Storage
 from trapline.service.systemd import Notifier
 from trapline.service.uplink import Uplink
 from trapline.service.window import Window
+from trapline.vision.photo import enough_memory
 
 log = logging.getLogger(__name__)
 
 _IDLE_S = 0.1
 _TIDY_S = 30.0
-# The watchdog is fed while a model loads, but not for ever.
-_MAX_LOAD_S = 3600.0
 OnFrame = Callable[[Pixels, Counts], None]
 
 
@@ -50,6 +52,7 @@ class Trap:
         self._storage = Storage(config.state, db, outbox, config.storage)
         self._clock, self._systemd = ClockWatch(self.frames.last_live_time()), Notifier()
         self._loader, self.window = Loader(config), Window(config)
+        self._fatal_photos = FatalPhotos(config, self._systemd.feed_watchdog)
         self._model: Model | None = None
         self._live: LiveCamera | None = None
         self._last_frame: tuple[datetime, float] | None = None
@@ -73,16 +76,13 @@ class Trap:
             if self._live:
                 self._live.viewfinder.close()
         # Only now, since encoding a photo takes longer than counting a quiet one.
-        with suppress(OSError):
+        with suppress(OSError, PhotoMemoryError), enough_memory():
             if packed := self.window.unsaved_photo():
                 self._storage.keep_last_photo(packed)
 
     def _loop(self, camera: Camera, until_done: bool, on_frame: OnFrame | None) -> None:
         self._systemd.send("READY=1")
-        give_up_s = time.monotonic() + _MAX_LOAD_S
         while self._model is None and not self._stopping:
-            if time.monotonic() > give_up_s:
-                raise TraplineError("the model has not loaded in an hour")
             self._tend(wait_s=0.01)
         while not self._stopping:
             if camera.is_due():
@@ -179,31 +179,55 @@ class Trap:
             self._tend()
             if self._stopping and not self._live:
                 return
-            self._take(frame, on_frame)
+            self._take(camera, frame, on_frame)
         if self._live:
             log.info("the next capture is at %s", clock.rfc3339(self._live.schedule.next_capture()))
 
-    def _take(self, frame: Frame, on_frame: OnFrame | None) -> None:
-        started_s = time.monotonic()
+    def _count(self, frame: Frame) -> tuple[Pixels, Counts] | None:
+        """Record a frame, or return None if it was counted before."""
         try:
-            if (digest := self.frames.admit(frame)) is None:
-                return
-            pixels = frame.read()
-            self.frames.check_order(frame)
-            counts = self.ledger.record(frame, digest, pixels)
+            with enough_memory():
+                if (digest := self.frames.admit(frame)) is None:
+                    return None
+                self.frames.check_order(frame)
+                pixels = frame.read()
+                return pixels, self.ledger.record(frame, digest, pixels)
+        except (TraplineError, sqlite3.Error, OSError):
+            raise
+        except Exception as error:
+            # A restart gives a live camera a new frame, but would meet a file again.
+            if self._live:
+                raise
+            log.exception("%s met a bug", frame.name)
+            raise PhotoError(f"a bug ({type(error).__name__}); see the trap's log") from error
+
+    def _take(self, camera: Camera, frame: Frame, on_frame: OnFrame | None) -> None:
+        started_s, is_file = time.monotonic(), isinstance(camera, FolderCamera)
+        try:
+            with self._fatal_photos.guard(frame) if is_file else nullcontext():
+                counted = self._count(frame)
         except PhotoError as error:
+            # With nothing waiting behind it, a restart loses nothing and gives memory back.
+            if self._live and isinstance(error, PhotoMemoryError):
+                raise
             log.error("%s: skipped: %s", frame.name, error)
-            # A fault of the disk or the network may pass, so the next run tries again.
-            passing = getattr(error.__cause__, "errno", None) is not None
+            # A fault of the disk, the network or the memory may pass, so the next run tries again.
+            passing = getattr(error.__cause__, "errno", None) or isinstance(error, PhotoMemoryError)
             self.ledger.skip(frame, str(error), for_good=not passing)
             self._skipped += 1
             return
+        if counted is None:
+            return
+        pixels, counts = counted
         self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
         self.window.show(frame, pixels, counts, self.ledger.places)
         if counts.quality == "ok" and clock.is_plausible(frame.time):
             write_bookmark(self._config.state, frame.time)
-        if self._live and counts.quality == "blurred":
+        if self._live and counts.quality != "ok":
+            self._live.remeter()
+        # A card that is far out of focus shows nothing, and so passes for a blocked lens.
+        if self._live and counts.quality in ("blurred", "blocked"):
             self._live.refocus()
         if self._live and counts.quality not in ("dark", "frozen"):
             self._storage.keep_photo(frame.name, pixels)

@@ -31,10 +31,15 @@ class LiveCamera(Camera):
     def refocus(self) -> None:
         self._locks.pop("focus", None)
 
+    def remeter(self) -> None:
+        self._locks.pop("exposure", None)
+
     def poll(self) -> list[Frame]:
         try:
             pixels = self._capture()
         except CameraError:
+            # What comes back may be another camera, or one that has been moved.
+            self._locks = {}
             self.schedule.advance(captured=False)
             raise
         self.schedule.advance(captured=True)
@@ -43,6 +48,9 @@ class LiveCamera(Camera):
 
     def _capture(self) -> Pixels:
         self.viewfinder.close()
-        worker = Worker(self._source, self._config, self._locks, endless=False)
+        try:
+            worker = Worker(self._source, self._config, self._locks, endless=False)
+        except OSError as error:
+            raise CameraError(f"no process can be started for {self._source}: {error}") from error
         pixels, self._locks = worker.photo()
         return pixels

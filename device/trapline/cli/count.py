@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,10 +19,13 @@ from trapline.errors import PhotoError
 from trapline.files import ANNOTATED, find_photos, make_folder
 from trapline.text import Cell, print_csv_row, print_table, printable
 from trapline.vision.annotate import annotate
-from trapline.vision.photo import encode_jpeg, read_photo
+from trapline.vision.photo import encode_jpeg, enough_memory, open_photo, read_photo
 from trapline.vision.results import PhotoCount
 
 log = logging.getLogger(__name__)
+
+# A larger photo, read ahead, could take the memory that the one before it needs.
+_READ_AHEAD_PIXELS = 52_000_000
 
 
 def count(args: Namespace) -> int:
@@ -75,31 +79,46 @@ def _count_each(
     taken: set[str] = set()
     # None shows the bar on a terminal only.
     bar = tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None)
-    for path, decoded in zip(bar, _read_ahead(photos), strict=True):
+    for path, early in zip(bar, _read_ahead(photos), strict=True):
         try:
-            pixels = decoded.result()
-            result = replace(counter.count(pixels), image=printable(path))
+            result = _count_one(counter, path, early.result(), pictures, taken)
         except PhotoError as error:
             log.error("%s: skipped: %s", printable(path), error)
             continue
+        finally:
+            del early
         if result.quality != "ok":
             log.error("%s: %s", result.image, result.summary())
-        if pictures:
-            (pictures / _picture_name(path, taken)).write_bytes(
-                encode_jpeg(annotate(pixels, result))
-            )
-        del pixels, decoded
         yield result
 
 
-def _read_ahead(photos: list[Path]) -> Iterator[Future[Pixels]]:
+@enough_memory()
+def _count_one(
+    counter: Counter, path: Path, pixels: Pixels | None, pictures: Path | None, taken: set[str]
+) -> PhotoCount:
+    pixels = read_photo(path) if pixels is None else pixels
+    result = replace(counter.count(pixels), image=printable(path))
+    if pictures:
+        (pictures / _picture_name(path, taken)).write_bytes(encode_jpeg(annotate(pixels, result)))
+    return result
+
+
+def _read_ahead(photos: list[Path]) -> Iterator[Future[Pixels | None]]:
     """Decoding takes one core only, so the next photo is decoded while this one is counted."""
     with ThreadPoolExecutor(1) as reader:
-        waiting = [reader.submit(read_photo, path) for path in photos[:1]]
+        waiting = [reader.submit(_read_early, path) for path in photos[:1]]
         for following in photos[1:]:
-            waiting.append(reader.submit(read_photo, following))
+            waiting.append(reader.submit(_read_early, following))
             yield waiting.pop(0)
         yield from waiting
+
+
+def _read_early(path: Path) -> Pixels | None:
+    """Return None for a photo that is large or fails, which is then read in its turn."""
+    with suppress(PhotoError), open_photo(path) as image:
+        if image.width * image.height <= _READ_AHEAD_PIXELS:
+            return read_photo(path)
+    return None
 
 
 def _picture_name(photo: Path, taken: set[str]) -> str:

@@ -1,12 +1,17 @@
 """Load the trap's model beside its loop: building a TensorRT engine takes minutes."""
 
 import threading
+import time
 from concurrent.futures import Future
 from pathlib import Path
 
 from trapline.config import TrapConfig
+from trapline.errors import BundleError
 from trapline.model import Model
 from trapline.service.models import chosen_bundle
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 10.0, 3600.0
+_MAX_LOAD_S = 3600.0
 
 
 def load_model(config: TrapConfig, bundle: Path) -> Model:
@@ -14,21 +19,44 @@ def load_model(config: TrapConfig, bundle: Path) -> Model:
 
 
 class Loader:
+    """Loads the chosen bundle, and again after a pause while it fails or falls back to the CPU."""
+
     def __init__(self, config: TrapConfig) -> None:
         self._config = config
         self._bundle: Path | None = None
+        # None until the chosen bundle has loaded.
+        self._model: Model | None = None
         self._loading: Future[Model] | None = None
+        self._pause_s, self._retry_s, self._give_up_s = _FIRST_PAUSE_S, 0.0, 0.0
 
     def poll(self) -> Model | None:
-        """Return a newly chosen model once it is ready, or raise once why it is not."""
-        if self._loading is None and (bundle := chosen_bundle(self._config)) != self._bundle:
-            self._bundle, self._loading = bundle, Future()
-            # A daemon, so that the trap can stop in the middle of a build.
-            threading.Thread(target=self._load, args=(bundle, self._loading), daemon=True).start()
-        if self._loading and self._loading.done():
-            loaded, self._loading = self._loading, None
-            return loaded.result()
-        return None
+        """Return a newly loaded model once it is ready, or raise why it is not."""
+        if self._loading is None:
+            self._start_if_due()
+        loading = self._loading
+        if loading is None or not (loading.done() or time.monotonic() > self._give_up_s):
+            return None
+        self._loading, self._retry_s = None, time.monotonic() + self._pause_s
+        self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
+        if not loading.done():
+            raise BundleError("the model has not loaded in an hour")
+        if self._model and (loading.exception() or loading.result().fallback):
+            # Another try at the GPU has gained nothing.
+            return None
+        self._model = loading.result()
+        return self._model
+
+    def _start_if_due(self) -> None:
+        # If the choice cannot be read, whatever it says afterwards is news.
+        before, self._bundle = self._bundle, None
+        self._bundle = chosen_bundle(self._config)
+        if self._bundle != before:
+            self._model, self._pause_s = None, _FIRST_PAUSE_S
+        elif (self._model and not self._model.fallback) or time.monotonic() < self._retry_s:
+            return
+        self._loading, self._give_up_s = Future(), time.monotonic() + _MAX_LOAD_S
+        # A daemon, so that the trap can stop in the middle of a build.
+        threading.Thread(target=self._load, args=(self._bundle, self._loading), daemon=True).start()
 
     def _load(self, bundle: Path, outcome: "Future[Model]") -> None:
         try:

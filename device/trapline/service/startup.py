@@ -15,7 +15,7 @@ from trapline.mqtt.link import Login, login_of
 from trapline.mqtt.outbox import Outbox
 from trapline.service.health import machine_health
 from trapline.service.recovery import damage_of, is_corruption, notice_replacement, set_aside
-from trapline.service.storage import release_reserve
+from trapline.service.storage import make_room_to_start
 from trapline.service.systemd import Notifier
 from trapline.service.uplink import Uplink, say_last_words
 from trapline.trap import Trap
@@ -62,7 +62,7 @@ def _open_store(
                 notice_replacement(db, outbox, config.state, loss)
             stack.enter_context(opening.pop_all())
     except (StoreError, OSError) as error:
-        release_reserve(config.state)
+        make_room_to_start(config.state, config.storage)
         if login:
             health = machine_health(config)
             health.state, health.cause = "failed", str(error)
@@ -81,7 +81,7 @@ def _farewell(
     except Exception as error:
         known = isinstance(error, TraplineError | sqlite3.Error | OSError)
         cause = str(error) if known else f"a bug ({type(error).__name__}); see the trap's log"
-        release_reserve(config.state)
+        make_room_to_start(config.state, config.storage)
         with suppress(sqlite3.Error):
             if not is_corruption(error):
                 Alerts(db, trap.outbox).set(TRAP_FAILED, cause)

@@ -41,9 +41,14 @@ def _numbered_photos(state: Path) -> list[Path]:
     return sorted((state / _PHOTOS).glob("[0-9]" * 8 + "_*Z.jpg"))
 
 
-def release_reserve(state: Path) -> None:
+def make_room_to_start(state: Path, config: StorageConfig) -> None:
+    """Give up the reserve and, on a low disk, photos: a trap that cannot start never tidies."""
     with suppress(OSError):
-        (state / _RESERVE).unlink()
+        (state / _RESERVE).unlink(missing_ok=True)
+        for path in _numbered_photos(state):
+            if free_mb(state) >= max(config.min_free_mb, _OVERHEAD_BYTES / MB):
+                break
+            path.unlink()
 
 
 class Storage:
