@@ -1,11 +1,12 @@
 """Run a collector and its page."""
 
 import logging
+import socket
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 import tzlocal
 
@@ -13,7 +14,7 @@ from trapline.errors import ConfigError
 from trapline.mqtt.link import login_of
 from trapline.web.access import Access, announce
 from trapline.web.address import Address
-from trapline.web.server import listen, serving
+from trapline.web.server import listen, listen_later, serving
 from trapline_fleet.intake.collector import Collector
 from trapline_fleet.intake.reading import zone_named
 from trapline_fleet.settings import FleetConfig
@@ -63,8 +64,30 @@ def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator
         address = _USUAL_ADDRESS._replace(port=0)
         with suppress(ConfigError):
             listener = listen(_USUAL_ADDRESS)
-    listener = listener or listen(address)
-    access = Access(address._replace(port=listener.getsockname()[1]), token_file, config.web.hosts)
-    with serving(fleet_app(database, config.service, access), listener):
+    ending = Event()
+
+    def start(listener: socket.socket) -> None:
+        port = listener.getsockname()[1]
+        access = Access(address._replace(port=port), token_file, config.web.hosts)
+        stack.enter_context(serving(fleet_app(database, config.service, access), listener))
         announce(access, sys.stderr)
-        yield
+
+    def start_later() -> None:
+        if listener := listen_later(address, ending):
+            start(listener)
+
+    with ExitStack() as stack:
+        waiting = None
+        try:
+            listener = listener or listen(address)
+        except ConfigError as error:
+            log.error("%s; the collector stores, and tries again", error)
+            (waiting := Thread(target=start_later)).start()
+        else:
+            start(listener)
+        try:
+            yield
+        finally:
+            ending.set()
+            if waiting:
+                waiting.join()

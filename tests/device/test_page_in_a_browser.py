@@ -150,6 +150,19 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
     assert (label in header, days[-1][-1]) == (True, f"'{MARKUP}".replace(";=", ";'="))
 
 
+def test_a_tab_goes_on_asking_after_an_outage_and_a_strange_answer(browser, start_site):
+    site = start_site()
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.route("**/install/live", lambda route: route.abort())
+        page.goto(f"{site.url}/install")
+        expect(page.locator("#offline")).to_be_visible()
+        with page.expect_event("pageerror"):
+            page.route("**/install/live", lambda route: route.fulfill(json={"proxy": "busy"}))
+        page.unroute("**/install/live")
+        expect(page.locator("#verdict")).to_contain_text("Failed: camera")
+
+
 def test_a_blind_camera_shows_no_zero_but_its_cause_and_remedy(browser, start_site):
     site = start_site()
     site.show(photo(INSECTS), days_ago=1)

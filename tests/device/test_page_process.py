@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -13,6 +14,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import cv2
+from flask import Flask
 
 from broker import free_port, wait_until
 from scenes import photo, scatter
@@ -25,7 +27,7 @@ from trapline.service.window import Window
 from trapline.simulator import weather
 from trapline.web.address import Address
 from trapline.web.page import host
-from trapline.web.server import listen
+from trapline.web.server import listen, serving
 
 
 def get(port, path):
@@ -84,6 +86,46 @@ def test_a_busy_port_stops_no_count(trapline, photos, tmp_path):
         done = trapline("run", *options, "--until-done")
     assert (done.status, f"cannot listen on {address}" in done.err) == (0, True)
     assert "3 whitefly" in done.err
+
+
+def test_a_port_that_comes_free_is_taken(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("trapline.web.server._RETRY_S", 0.02)
+    with listen(Address("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        config = TrapConfig(state=tmp_path, web={"listen": f"127.0.0.1:{port}"})
+        with host.host_page(config, Window(config)):
+            assert "cannot listen" in caplog.text
+            time.sleep(0.2)
+            taken.close()
+            wait_until(lambda: is_listening(port))
+            assert get(port, "/static/page.js")
+
+
+def test_a_page_that_is_cut_off_from_its_trap_is_replaced(tmp_path, monkeypatch):
+    def fail_once(self, page):
+        monkeypatch.undo()
+        cut_off.append(self._child)
+        raise MemoryError
+
+    cut_off, port = [], free_port()
+    monkeypatch.setattr(host._Host, "_answer", fail_once)
+    config = TrapConfig(state=tmp_path, web={"listen": f"127.0.0.1:{port}"})
+    with host.host_page(config, Window(config)):
+        wait_until(lambda: cut_off and not cut_off[0].is_alive())
+        assert get(port, "/static/page.js")
+
+
+def test_a_server_whose_loop_fails_answers_again(monkeypatch):
+    def fail_once(*_):
+        monkeypatch.undo()
+        raise MemoryError
+
+    app, listener = Flask("test"), listen(Address("127.0.0.1", 0))
+    app.config["MAX_CONTENT_LENGTH"] = 1000
+    app.add_url_rule("/", "home", lambda: "here")
+    monkeypatch.setattr(select, "select", fail_once)
+    with serving(app, listener):
+        assert get(listener.getsockname()[1], "/") == b"here"
 
 
 def test_two_traps_that_ask_for_no_address_each_get_a_port(tmp_path, monkeypatch, capsys):

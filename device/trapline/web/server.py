@@ -3,8 +3,9 @@
 import logging
 import socket
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from trapline.errors import ConfigError
@@ -13,7 +14,10 @@ from trapline.web.address import Address
 if TYPE_CHECKING:
     from flask import Flask
 
+log = logging.getLogger(__name__)
+
 _THREADS = 8
+_RETRY_S = 5.0
 
 
 def listen(address: Address) -> socket.socket:
@@ -25,6 +29,14 @@ def listen(address: Address) -> socket.socket:
         )
     except (OSError, ValueError) as error:
         raise ConfigError(f"the page cannot listen on {address}: {error}") from None
+
+
+def listen_later(address: Address, stopping: threading.Event) -> socket.socket | None:
+    """Wait until the port comes free or the network is up. Return None if told to stop first."""
+    while not stopping.wait(_RETRY_S):
+        with suppress(ConfigError):
+            return listen(address)
+    return None
 
 
 @contextmanager
@@ -44,7 +56,17 @@ def serving(app: "Flask", listener: socket.socket) -> Iterator[None]:
         ident="trapline",
         max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
     )
-    thread = threading.Thread(target=server.run, daemon=True)
+
+    def run() -> None:
+        # Or the port would stay open with nobody to answer.
+        while channels:
+            try:
+                server.run()
+            except Exception:
+                log.exception("the page's server failed, and starts again")
+                time.sleep(1)
+
+    thread = threading.Thread(target=run, daemon=True)
     thread.start()
     try:
         yield

@@ -140,6 +140,9 @@ class Database:
         except (sa.exc.DBAPIError, psycopg.Error) as error:
             cause = getattr(error, "orig", error)
             kind = StoreError if isinstance(cause, _FAULTS_OF_DATA) else UnavailableError
+            if kind is UnavailableError:
+                # A session can outlast its fault, as one begun while the server was read-only does.
+                self._engine.dispose()
             raise kind(f"{self.name}: {' '.join(str(cause).split())}") from None
 
     def _upgrade(self, allowed: bool) -> None:

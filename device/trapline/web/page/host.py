@@ -20,7 +20,7 @@ from trapline.errors import ConfigError
 from trapline.web.access import Access, announce
 from trapline.web.address import Address
 from trapline.web.page import process
-from trapline.web.server import listen
+from trapline.web.server import listen, listen_later
 
 if TYPE_CHECKING:
     from trapline.service.window import Window
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DEFAULT_ADDRESS = Address("127.0.0.1", 8750)
-_RETRY_S = 15.0
 
 
 def access_of(config: TrapConfig, port: int | None = None) -> Access:
@@ -57,8 +56,11 @@ class _Host:
         self._config, self._window = config, window
         self._stopping, self._starting = threading.Event(), threading.Lock()
         self._child: BaseProcess | None = None
-        self._trouble: str | None = None
-        self._listener = self._open()
+        self._listener: socket.socket | None = None
+        try:
+            self._take(self._open())
+        except ConfigError as error:
+            log.error("%s; the trap counts, and tries again", error)
         threading.Thread(target=self._run, daemon=True).start()
 
     def stop(self) -> None:
@@ -70,35 +72,35 @@ class _Host:
         if self._listener:
             self._listener.close()
 
-    def _open(self) -> socket.socket | None:
-        address, listener = access_of(self._config).address, None
+    def _open(self) -> socket.socket:
+        address = access_of(self._config).address
         try:
-            try:
-                listener = listen(address)
-            except ConfigError:
-                if self._config.web.listen:
-                    raise
-                listener = listen(address._replace(port=0))
+            return listen(address)
+        except ConfigError:
+            if self._config.web.listen:
+                raise
+            return listen(address._replace(port=0))
+
+    def _take(self, listener: socket.socket) -> None:
+        self._listener = listener
+        try:
             announce(access_of(self._config, listener.getsockname()[1]), sys.stderr)
         except (ConfigError, OSError) as error:
-            if str(error) != self._trouble:
-                log.error("%s; the trap counts, and tries again", error)
-            self._trouble = str(error)
-        return listener
+            log.error("the page's link cannot be shown: %s", error)
 
     def _run(self) -> None:
-        while self._listener is None:
-            # The port may come free, or the network up.
-            if self._stopping.wait(_RETRY_S):
-                return
-            self._listener = self._open()
+        listener = self._listener or listen_later(access_of(self._config).address, self._stopping)
+        if listener is None:
+            return
+        if listener is not self._listener:
+            self._take(listener)
         # A page that nobody has asked for costs nothing until its first visitor.
         is_wanted = self._config.web.listen is not None
         while not self._stopping.is_set():
-            with suppress(EOFError, OSError, ValueError):
-                if is_wanted or select.select([self._listener], [], [], 0.5)[0]:
+            with suppress(Exception):
+                if is_wanted or select.select([listener], [], [], 0.5)[0]:
                     is_wanted = False
-                    self._serve(self._listener)
+                    self._serve(listener)
 
     def _serve(self, listener: socket.socket) -> None:
         # A fork would copy the trap's threads' locks, and its connection to the store.
@@ -116,6 +118,9 @@ class _Host:
             self._answer(ours)
         finally:
             ours.close()
+            # One that is cut off from the trap would go on taking visitors.
+            if self._child:
+                self._child.kill()
             if not self._stopping.wait(1):
                 log.error("the page's process has ended; the next visitor starts another")
 

@@ -20,14 +20,19 @@ addEventListener("pageshow", () => document.body.classList.remove("busy"));
 // Asks again and again while the page is in sight, and says so when the trap does not answer.
 function keepAsking(path, pauseMs, onAnswer, onSilence = () => {}) {
   async function ask() {
-    if (!document.hidden) {
-      const answer = await fetch(path, { signal: AbortSignal.timeout?.(15000) })
+    try {
+      if (document.hidden) return;
+      // Older phones have no AbortSignal.timeout, and would wait for ever on a silent link.
+      const patience = new AbortController();
+      setTimeout(() => patience.abort(), 15000);
+      const answer = await fetch(path, { signal: patience.signal })
         .then((response) => (response.ok ? response.json() : null))
         .catch(() => null);
       document.getElementById("offline").hidden = Boolean(answer);
       answer ? onAnswer(answer) : onSilence();
+    } finally {
+      setTimeout(ask, pauseMs);
     }
-    setTimeout(ask, pauseMs);
   }
   ask();
 }
