@@ -14,7 +14,7 @@ import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from trapline.arrays import Pixels
-from trapline.errors import PhotoError, PhotoMemoryError
+from trapline.errors import PhotoError, PhotoMemoryError, TraplineError
 from trapline.vision import jpeg
 from trapline.vision.turn import EXIF_TURNS, Turn
 
@@ -35,6 +35,8 @@ def enough_memory() -> Iterator[None]:
     """Turn any library's failure to allocate memory into a PhotoMemoryError."""
     try:
         yield
+    except TraplineError:
+        raise
     except Exception as error:
         if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
             raise PhotoMemoryError("too large for the memory that is free") from None
