@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from trapline.backoff import Backoff
 from trapline.cameras import Camera, Frame
 from trapline.cameras.capture_time import CaptureTimes
 from trapline.cameras.sequence import series_of
@@ -50,7 +51,7 @@ class FolderCamera(Camera):
         self._at_start: set[str] | None = None
         # Offered, and not known to be done.
         self._pending: set[str] = set()
-        self._retry_s, self._pause_s = 0.0, RETRY_S
+        self._retry = Backoff(RETRY_S, _MAX_RETRY_S)
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._next_poll_s
@@ -99,12 +100,11 @@ class FolderCamera(Camera):
     def _readable_again(self, folder: Path, present: dict[str, _File], at_once: bool) -> list[str]:
         """Return the versions that failed and can now be read. They go before any new photo."""
         self._pending = {one for one in self._pending if one in present and not self._is_done(one)}
-        now_s = time.monotonic()
         if not self._pending:
-            self._retry_s, self._pause_s = now_s + RETRY_S, RETRY_S
-        elif now_s >= self._retry_s:
-            self._pause_s = min(2 * self._pause_s, _MAX_RETRY_S)
-            self._retry_s, at_once = now_s + self._pause_s, True
+            self._retry.reset()
+        if self._retry.is_due():
+            self._retry.note_try()
+            at_once = True
         # One that still fails is not offered, so that it is logged and alerted only once.
         return [one for one in self._pending if at_once and _can_read(folder / present[one].path)]
 
