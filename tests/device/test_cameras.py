@@ -109,11 +109,14 @@ def test_the_pis_focus_is_set_in_dioptres(pi):
     ("fault", "text", "cause"),
     [
         ("unplugged", "", "ribbon"),
+        ("no-memory", "configure", "Cannot allocate memory.*smaller camera.size"),
+        ("no-memory", "start", "Cannot allocate memory.*smaller camera.size"),
+        ("broken", "", "numpy.dtype size changed"),
         ("hang", "", "stopped sending"),
         ("hang", "for ever", "no picture in 3 s"),
     ],
 )
-def test_a_hung_or_unplugged_camera_meets_a_deadline_and_is_reopened(pi, fault, text, cause):
+def test_a_cameras_fault_is_named_within_the_deadline_and_it_is_reopened(pi, fault, text, cause):
     camera = camera_of("picamera2", deadline_s=3)
     (pi.folder / fault).write_text(text)
     with pytest.raises(CameraError, match=cause):

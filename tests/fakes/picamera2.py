@@ -1,10 +1,12 @@
 """A Raspberry Pi camera, as picamera2's source and manual describe it.
 
 FAKE_CAMERA names a folder. Its scene.png is in view, and its files `hang` and `unplugged` do as
-they say. Each photo's controls are appended to taken.jsonl there.
+they say. With a file `no-memory`, the method that it names runs out of camera memory; with `broken`,
+the import fails. Each photo's controls are appended to taken.jsonl there.
 """
 
 import concurrent.futures
+import errno
 import json
 import os
 import time
@@ -14,6 +16,10 @@ import cv2
 
 FOLDER = Path(os.environ["FAKE_CAMERA"])
 _CONTROLS = "AfMode LensPosition AeEnable AwbEnable ExposureTime AnalogueGain ColourGains"
+_SHORT_OF_MEMORY = (FOLDER / "no-memory").exists() and (FOLDER / "no-memory").read_text()
+
+if (FOLDER / "broken").exists():
+    raise ValueError("numpy.dtype size changed, may indicate binary incompatibility")
 
 
 class Picamera2:
@@ -30,9 +36,13 @@ class Picamera2:
         return {"format": "BGR888", **(main or {})}
 
     def configure(self, config):
+        if _SHORT_OF_MEMORY == "configure":
+            raise OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))
         self._format = config["format"]
 
     def start(self):
+        if _SHORT_OF_MEMORY == "start":
+            raise RuntimeError("Failed to start camera: Cannot allocate memory")
         self._started = True
 
     def set_controls(self, controls):

@@ -50,6 +50,10 @@ def main() -> None:
                     signal.alarm(round(request.deadline_s) + 10)
         except CameraError as error:
             _send(answer, {"error": str(error)})
+        except Exception as error:  # Nobody would see a traceback, since standard error is dropped.
+            # The text of a stream's error may quote its password.
+            cause = type(error).__name__ if request.kind == "stream" else repr(error)
+            _send(answer, {"error": f"its driver failed with {cause}"})
 
 
 def _send(answer: IO[bytes], head: dict[str, Any], pixels: Pixels | None = None) -> None:

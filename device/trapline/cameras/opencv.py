@@ -6,6 +6,7 @@ from collections.abc import Generator
 import cv2
 
 from trapline.arrays import Pixels
+from trapline.cameras import csi
 from trapline.cameras.capture import Request
 from trapline.errors import CameraError
 
@@ -15,7 +16,7 @@ _MIN_WARM_UP_FRAMES = 3
 _BETWEEN_PICTURES_S = 0.5
 _HINTS = {
     "usb": "check its cable, and that this user is in the group `video`",
-    "csi": "check its ribbon, and try `sudo systemctl restart nvargus-daemon`",
+    "csi": csi.HINT,
     "stream": "check that it is on and reachable, and then its path, user and password",
 }
 
@@ -49,15 +50,6 @@ def _skip(camera: cv2.VideoCapture, wait_s: float) -> tuple[bool, int]:
     return alive, grabbed
 
 
-def csi_pipeline(sensor: str, size: list[int] | None) -> str:
-    sides = f",width={size[0]},height={size[1]},framerate=10/1" if size else ""
-    return (
-        f"nvarguscamerasrc sensor-id={sensor} ! video/x-raw(memory:NVMM){sides} ! nvvidconv ! "
-        "video/x-raw,format=BGRx ! videoconvert ! video/x-raw,format=BGR ! "
-        "appsink drop=true max-buffers=1"
-    )
-
-
 def _open(request: Request) -> cv2.VideoCapture:
     if request.kind == "stream":
         # These work only when given at opening.
@@ -74,7 +66,7 @@ def _open(request: Request) -> cv2.VideoCapture:
             raise CameraError(
                 "this OpenCV has no GStreamer; uninstall PyPI's, which hides JetPack's"
             )
-        return cv2.VideoCapture(csi_pipeline(request.target, request.size), cv2.CAP_GSTREAMER)
+        return cv2.VideoCapture(csi.pipeline(request), cv2.CAP_GSTREAMER)
     device = f"/dev/video{request.target}" if request.target.isdigit() else request.target
     camera = cv2.VideoCapture(device, cv2.CAP_V4L2)
     # USB 2 carries the larger sizes only compressed.

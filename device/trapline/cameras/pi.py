@@ -1,6 +1,8 @@
 """Take photos with picamera2, each with the focus, exposure and white balance of the last one."""
 
 import concurrent.futures
+import errno
+import os
 import time
 from collections.abc import Generator
 from contextlib import suppress
@@ -26,18 +28,28 @@ def pictures(request: Request) -> Generator[Pixels, None, None]:
         raise CameraError(f"{error}; run `sudo apt install python3-picamera2`") from error
     try:
         camera = Picamera2(int(request.target))
-    except (IndexError, RuntimeError) as error:
-        raise CameraError(f"cannot be opened ({error}); check its ribbon") from error
+    except (IndexError, OSError, RuntimeError) as error:
+        raise CameraError(f"cannot be opened ({error}); {_remedy(error)}") from error
     try:
         yield from _Session(camera, request).photos()
     except concurrent.futures.TimeoutError:
         camera.cancel_all_and_flush()
         raise CameraError("stopped sending pictures; check its ribbon") from None
-    except RuntimeError as error:
-        raise CameraError(str(error)) from error
+    except (OSError, RuntimeError) as error:
+        raise CameraError(f"{error}; {_remedy(error)}") from error
     finally:
         with suppress(Exception):
             camera.close()
+
+
+def _remedy(error: Exception) -> str:
+    # picamera2's allocator raises an OSError for this, and libcamera's a RuntimeError.
+    if os.strerror(errno.ENOMEM) in str(error):
+        return (
+            "the camera's memory has run out, so reboot, and if it happens again set a smaller "
+            "camera.size or add `,cma-320` to `dtoverlay=vc4-kms-v3d` in /boot/firmware/config.txt"
+        )
+    return "check its ribbon, and that no other program is using it"
 
 
 class _Session:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -34,6 +35,8 @@ class Worker:
             stderr=subprocess.DEVNULL,
             # Or a stray module in the working folder would be imported.
             cwd="/",
+            # NVIDIA's EGL fails on a display that this user may not open, as under `sudo`.
+            env={name: text for name, text in os.environ.items() if name != "DISPLAY"},
             # Ctrl-C ends the trap after the frame in hand.
             start_new_session=True,
         )
