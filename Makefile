@@ -1,7 +1,9 @@
 PYTHON ?= python3
 OLDEST_PYTHON ?= python3.10
+python3.10_in = rm -rf $(1) && \
+	micromamba create --yes --quiet --prefix '$(CURDIR)/$(1)' --channel conda-forge python=3.10 pip
 
-.PHONY: demo nvidia schemas test test-oldest
+.PHONY: demo jetpack nvidia schemas test test-oldest
 
 demo: .venv/ready
 	.venv/bin/trapline demo
@@ -15,7 +17,7 @@ test: .venv-dev/ready
 
 # The device's tests on the oldest versions that it supports, which are JetPack 6's.
 test-oldest: .venv-oldest/ready
-	.venv-oldest/bin/pytest --numprocesses=2 tests/device
+	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest --numprocesses=2 --dist=worksteal tests/device
 
 schemas: .venv/ready
 	.venv/bin/python -m trapline.mqtt.schemas docs/schemas
@@ -30,11 +32,31 @@ nvidia: .venv-nvidia/ready
 	done
 	touch $@
 
+# A stand-in for JetPack 6's own Python, for tests/jetpack. It is no venv, since a venv made from a
+# venv does not see its packages.
+jetpack: .venv-jetpack/ready
+
+.venv-jetpack/ready: SITE = $(@D)/lib/python3.10/site-packages
+.venv-jetpack/ready: tests/jetpack/system.txt tests/jetpack/sitecustomize.py
+	$(call python3.10_in,$(@D))
+	$(@D)/bin/python -m pip download --quiet --constraint $< --dest $(@D)/share/python-wheels \
+		pip setuptools
+	$(@D)/bin/python -m pip install --quiet --no-compile --no-deps --requirement $<
+	@# pip does not know of JetPack's OpenCV, and the installer only imports TensorRT.
+	rm -r $(SITE)/opencv_python_headless-*.dist-info
+	touch $(SITE)/tensorrt.py
+	cp tests/jetpack/sitecustomize.py $(SITE)/..
+	touch $@
+
+# For OLDEST_PYTHON, on a machine that has no Python 3.10.
+.venv-python3.10/bin/python:
+	$(call python3.10_in,.venv-python3.10)
+
 # Separate environments, so that the demo never waits for torch.
 .venv/ready: PACKAGE = .
 .venv-dev/ready: PACKAGE = .[train,fleet,dev]
 .venv-oldest/ready: PACKAGE = .[test]
-.venv-oldest/ready: PINS = 'numpy==1.24.*' 'opencv-python-headless==4.8.*'
+.venv-oldest/ready: PINS = 'numpy==1.24.*' 'opencv-python-headless==4.8.*' 'onnxruntime==1.18.1'
 .venv-oldest/ready: PYTHON = $(OLDEST_PYTHON)
 .venv/ready .venv-dev/ready .venv-oldest/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)

@@ -8,16 +8,18 @@ python=${PYTHON:-/usr/bin/python3}
 venv=$root/opt/trapline
 config=$root/etc/trapline/trap.toml
 umask 022
+# The trap's user cannot see what root has installed for itself.
+export PYTHONNOUSERSITE=1
 
 fail() { echo "install.sh: $*" >&2; exit 2; }
 [ -n "$root" ] || [ "$(id -u)" = 0 ] || fail "run this with sudo"
 "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
     fail "Python 3.10 or later is needed: JetPack 6.1 or Raspberry Pi OS 12 has it"
 
-# The system's compiled packages are built for its NumPy, which pip must therefore leave alone.
 source=usb extra='' packages=(python3-venv python3-numpy) pins=()
 if [ -e "$root/etc/nv_tegra_release" ]; then
     source=csi extra='[jetson]'
+    packages+=(gstreamer1.0-tools)
     "$python" -c 'import tensorrt' 2>/dev/null ||
         fail "TensorRT is missing; run: sudo apt install nvidia-jetpack"
 elif grep -qs 'Raspberry Pi' "$root/proc/device-tree/model"; then
@@ -34,19 +36,29 @@ if [ -z "$root" ]; then
     fi
 fi
 
+# Prints the version of the OpenCV that a Python sees, and fails unless the trap can use it.
+usable_opencv() {
+    local version
+    version=$("$1" -c 'import cv2; print(cv2.__version__.split("-")[0])' 2>/dev/null) &&
+        printf '4.8\n%s\n' "$version" | sort -CV && echo "$version"
+}
+
 "$python" -m venv --system-site-packages "$venv"
-if numpy=$("$python" -c 'import numpy; print(numpy.__version__)' 2>/dev/null); then
-    pins+=("numpy==${numpy%%.*}.*")
+# System packages that were built for NumPy 1 do not run on NumPy 2. The other way round, they do.
+if [[ $("$python" -c 'import numpy; print(numpy.__version__)' 2>/dev/null) == 1.* ]]; then
+    pins+=('numpy<2')
 fi
 # PyPI's OpenCV has no GStreamer, and would hide the system's. So tell pip that it is there.
-if opencv=$("$python" -c 'import cv2; print(cv2.__version__.split("-")[0])' 2>/dev/null) &&
-    printf '4.8\n%s\n' "$opencv" | sort -CV; then
+if opencv=$(usable_opencv "$python"); then
     site=$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
     record=$site/opencv_python_headless-$opencv.dist-info
     mkdir -p "$record"
     printf 'Metadata-Version: 2.1\nName: opencv-python-headless\nVersion: %s\n' "$opencv" >"$record/METADATA"
 fi
 "$venv/bin/python" -m pip install --quiet "$(dirname "$here")$extra" "${pins[@]}"
+# On a Jetson pip brings no OpenCV. Only now is the NumPy there that the system's will run on.
+[ "$source" != csi ] || usable_opencv "$venv/bin/python" >/dev/null ||
+    fail "OpenCV 4.8 or later is missing; run: sudo apt install nvidia-jetpack"
 
 install -D -m 644 "$here/trapline.service" "$root/etc/systemd/system/trapline.service"
 install -D -m 644 "$here/trapline.sysusers" "$root/etc/sysusers.d/trapline.conf"

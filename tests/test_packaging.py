@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomli
+from packaging.requirements import Requirement
 
 from trapline.cli.arguments import build_parser
 
@@ -37,6 +39,24 @@ def test_an_install_works_outside_the_checkout(tmp_path, source):
     assert (site / "trapline_export/bundle.py").exists()
     assert (site / "trapline_training/evaluation/report.html").exists()
     assert (site / "trapline_fleet/web/templates/trap.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("machine", "python_version", "allowed"),
+    [
+        ("aarch64", "3.10", ["1.18.1"]),
+        ("aarch64", "3.12", ["1.27.0", "1.32.0"]),
+        ("x86_64", "3.10", ["1.18.0", "1.18.1", "1.21.1", "1.23.2", "1.26.0", "1.27.0", "1.32.0"]),
+    ],
+)
+def test_arm_gets_no_onnx_runtime_that_aborts_with_cores_off(machine, python_version, allowed):
+    versions = ["1.18.0", "1.18.1", "1.21.1", "1.23.2", "1.26.0", "1.27.0", "1.32.0"]
+    board = {"platform_machine": machine, "python_version": python_version}
+    project = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]
+    for one in map(Requirement, project["dependencies"]):
+        if one.name == "onnxruntime" and (not one.marker or one.marker.evaluate(board)):
+            versions = list(one.specifier.filter(versions))
+    assert versions == allowed
 
 
 def test_the_device_package_loads_nothing_of_the_workstation():
