@@ -15,7 +15,7 @@ MANUAL = (ROOT / "docs/install.md").read_text().partition("### Certificates")[2]
 AUTHORITY, BROKER, CLIENT, REPAIR = re.findall(r"```sh\n(openssl .*?)```", MANUAL, re.S)
 # An authority and a broker's certificate as most guides make them.
 USUAL = """
-openssl req -x509 -extensions v3_ca -newkey rsa:2048 -noenc -subj /CN=Mine -out ca.pem -keyout ca.key
+openssl req -x509 -extensions v3_ca -newkey rsa:2048 -noenc -subj /CN=Own -out ca.pem -keyout ca.key
 openssl req -newkey rsa:2048 -noenc -subj /CN=broker -keyout broker.key |
     openssl x509 -req -CA ca.pem -CAkey ca.key -extfile <(echo subjectAltName=IP:127.0.0.1) \\
     -out broker.pem

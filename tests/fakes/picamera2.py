@@ -1,8 +1,8 @@
 """A Raspberry Pi camera, as picamera2's source and manual describe it.
 
 FAKE_CAMERA names a folder. Its scene.png is in view, and its files `hang` and `unplugged` do as
-they say. With a file `no-memory`, the method that it names runs out of camera memory; with `broken`,
-the import fails. Each photo's controls are appended to taken.jsonl there.
+they say. With a file `no-memory`, the method that it names runs out of camera memory; with
+`broken`, the import fails. Each photo's controls are appended to taken.jsonl there.
 """
 
 import concurrent.futures
