@@ -20,7 +20,7 @@ test-oldest: .venv-oldest/ready
 	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest --numprocesses=2 --dist=worksteal tests/device
 
 schemas: .venv/ready
-	.venv/bin/python -m trapline.mqtt.schemas docs/schemas
+	.venv/bin/python -m trapline.messages.schemas docs/schemas
 
 # NVIDIA's wheels, for tests/gpu. A folder each, since they share module names.
 nvidia: .venv-nvidia/ready

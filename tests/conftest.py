@@ -11,15 +11,15 @@ import cv2
 import pytest
 from hypothesis import settings
 
-from broker import Broker
-from browsing import chromium
-from replay import replay
-from running import running
-from scenes import photo, scatter
+from support.broker import Broker
+from support.browsing import chromium
+from support.replay import replay
+from support.running import running
+from support.scenes import photo, scatter
 from trapline import Counter
 from trapline.cli import main
-from trapline.model import Model
 from trapline.simulator.card import draw_card
+from trapline.vision.model import Model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -114,7 +114,9 @@ def pi(tmp_path, monkeypatch):
     folder = tmp_path / "pi"
     folder.mkdir()
     monkeypatch.setenv("FAKE_CAMERA", str(folder))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "fakes"), prepend=os.pathsep)
+    monkeypatch.setenv(
+        "PYTHONPATH", str(Path(__file__).parent / "support/fakes"), prepend=os.pathsep
+    )
 
     def show(pixels):
         cv2.imwrite(str(folder / "next.png"), pixels)

@@ -1,63 +1,88 @@
-"""Which parts may import which, and what a quick command may load."""
+"""Which parts may import which, where SQL may be, and what a quick command may load."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-# Lowest first. A part imports from its own row and the rows before it.
-LAYERS = [
-    "arrays backoff bundle clock errors files packing settings text",
-    "simulator",
-    "runners vision model",
-    "counter",
-    "cameras config web",
-    "ledger mqtt",
-    "camtrap service trap",
-    "web.page",
-]
-ROW = {f"trapline.{part}": row for row, parts in enumerate(LAYERS) for part in parts.split()}
-# The last row of the device that each package may use, and the package that it builds on.
+# Lowest first. A folder imports only from itself and from those before it, and any may import the
+# plain modules at the top of the package.
+LAYERS = """
+    runners simulator vision config cameras tracking messages store ledger mqtt
+    reports alerts review service web cli
+""".split()  # noqa: SIM905
+# The last layer of the device that each package may use, and the package that it builds on.
 PACKAGES = {
-    "trapline_training": ("trapline.counter", None),
-    "trapline_export": ("trapline.counter", "trapline_training"),
-    "trapline_fleet": ("trapline.service", None),
+    "trapline_training": ("vision", None),
+    "trapline_export": ("vision", "trapline_training"),
+    "trapline_fleet": ("web", None),
+}
+SOURCES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts[1:]).removesuffix(".__init__"): path
+    for path in ROOT.glob("*/trapline*/**/*.py")
 }
 
 
 def imports():
-    """Also those inside functions."""
-    for path in ROOT.glob("*/trapline*/**/*.py"):
-        module = ".".join(path.relative_to(ROOT).with_suffix("").parts[1:])
+    """Yield each module with each of the project's that it imports, also inside functions."""
+    for module, path in SOURCES.items():
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((module, prefix + alias.name) for alias in node.names)
+                for name in (prefix + alias.name for alias in node.names):
+                    if (source := name if name in SOURCES else prefix[:-1]) in SOURCES:
+                        yield module, source
 
 
-def row_of(name):
-    parts = name.split(".")
-    return ROW.get(".".join(parts[:3]), ROW.get(".".join(parts[:2])))
+def layer_of(module):
+    folder = f"{module}.".split(".")[1]
+    return LAYERS.index(folder) if (ROOT / "device/trapline" / folder).is_dir() and folder else -1
 
 
 def may_import(module, name):
     own, other = (one.partition(".")[0] for one in (module, name))
-    if module.startswith(("trapline.cli.", "trapline.__")) or not other.startswith("trapline"):
+    # The entry points reach everything.
+    if module in ("trapline", "trapline.__main__") or module.startswith("trapline.cli"):
         return True
-    last, base = PACKAGES.get(own, (module, None))
+    last, base = PACKAGES.get(own, (None, None))
     if other != "trapline":
         return other in (own, base)
-    assert row_of(last) is not None, f"give {module} a place in LAYERS"
-    return not name.startswith("trapline.cli") and (row_of(name) or 0) <= row_of(last)
+    return layer_of(name) <= (LAYERS.index(last) if last else layer_of(module))
 
 
 def test_no_import_points_upwards():
     found = list(imports())
     assert ("trapline.cli.workstation", "trapline_export.bundle") in found
-    assert not may_import("trapline.vision.crop", "trapline.ledger.store")
+    assert not may_import("trapline.tracking.card", "trapline.messages.kinds")
+    assert not may_import("trapline.clock", "trapline.runners")
     assert not may_import("trapline_training.run", "trapline_export.bundle")
     assert [pair for pair in found if not may_import(*pair)] == []
+
+
+def test_no_modules_of_the_trap_or_the_fleet_import_each_other():
+    graph = defaultdict(set)
+    for module, name in imports():
+        # The entry points load what they need only when it is asked for.
+        if module.startswith(("trapline.", "trapline_fleet")) and module != "trapline.cli":
+            graph[module].add(name)
+    order = list(TopologicalSorter(graph).static_order())
+    assert order.index("trapline.cameras.pi") < order.index("trapline.cameras.capture")
+
+
+def test_all_sql_is_in_the_stores_and_one_view_says_which_catches_count():
+    def modules_with(pattern):
+        return {module for module, path in SOURCES.items() if re.search(pattern, path.read_text())}
+
+    with_sql = modules_with(r"\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA)\b|\.execute\(|sa\.select")
+    assert {".".join(module.split(".")[:2]) for module in with_sql} == {
+        "trapline.store",
+        "trapline_fleet.storage",
+    }
+    assert modules_with("merged_into IS|NOT dismissed") == {"trapline.store.schema"}
 
 
 def test_commands_that_only_read_load_no_vision():

@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from trapline.counter import Counter
     from trapline.errors import BundleError, PhotoError, TraplineError
+    from trapline.vision.counter import Counter
     from trapline.vision.results import Insect, PhotoCount
 
 # ONNX Runtime reads this as it is imported; its own switch still leaves a device ID and events.
@@ -18,7 +18,7 @@ __all__ = ["BundleError", "Counter", "Insect", "PhotoCount", "PhotoError", "Trap
 # Loaded on first use, so that `trapline --help` does not wait for NumPy and OpenCV.
 _MODULES = {
     "BundleError": "errors",
-    "Counter": "counter",
+    "Counter": "vision.counter",
     "Insect": "vision.results",
     "PhotoCount": "vision.results",
     "PhotoError": "errors",

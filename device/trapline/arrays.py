@@ -9,4 +9,7 @@ Pixels: TypeAlias = NDArray[Any]
 # One row a box: xmin, ymin, xmax, ymax.
 Boxes: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[Any]
+# Whole numbers: rows of another array, or counts.
 Indices: TypeAlias = NDArray[Any]
+# True or false for each row of another array.
+Mask: TypeAlias = NDArray[Any]

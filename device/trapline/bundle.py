@@ -152,9 +152,11 @@ def _read_manifest(path: Path) -> Manifest:
     except ValueError as error:
         raise BundleError(f"{path} is not valid JSON: {error}") from error
     version = fields.get("format_version") if isinstance(fields, dict) else None
-    if version not in range(1, FORMAT_VERSION + 1):
+    if version != FORMAT_VERSION:
+        remedy = "export its run again" if version == 1 else "upgrade Trapline, or export it again"
         raise BundleError(
-            f"{path} has format version {version}; this Trapline reads up to {FORMAT_VERSION}"
+            f"{path} has format version {version}, and this Trapline reads {FORMAT_VERSION}; "
+            f"{remedy}"
         )
     try:
         return Manifest.model_validate(fields)

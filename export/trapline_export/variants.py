@@ -14,11 +14,11 @@ from trapline.bundle import NETWORKS, Manifest, Network, Variant, graph_file, sh
 from trapline.errors import BundleError, TraplineError
 from trapline.runners import BackendError, Runner
 from trapline.runners.onnx_runtime import OnnxRunner
-from trapline.runners.probe import Probe
 from trapline.runners.tensor_rt.build import Source, build_plan
 from trapline.runners.tensor_rt.engine import EngineRunner
 from trapline.runners.tensor_rt.gpu import Gpu
 from trapline.vision.crop import crop
+from trapline.vision.probes import probe_of
 from trapline.vision.vote import BATCH
 from trapline_export.agreement import (
     MIN_AGREEMENT,
@@ -66,7 +66,7 @@ class Trials:
         log.info("FP32: %s", agreement)
         self.figures: dict[str, Any] = {"fp32": asdict(agreement)}
         self.variants: list[Variant] = []
-        self._probes = {name: Probe(name, manifest, self._fp32[name]) for name in NETWORKS}
+        self._probes = {name: probe_of(name, manifest, self._fp32[name]) for name in NETWORKS}
         self._best: dict[str, dict[Network, Runner]] = {
             backend: {**self._fp32} for backend in ("cpu", "tensorrt")
         }

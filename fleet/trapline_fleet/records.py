@@ -1,17 +1,15 @@
 """What the fleet knows of a trap, a card, a day and a catch. Times are seconds since 1970."""
 
+from datetime import datetime
 from itertools import combinations
 from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.json import Decoder, encode
 
+from trapline.reports.days import Tally
 from trapline_fleet import sequence
-from trapline_fleet.intake.reading import Health
 from trapline_fleet.sequence import Gap, Run
-
-# The day of what was counted while the trap's clock was wrong.
-UNDATED = "unknown"
 
 
 class Position(NamedTuple):
@@ -73,12 +71,38 @@ class Store(Struct):
         self.written_off = sequence.union([*self.written_off, Run(first, last)])
 
 
+class Site(Struct):
+    name: str | None = None
+
+
+class LastHealth(Struct):
+    """What the fleet keeps of a trap's latest `health`. This is a stored format, not the wire's."""
+
+    time: datetime
+    clock_trusted: bool
+    store_id: str | None
+    state: str
+    cause: str | None
+    alerts: list[str] | None
+    alert_details: dict[str, str | None] | None
+    camera: str | None
+    next_capture: datetime | None
+    outbox_depth: int | None
+    last_seq: int | None
+    disk_free_mb: float | None
+    temperature_c: float | None
+    versions: dict[str, str]
+    site: Site | None
+    timezone: str | None
+    roles: dict[str, str] | None
+
+
 class Trap(Struct):
     # The one in which its days are cut.
     timezone: str
     status: str | None = None
     heard: float | None = None
-    health: Health | None = None
+    health: LastHealth | None = None
     stores: dict[str, Store] = field(default_factory=dict)
     labels: set[str] = field(default_factory=set)
     # "Cards" that were something in front of the lens.
@@ -109,7 +133,7 @@ class Trap(Struct):
         return self.health.site.name if self.health and self.health.site else None
 
 
-class Card(Struct):
+class CardRecord(Struct):
     """Its totals are the trap's own, so they are right even if messages are missing."""
 
     opened: float | None = None
@@ -119,19 +143,6 @@ class Card(Struct):
     counts: dict[str, int] | None = None
     abstentions: int | None = None
     counted_at: Position | None = None
-
-
-class Tally(Struct):
-    """One card on one day."""
-
-    usable: int = 0
-    unusable: int = 0
-    # The card's first frame is among them, and could show no arrival.
-    is_first: bool = False
-    # What the trap's models could name.
-    sought: set[str] = field(default_factory=set)
-    caught: dict[str, int] = field(default_factory=dict)
-    abstentions: int = 0
 
 
 class Catch(Struct):
@@ -156,8 +167,12 @@ class Catch(Struct):
 
 
 # They are stored as JSON, so a field with a default can be added without a migration.
-trap_from, card_from, tally_from = Decoder(Trap).decode, Decoder(Card).decode, Decoder(Tally).decode
+trap_from, card_from, tally_from = (
+    Decoder(Trap).decode,
+    Decoder(CardRecord).decode,
+    Decoder(Tally).decode,
+)
 
 
-def json_of(record: Struct) -> str:
+def json_of(record: Struct | Tally) -> str:
     return encode(record).decode()

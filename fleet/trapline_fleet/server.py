@@ -10,10 +10,10 @@ from threading import Event, Thread
 
 import tzlocal
 
+from trapline.config.address import Address
 from trapline.errors import ConfigError
 from trapline.mqtt.login import login_of
 from trapline.web.access import Access, announce
-from trapline.web.address import Address
 from trapline.web.server import listen, listen_later, serving
 from trapline_fleet.intake.collector import Collector
 from trapline_fleet.intake.reading import zone_named

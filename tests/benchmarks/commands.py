@@ -18,17 +18,17 @@ import numpy as np
 from pages import add_cards, count_crowded_card
 from tabulate import tabulate
 
-sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[1] / "fleet")]
+sys.path.append(str(Path(__file__).parents[1]))
 
-from labelled_cards import write_cards
-from simulated_trap import SimulatedTrap
-from stored import store
+from support.labelled_cards import write_cards
+from support.simulated_trap import SimulatedTrap
+from support.stored import store
 from trapline import clock
 from trapline.cameras.folder import FolderCamera
 from trapline.ledger.corrections import Corrections
-from trapline.ledger.frames import FrameLog
-from trapline.ledger.store import open_store
-from trapline.mqtt.outbox import Outbox
+from trapline.store.database import open_store
+from trapline.store.frames import mark_done
+from trapline.store.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
 from trapline_fleet.storage.database import Database
 
@@ -65,7 +65,7 @@ def season(folder, times):
         (photos / f"{now - timedelta(minutes=number):%Y%m%dT%H%M%SZ}.jpg").write_bytes(BLANK)
     with open_store(folder / "state") as db, db.atomic():
         for frame in FolderCamera(photos, timezone.utc, lambda _: False, settle_s=0).poll():
-            FrameLog(db).mark_done(frame, "ok")
+            mark_done(db, frame.version, "ok")
 
 
 def cards(folder, times):

@@ -10,9 +10,9 @@ from statistics import median
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from broker import Broker
-from outages import outage_trial, random_faults
-from trials import backlog_trial, kill_trial, season_trial
+from support.broker import Broker
+from support.outages import outage_trial, random_faults
+from support.trials import backlog_trial, kill_trial, season_trial
 
 
 def kills(folder, broker):

@@ -24,11 +24,18 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
-sys.path += [str(Path(__file__).parents[1]), str(Path(__file__).parents[1] / "fleet")]
+sys.path.append(str(Path(__file__).parents[1]))
 
-from broker import Broker, wait_until
-from simulated_trap import SimulatedTrap
-from stored import POSTGRES, message_count, postgres_schema, store, stored_totals, true_totals
+from support.broker import Broker, wait_until
+from support.simulated_trap import SimulatedTrap
+from support.stored import (
+    POSTGRES,
+    message_count,
+    postgres_schema,
+    store,
+    stored_totals,
+    true_totals,
+)
 from trapline import clock
 from trapline_fleet.intake.subscription import WINDOW
 from trapline_fleet.storage.database import Database

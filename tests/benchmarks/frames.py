@@ -64,7 +64,7 @@ def time_frames(card, number):
             reads.append(stamps[-1][1] - ended)
 
         with open_trap(TrapConfig(state=folder / "state")) as trap:
-            camera = FolderCamera(folder, timezone.utc, trap.frames.is_done, settle_s=0)
+            camera = FolderCamera(folder, timezone.utc, trap.is_done, settle_s=0)
             trap.run(camera, until_done=True, on_frame=between_frames)
     took = [stamps[n][0] - stamps[n - 1][1] for n in range(1, FRAMES)]
     read_s, last = median(reads), stamps[-1][2]

@@ -17,11 +17,11 @@ from folds import FOLDS, SETS
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from replay import START, replay, total
-from trapline.model import Model
+from support.replay import START, replay, total
 from trapline.simulator.card import draw_card
 from trapline.simulator.timelapse import timelapse
 from trapline.vision.boxes import iou
+from trapline.vision.model import Model
 from trapline.vision.photo import read_photo
 from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Vocabulary

@@ -20,12 +20,12 @@ from tabulate import tabulate
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from broker import free_port
+from support.broker import free_port
 from trapline import clock
 from trapline.cli import main
-from trapline.ledger.store import open_store, value
 from trapline.simulator.card import PX_PER_MM, Piece, SimulatedCard, draw_card
 from trapline.simulator.drawing import draw_insect
+from trapline.store.database import open_store, value
 
 CARDS, FRAMES_A_CARD, FRAME_EVERY = 26, 14 * 144, timedelta(minutes=10)
 # Drawn. Some of the smallest are missed, and 3,000 must be left.

@@ -33,6 +33,7 @@ def swap(bundle, network, content):
         (lambda b: (b / "classifier.onnx").unlink(), "classifier.onnx"),
         (lambda b: os.truncate(b / "manifest.json", 50), "not valid JSON"),
         (lambda b: edit(b, lambda m: m.update(format_version=99)), "version 99"),
+        (lambda b: edit(b, lambda m: m.update(format_version=1)), "export its run again"),
         (lambda b: edit(b, lambda m: m["detector"].update(threshold=7)), "detector.threshold"),
         (lambda b: edit(b, lambda m: m["species"].pop()), "2 species"),
         (lambda b: swap(b, "detector", b"not a graph"), "cannot load .*detector.onnx"),

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from stored import POSTGRES, postgres_schema
+from support.stored import POSTGRES, postgres_schema
 from trapline_fleet.storage.database import Database
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from outages import can_give_own_names, outage_trial
+from support.outages import can_give_own_names, outage_trial
 
 TRIALS = {
     "refused for a minute": {"faults": [("refused_connections", 60)], "has_cable": False},

@@ -15,9 +15,17 @@ import psycopg
 import pytest
 import trustme
 
-from broker import program, wait_until
-from simulated_trap import SimulatedTrap
-from stored import POSTGRES, message_count, on_both, records, store, stored_totals, true_totals
+from support.broker import program, wait_until
+from support.simulated_trap import SimulatedTrap
+from support.stored import (
+    POSTGRES,
+    message_count,
+    on_both,
+    records,
+    store,
+    stored_totals,
+    true_totals,
+)
 from trapline.config import MqttConfig
 from trapline.errors import StoreError
 from trapline.mqtt.login import login_of

@@ -8,14 +8,14 @@ from datetime import timedelta
 
 import pytest
 
-from browsing import DESKTOP, PHONE, tab
-from simulated_trap import SimulatedTrap, altered, thumbnail
-from stored import on_both, records, store
+from support.browsing import DESKTOP, PHONE, tab
+from support.simulated_trap import SimulatedTrap, altered, thumbnail
+from support.stored import on_both, records, store
 from trapline import clock
+from trapline.config.address import Address
 from trapline.web.access import Access
-from trapline.web.address import Address
 from trapline.web.server import listen, serving
-from trapline_fleet.intake.inbox import Delivery
+from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.tables import FACTS
 from trapline_fleet.web.pages import CROPS_A_PAGE, TRAPS_A_PAGE, fleet_app

@@ -1,11 +1,11 @@
 import json
 from datetime import datetime, timezone
 
-from simulated_trap import SimulatedTrap, altered
-from stored import records, store
-from trapline.mqtt.commands import Command
-from trapline.mqtt.messages import CommandResult
-from trapline_fleet.intake.inbox import Delivery
+from support.simulated_trap import SimulatedTrap, altered
+from support.stored import records, store
+from trapline.messages.command import Command
+from trapline.messages.kinds import CommandResult
+from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.intake.resend import due_requests, hurry_requests
 
 START = datetime(2026, 6, 1, tzinfo=timezone.utc)
@@ -69,8 +69,11 @@ def test_what_the_trap_has_deleted_is_given_up_and_its_day_stays_marked(database
     trap = quiet_trap(20)
     store(database, trap.deliveries[9:], NOW)
     (command,) = asked(database, 3)
-    detail = "0 messages follow; 9 are no longer stored"
-    store(database, [trap.send(CommandResult(command_id=command.id, ok=True, detail=detail))], NOW)
+    store(
+        database,
+        [trap.send(CommandResult(command_id=command.id, ok=True, detail="", resent=0))],
+        NOW,
+    )
     assert not asked(database, 10**6)
     assert [day["complete"] for day in records(database, "days")] == [False]
     assert records(database, "service", now=NOW)[0]["need"] == "none"

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pytest
 
-from simulated_trap import SimulatedTrap
-from stored import records, store
+from support.simulated_trap import SimulatedTrap
+from support.stored import records, store
 from trapline_fleet.views.days import Day
 from trapline_fleet.views.rising import rise_of
 
@@ -105,6 +105,7 @@ def test_alerts_follow_seq_and_health(one, needs):
 def test_pests_and_strangers_rise_but_beneficials_need_nobody(one, needs, label, detail):
     for number in [2] * 7 + [12] * 3:
         one.frame([label] * number, minutes=DAY)
+    one.health()
     assert needs().get("rising") == detail
 
 

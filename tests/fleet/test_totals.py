@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from scenes import photo, scatter
-from simulated_trap import SimulatedTrap, altered
-from stored import message_count, on_both, records, store, stored_totals, true_totals
+from support.scenes import photo, scatter
+from support.simulated_trap import SimulatedTrap, altered
+from support.stored import message_count, on_both, records, store, stored_totals, true_totals
 from trapline.ledger.changes import CardChanges
 from trapline_fleet import sequence
-from trapline_fleet.intake.inbox import Delivery
+from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.views.sheets import Sheets
 
@@ -223,18 +223,15 @@ def test_cloned_traps_that_share_a_store_are_told_apart(database):
     assert stored_totals(database) == true_totals(first, second)
 
 
-def test_messages_of_earlier_and_later_releases_are_taken(database):
+def test_messages_of_later_releases_are_taken(database):
     trap = opened()
     trap.revise(*trap.frame(["whitefly", None])[:1], "macrolophus")
     trap.health()
-    since_02 = {"lifetime", "dismissed", "old_dismissed", "caught", "timezone", "roles", "guess"}
 
-    def other_release(fields):
+    def later_release(fields):
         if "counts" not in fields and {"schema", "catch_id", "latitude"} & set(fields):
             fields["from_the_future"] = [1]
-        if "revisions" in fields:
-            del fields["card_total"]
-        return {key: value for key, value in fields.items() if key not in since_02}
+        return fields
 
     trap.frame(quality="dark")
     trap.deliveries[-1] = altered(trap.deliveries[-1], quality="frosted")
@@ -243,7 +240,7 @@ def test_messages_of_earlier_and_later_releases_are_taken(database):
     trap.deliveries.append(trap.health()._replace(topic="trapline/a/battery"))
     trap.frame()
     for topic, payload, _ in trap.deliveries:
-        fields = json.loads(payload, object_hook=other_release)
+        fields = json.loads(payload, object_hook=later_release)
         store(database, [Delivery(topic, json.dumps(fields).encode())])
     assert not records(database, "rejects")
     assert stored_totals(database) == true_totals(trap)
@@ -255,21 +252,21 @@ def test_malformed_messages_are_set_aside_and_the_rest_is_stored(database):
     trap = opened()
     trap.frame(["whitefly"])
     catches, counts = trap.deliveries[-2:]
-    nameless = [{"catch_id": "c", "label": None, "abstention": None}]
+    nameless = [{**json.loads(catches.payload)["catches"][0], "label": None}]
     bad = {
-        "invalid start byte": counts._replace(payload=b"\xff\x00{"),
-        "truncated": counts._replace(payload=counts.payload[:-9]),
-        "Expected `object`": counts._replace(payload=b"[1]"),
+        "expected value": counts._replace(payload=b"\xff\x00{"),
+        "EOF while parsing": counts._replace(payload=counts.payload[:-9]),
+        "it must be a section": counts._replace(payload=b"[1]"),
         "recursion": counts._replace(payload=b'{"x":' + b"[" * 9000),
         "the limit is 128,000": altered(counts, image="x" * 200_000),
-        "<= 9007199254740992": altered(counts, seq=2**70),
-        "got `bool`": altered(counts, seq=True),
+        "equal to 9007199254740992": altered(counts, seq=2**70),
+        "seq: it must be a whole number": altered(counts, seq=True),
         "timezone": altered(counts, time="2026-06-01T10:00:00"),
-        "$.card_total": altered(counts, card_total={"whitefly": -1}),
-        "invalid character": altered(counts, coverage=float("nan")),
+        "card_total.whitefly": altered(counts, card_total={"whitefly": -1}),
+        "coverage: it must be a number": altered(counts, coverage=float("nan")),
         "has `new`": altered(counts, new=None),
         "NUL": altered(counts, card_id="a\0"),
-        "length <= 200": altered(counts, store_id="x" * 3000),
+        "at most 200 characters": altered(counts, store_id="x" * 3000),
         "upgrade the collector": altered(counts, schema="trapline/counts/2"),
         "not the one in its topic": counts._replace(topic="trapline/other/counts"),
         "either a label": altered(catches, catches=nameless),

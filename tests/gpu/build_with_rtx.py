@@ -8,9 +8,9 @@ import tensorrt_rtx_bindings as trt
 
 from trapline.bundle import STARTER, load_bundle
 from trapline.runners import BackendError
-from trapline.runners.probe import profile_of
 from trapline.runners.tensor_rt.build import Source, build_plan, fp32_layers
 from trapline.runners.tensor_rt.library import Library
+from trapline.vision.probes import profile_of
 
 
 def build(library, graph):

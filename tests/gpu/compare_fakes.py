@@ -6,8 +6,7 @@ import re
 import sys
 from enum import Enum
 
-import fake_cuda
-import fake_tensorrt
+from support import fake_cuda, fake_tensorrt
 
 # Newer bindings widen these types.
 SAME_TYPE = {"SupportsInt": "int", "SupportsIndex": "int", "Buffer": "buffer"}

@@ -7,7 +7,7 @@ from nvidia_wheels import pins, run_with
 from onnx import TensorProto, numpy_helper
 
 from trapline.bundle import NETWORKS, STARTER, graph_file, load_bundle
-from trapline.runners.probe import profile_of
+from trapline.vision.probes import profile_of
 from trapline_export.graphs import write_graph
 from trapline_export.half import tensors_of_type, write_fp16
 from trapline_export.int8 import write_int8
@@ -16,7 +16,7 @@ from trapline_training.recipe import DetectorRecipe
 
 PRECISIONS = "fp32", "fp16", "int8"
 FILES = [graph_file(network, precision) for network in NETWORKS for precision in PRECISIONS]
-OTHERS = "classifier.format-1.onnx", "detector.stock.onnx", "detector.stock.fp16.onnx"
+OTHERS = "detector.stock.onnx", "detector.stock.fp16.onnx"
 
 
 @pytest.fixture(scope="module")
@@ -29,11 +29,6 @@ def graphs(tmp_path_factory):
         shape = profile_of(network, load_bundle(STARTER).manifest).smallest
         write_int8(plain, int8, [np.random.default_rng(0).integers(0, 256, shape, np.uint8)])
 
-    old = onnx.load(STARTER / "classifier.onnx")
-    old.graph.initializer.append(numpy_helper.from_array(np.array(0), "first"))
-    old.graph.node.append(onnx.helper.make_node("Gather", ["output", "first"], ["plain"], axis=1))
-    old.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("plain", 1, ["batch", 3]))
-    onnx.save(old, folder / "classifier.format-1.onnx")
     # A stock YOLO has attention and pooling, which the starter lacks.
     stock = new_detector(DetectorRecipe(model="yolo11n.yaml")).eval()
     write_graph(stock, folder / "detector.stock.onnx", 96, any_size=True)

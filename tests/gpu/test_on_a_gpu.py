@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from trapline import Counter
-from trapline.model import Model
+from trapline.vision.model import Model
 
 pytestmark = pytest.mark.skipif(not find_spec("tensorrt"), reason="TensorRT is not installed")
 

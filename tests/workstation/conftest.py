@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from labelled_cards import TINY, write_cards
+from support.labelled_cards import TINY, write_cards
 from trapline.cli import main
 
 

@@ -11,7 +11,7 @@ from sklearn import metrics
 from trapline.bundle import STARTER
 from trapline.vision.classify import decide
 from trapline.vision.crop import crop
-from trapline.vision.vote import ROUND_VIEWS, run_passes
+from trapline.vision.vote import ROUND_VIEWS
 from trapline_training.evaluation.intervals import resampled, share
 from trapline_training.evaluation.naming import (
     accuracy_by_abstention,
@@ -96,7 +96,7 @@ def test_one_run_gives_the_graphs_own_logits_and_the_traps_names(card, counter, 
     subject, spec = Subject(STARTER), model.manifest.classifier
     boxes = np.array([insect.box for insect in counter.count(card.pixels).insects], np.float32)
     crops = np.stack([crop(card.pixels, box, spec.crop_px, spec.crop_margin) for box in boxes])
-    logits, subject.runner = run_passes(subject.runner, crops), Mock(wraps=subject.runner)
+    logits, subject.runner = subject.runner(crops), Mock(wraps=subject.runner)
     answers = subject.answer(SimpleNamespace(crops=crops))
     assert answers.logits == pytest.approx(logits[:, 0], abs=1e-4)
     expected = [decide(row, model.manifest) for row in model.examine(card.pixels, boxes)]

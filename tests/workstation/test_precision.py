@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-import fake_tensorrt
+from support import fake_tensorrt
 from trapline import BundleError, Counter
 from trapline.bundle import NETWORKS, STARTER, graph_file, load_bundle, sha256_of
 from trapline.runners.onnx_runtime import OnnxRunner

@@ -7,7 +7,7 @@ from contextlib import closing
 import cv2
 import pytest
 
-from labelled_cards import SIZE
+from support.labelled_cards import SIZE
 from trapline.ledger.requests import ask
 from trapline.simulator.card import draw_card
 from trapline_training.record import read_record

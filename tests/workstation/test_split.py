@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from labelled_cards import write_cards
+from support.labelled_cards import write_cards
 from trapline.errors import ConfigError
 from trapline_training.data.folder import read_folder
 from trapline_training.data.groups import correlated, near_duplicates

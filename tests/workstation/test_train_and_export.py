@@ -1,7 +1,6 @@
 """Tiny runs from random weights: nothing is downloaded."""
 
 import json
-import shutil
 
 import cv2
 import numpy as np
@@ -9,9 +8,9 @@ import onnx
 import pytest
 import torch
 
-import fake_tensorrt
+from support import fake_tensorrt
 from trapline import BundleError, Counter
-from trapline.bundle import STARTER, bundle_files, load_bundle, sha256_of
+from trapline.bundle import bundle_files, load_bundle
 from trapline.simulator.card import draw_card
 from trapline_export.graphs import verify_graph, write_graph
 from trapline_training import fit
@@ -156,22 +155,3 @@ def test_a_graph_that_differs_from_torch_is_refused(tmp_path):
     network.backbone.classifier.bias.data += 0.1
     with pytest.raises(BundleError, match="same answers"):
         verify_graph(network, tmp_path / "classifier.onnx", np.zeros((2, 32, 32, 3), np.uint8))
-
-
-@pytest.mark.parametrize("backend", ["cpu", "tensorrt"])
-def test_a_format_1_bundle_with_no_dropout_passes_still_counts(
-    tmp_path, card, monkeypatch, backend
-):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    fake_tensorrt.install(monkeypatch, "10.3.0")
-    bundle = shutil.copytree(STARTER, tmp_path / "bundle")
-    graph = onnx.load(bundle / "classifier.onnx")
-    graph.graph.initializer.append(onnx.numpy_helper.from_array(np.array(0), "first"))
-    graph.graph.node.append(onnx.helper.make_node("Gather", ["output", "first"], ["plain"], axis=1))
-    graph.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("plain", 1, ["batch", 3]))
-    onnx.save(graph, bundle / "classifier.onnx")
-    manifest = {**json.loads((bundle / "manifest.json").read_text()), "format_version": 1}
-    manifest["classifier"]["sha256"] = sha256_of(bundle / "classifier.onnx")
-    (bundle / "manifest.json").write_text(json.dumps(manifest))
-    result = Counter(bundle, backend).count(card.pixels)
-    assert (result.counts, result.abstentions) == (card.counts, card.abstentions)

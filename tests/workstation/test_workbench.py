@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-import browsing
-from labelled_cards import SIZE, TINY, write_cards
+from support import browsing
+from support.labelled_cards import SIZE, TINY, write_cards
 from trapline import Counter
 from trapline.bundle import load_bundle
 from trapline.simulator.card import draw_card

@@ -6,28 +6,14 @@ import os
 import signal
 import sys
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 
 from trapline.arrays import Pixels
+from trapline.cameras.request import Request
 from trapline.errors import CameraError
-
-
-@dataclass(frozen=True)
-class Request:
-    kind: str
-    target: str
-    size: list[int] | None
-    focus_cm: float | None
-    warm_up_s: float
-    deadline_s: float
-    # The capture brings these up to date.
-    locks: dict[str, Any]
-    # For a live view. Otherwise it takes one photo.
-    endless: bool = False
 
 
 def main() -> None:

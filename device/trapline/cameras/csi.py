@@ -4,7 +4,7 @@ import re
 import subprocess
 from typing import NamedTuple
 
-from trapline.cameras.capture import Request
+from trapline.cameras.request import Request
 from trapline.errors import CameraError
 
 HINT = "check its ribbon, and try `sudo systemctl restart nvargus-daemon`"

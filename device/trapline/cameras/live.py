@@ -11,10 +11,10 @@ from trapline import clock
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
 from trapline.cameras.schedule import Schedule
-from trapline.cameras.source import Source
 from trapline.cameras.viewfinder import Viewfinder
 from trapline.cameras.worker import Worker
 from trapline.config import CameraConfig
+from trapline.config.source import Source
 from trapline.errors import CameraError
 
 

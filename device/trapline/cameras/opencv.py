@@ -7,7 +7,7 @@ import cv2
 
 from trapline.arrays import Pixels
 from trapline.cameras import csi
-from trapline.cameras.capture import Request
+from trapline.cameras.request import Request
 from trapline.errors import CameraError
 
 # V4L2 answers a request for a size with the nearest that the camera has.

@@ -8,9 +8,9 @@ from trapline.cameras import Camera
 from trapline.cameras.folder import SETTLE_S, FolderCamera
 from trapline.cameras.live import LiveCamera
 from trapline.cameras.schedule import Schedule
-from trapline.cameras.source import FORMS, Source
 from trapline.cameras.video import VideoCamera
 from trapline.config import TrapConfig
+from trapline.config.source import FORMS, Source
 from trapline.errors import ConfigError
 
 

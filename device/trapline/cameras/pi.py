@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from trapline.arrays import Pixels
-from trapline.cameras.capture import Request
+from trapline.cameras.request import Request
 from trapline.errors import CameraError
 
 # libcamera's AfModeEnum.Manual.

@@ -2,25 +2,12 @@
 
 import time
 from datetime import datetime, timedelta, timezone, tzinfo
-from typing import NamedTuple
 
 from trapline import clock
+from trapline.config import Hours
 
 _RETRY_S = 30.0
 _MINUTE = timedelta(minutes=1)
-
-
-class Hours(NamedTuple):
-    """Minutes of the local day. The end may be on the next one."""
-
-    start: int
-    end: int
-
-    def hold(self, local: datetime) -> bool:
-        day = 24 * 60
-        return (local.hour * 60 + local.minute - self.start) % day <= (
-            self.end - self.start - 1
-        ) % day
 
 
 class Schedule:

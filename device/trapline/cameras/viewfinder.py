@@ -7,9 +7,9 @@ from contextlib import suppress
 
 from trapline.arrays import Pixels
 from trapline.cameras.schedule import Schedule
-from trapline.cameras.source import Source
 from trapline.cameras.worker import GRACE_S, Worker
 from trapline.config import CameraConfig
+from trapline.config.source import Source
 from trapline.errors import CameraError
 
 _WATCHED_S = 8.0

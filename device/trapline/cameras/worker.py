@@ -12,8 +12,8 @@ from typing import IO, Any
 import numpy as np
 
 from trapline.arrays import Pixels
-from trapline.cameras.source import Source
 from trapline.config import CameraConfig
+from trapline.config.source import Source
 from trapline.errors import CameraError
 
 GRACE_S = 3

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 from trapline import clock
 from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
-from trapline.ledger.report import build_report
-from trapline.ledger.store import read_store
+from trapline.reports.report import build_report
+from trapline.store.database import read_store
 from trapline.text import Cell, print_table
 
 

@@ -14,11 +14,11 @@ from tqdm import tqdm
 
 from trapline.arrays import Pixels
 from trapline.cli import SOME_FAILED, SUCCESS
-from trapline.counter import Counter
 from trapline.errors import PhotoError
 from trapline.files import ANNOTATED, find_photos, make_folder
 from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
 from trapline.vision.annotate import annotate
+from trapline.vision.counter import Counter
 from trapline.vision.photo import encode_jpeg, enough_memory, open_photo, read_photo
 from trapline.vision.results import PhotoCount
 

@@ -19,13 +19,13 @@ from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.run import stop_on_signals
 from trapline.config import TrapConfig
 from trapline.files import ANNOTATED, make_folder
-from trapline.mqtt.messages import Counts
-from trapline.mqtt.outbox import Stored
+from trapline.messages.kinds import Counts
 from trapline.service.startup import open_trap
 from trapline.settings import load_settings
 from trapline.simulator import weather
 from trapline.simulator.card import draw_card
 from trapline.simulator.timelapse import Shot, timelapse
+from trapline.store.outbox import Stored
 from trapline.vision.annotate import annotate
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import PhotoCount
@@ -76,7 +76,7 @@ def demo(args: Namespace) -> int:
             if args.web != "off" and (args.web or _is_watched()):
                 stop_on_signals(trap)
                 print("\nThe trap goes on, to serve its page. Ctrl-C ends it.", flush=True)
-                with host_page(config, trap.window):
+                with host_page(config, trap.live_state):
                     trap.run(SimulatedCamera(()), until_done=False)
     return SOME_FAILED if trap.had_failures or undelivered else SUCCESS
 

@@ -7,29 +7,29 @@ from trapline.bundle import load_bundle
 from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
 from trapline.errors import BundleError, ConfigError
-from trapline.service.models import Shelf, chosen_bundle
+from trapline.service.bundle_store import BundleStore, chosen_bundle
 from trapline.text import one_line, print_table
 
 
 def model(args: Namespace) -> int:
     config = config_of(args)
-    shelf = Shelf(config.state)
+    bundles = BundleStore(config.state)
     if (args.action == "install") != (args.bundle is not None):
         raise ConfigError("give a BUNDLE with `install`, and only with it")
     if args.action != "show" and config.model:
         raise ConfigError("the config names a model, which would stay in use; take that line out")
     if str(args.bundle) == "starter" and not args.bundle.exists():
-        shelf.use_starter()
+        bundles.use_starter()
     elif args.action == "install":
         from trapline.service.loader import load_model
 
-        shelf.install(args.bundle, prove=partial(load_model, config))
+        bundles.install(args.bundle, prove=partial(load_model, config))
     elif args.action == "rollback":
-        shelf.roll_back()
+        bundles.roll_back()
 
     manifest = load_bundle(chosen_bundle(config)).manifest
     print(f"In use: {one_line(manifest.model_id)}")
-    if not config.model and (previous := shelf.previous()):
+    if not config.model and (previous := bundles.previous()):
         try:
             print(f"Before: {one_line(load_bundle(previous).manifest.model_id)}")
         except BundleError:

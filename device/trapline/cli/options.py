@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from trapline.cameras.source import Source
 from trapline.config import TrapConfig
+from trapline.config.source import Source
 from trapline.errors import ConfigError
 from trapline.settings import load_settings
 

@@ -7,8 +7,8 @@ from dataclasses import asdict
 
 from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
-from trapline.ledger.report import Card, Day, Report, build_report
-from trapline.ledger.store import read_store
+from trapline.reports.report import CardReport, Day, Report, build_report
+from trapline.store.database import read_store
 from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
 
 
@@ -16,7 +16,7 @@ def report(args: Namespace) -> int:
     config = config_of(args)
     with read_store(config.state) as db:
         if args.camtrap_dp:
-            from trapline.camtrap.package import write_package
+            from trapline.reports.camtrap.package import write_package
             from trapline.service.storage import kept_photos
 
             cards = write_package(db, kept_photos(config.state), config.site, args.camtrap_dp)
@@ -53,7 +53,7 @@ def _rows(result: Report, labels: list[str]) -> Iterator[list[Cell]]:
             yield _day_row(card, day, labels)
 
 
-def _day_row(card: Card | None, day: Day, labels: list[str]) -> list[Cell]:
+def _day_row(card: CardReport | None, day: Day, labels: list[str]) -> list[Cell]:
     return [
         card.card_id if card else None,
         card.image if card else None,

@@ -5,8 +5,8 @@ from argparse import Namespace
 
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.options import config_of
-from trapline.ledger.reviewed import ReviewedSet
-from trapline.ledger.store import read_store
+from trapline.review.export import ReviewedSet
+from trapline.store.database import read_store
 from trapline.text import print_table
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.options import config_of
 from trapline.files import walk_photos
 from trapline.service.startup import open_trap
-from trapline.trap import Trap
+from trapline.service.trap import Trap
 from trapline.web.page.host import host_page
 
 log = logging.getLogger(__name__)
@@ -35,10 +35,10 @@ def run(args: Namespace) -> int:
         log.info("the time zone is %s", config.timezone)
         if not config.mqtt.broker:
             log.info("no broker is set, so messages are stored and not sent")
-        camera = open_camera(config, trap.frames.is_done, args.until_done)
+        camera = open_camera(config, trap.is_done, args.until_done)
         # A batch ends before anyone could look, so it has a page only if one is asked for.
         is_wanted = config.web.listen or not args.until_done
-        with host_page(config, trap.window) if is_wanted else nullcontext():
+        with host_page(config, trap.live_state) if is_wanted else nullcontext():
             trap.run(camera, args.until_done)
     # A service that is told to stop has not failed, whatever it skipped on the way.
     return SOME_FAILED if args.until_done and trap.had_failures else SUCCESS

@@ -56,8 +56,8 @@ def train(args: Namespace) -> int:
 
 def export(args: Namespace) -> int:
     _require_extra()
-    from trapline.model import Model
     from trapline.runners.tensor_rt.gpu import Gpu
+    from trapline.vision.model import Model
     from trapline_export import bundle
 
     # Opened first, so that a machine without TensorRT fails at once.

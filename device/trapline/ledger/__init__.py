@@ -1,1 +1,1 @@
-"""What the trap has caught, and the SQLite file that holds it."""
+"""Record what a frame shows or a person decides, as rows and messages in one transaction."""

@@ -9,21 +9,22 @@ from sqlite_utils import Database
 
 from trapline.arrays import Boxes, Indices, Pixels
 from trapline.bundle import Manifest
-from trapline.ledger.card import Card, News, Revision
-from trapline.ledger.store import value
-from trapline.ledger.totals import Totals, card_totals, lifetime_totals
-from trapline.mqtt.messages import (
+from trapline.messages.kinds import (
     Abstained,
     AbstentionTotals,
-    Agent,
     CardChange,
     CardEvent,
     Catch,
     Catches,
     Counts,
+    Lifetime,
     Revised,
 )
-from trapline.mqtt.outbox import Outbox
+from trapline.store.cards import card_row, first_opened
+from trapline.store.catches import Totals, card_totals, new_ever, new_in_frame
+from trapline.store.frames import FrameRow
+from trapline.store.outbox import Outbox
+from trapline.tracking.card import CardUpdate, Revision, TrackedCard
 from trapline.vision.crop import crop
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import Insect
@@ -34,27 +35,22 @@ _THUMBNAIL_MARGIN = 1.5
 ROWS_A_MESSAGE = 50
 
 
-def counts_message(db: Database, frame_id: int, labels: list[str]) -> Counts:
-    """`labels` are those that the frame's model can give."""
-    card_id, model_id, name, quality, coverage, was_seen = db.execute(
-        "SELECT card_id, model_id, name, quality, coverage, state IS NOT NULL "
-        "FROM frames LEFT JOIN cards ON cards.id = card_id WHERE frames.id = ?",
-        [frame_id],
-    ).fetchone()
+def counts_message(db: Database, frame: FrameRow, labels: list[str]) -> Counts:
+    """Make a frame's message. `labels` are those that its model can give."""
     totals: dict[str, Totals | None] = dict.fromkeys(("new", "on_card", "card_total"))
-    if was_seen:
-        totals["card_total"] = card_totals(db, card_id)
-    if quality == "ok":
-        totals["on_card"] = card_totals(db, card_id, "on_card")
-        new = card_totals(db, card_id, "first_frame_id = ? AND NOT already_there", frame_id)
-        totals["new"] = Totals({label: new.counts[label] for label in labels}, new.abstentions)
+    if frame.card_id and card_row(db, frame.card_id).was_seen:
+        totals["card_total"] = card_totals(db, frame.card_id)
+    if frame.card_id and frame.quality == "ok":
+        totals["on_card"] = card_totals(db, frame.card_id, "on_card")
+        totals["new"] = Totals.of(new_in_frame(db, frame.card_id, frame.id), labels)
+    since = first_opened(db)
     return Counts(
-        card_id=card_id,
-        model=model_id,
-        image=name,
-        quality=quality,
-        coverage=coverage,
-        lifetime=lifetime_totals(db, labels),
+        card_id=frame.card_id,
+        model=frame.model_id,
+        image=frame.name,
+        quality=frame.quality,
+        coverage=frame.coverage,
+        lifetime=Lifetime(since=since, **vars(Totals.of(new_ever(db), labels))) if since else None,
         **{key: one.counts if one else None for key, one in totals.items()},
         abstentions=AbstentionTotals(
             **{key: one.abstentions if one else None for key, one in totals.items()}
@@ -63,9 +59,9 @@ def counts_message(db: Database, frame_id: int, labels: list[str]) -> Counts:
 
 
 def announce_card(
-    db: Database, outbox: Outbox, event: CardChange, card_id: str, time: datetime, by: Agent
+    db: Database, outbox: Outbox, event: CardChange, card_id: str, time: datetime, by: str
 ) -> None:
-    merged_into = value(db, "SELECT merged_into FROM cards WHERE id = ?", card_id)
+    merged_into = card_row(db, card_id).merged_into
     totals = vars(card_totals(db, card_id))
     outbox.add(
         CardEvent(event=event, card_id=card_id, by=by, merged_into=merged_into, **totals), time
@@ -73,7 +69,12 @@ def announce_card(
 
 
 def announce_news(
-    outbox: Outbox, card: Card, news: News, pixels: Pixels, manifest: Manifest, time: datetime
+    outbox: Outbox,
+    card: TrackedCard,
+    news: CardUpdate,
+    pixels: Pixels,
+    manifest: Manifest,
+    time: datetime,
 ) -> None:
     announce_catches(outbox, card, news.new, news.revisions, time)
     boxes = card.photo_boxes()
@@ -92,7 +93,7 @@ def announce_news(
 
 
 def announce_catches(
-    outbox: Outbox, card: Card, new: Indices, revisions: list[Revision], time: datetime
+    outbox: Outbox, card: TrackedCard, new: Indices, revisions: list[Revision], time: datetime
 ) -> None:
     boxes = card.photo_boxes()
     catches = [Catch(**catch_fields(card, row, boxes)) for row in new]
@@ -108,6 +109,6 @@ def announce_catches(
         outbox.add(Catches(card_id=card.id, revisions=revised[start:][:ROWS_A_MESSAGE]), time)
 
 
-def catch_fields(card: Card, row: int, boxes: Boxes) -> dict[str, Any]:
+def catch_fields(card: TrackedCard, row: int, boxes: Boxes) -> dict[str, Any]:
     insect = Insect.of(boxes[row], card.names[row])
     return {"catch_id": card.ids[row], "length_mm": card.lengths_mm[row], **vars(insect)}

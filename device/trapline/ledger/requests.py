@@ -17,8 +17,9 @@ from trapline.files import write_whole
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.notes import add_note, delete_note
-from trapline.ledger.store import fact, open_store, read_store, value
-from trapline.mqtt.outbox import Outbox
+from trapline.store.database import fact, open_store, read_store
+from trapline.store.notices import answer_to, put_answer
+from trapline.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,6 @@ Action = Literal["new", "undo", "name", "take_back", "note", "delete_note"]
 # Longer than a hung capture, or a slow board on a crowded frame.
 WAIT_S = 180.0
 _SUFFIX = ".request"
-_REMEMBERED = 10_000
 
 
 def ask(state: Path, action: Action, **details: object) -> str:
@@ -43,30 +43,21 @@ def ask(state: Path, action: Action, **details: object) -> str:
     finally:
         request.unlink(missing_ok=True)
     with read_store(state) as db:
-        answers = db.execute("SELECT done, answer FROM requests WHERE id = ?", [request.name])
-        done, answer = answers.fetchone() or (False, f"the trap on {state} does not answer")
+        silence = False, f"the trap on {state} does not answer"
+        done, answer = answer_to(db, request.name) or silence
     if not done:
         raise ChangeError(answer)
     return answer
 
 
-def was_answered(db: Database, request_id: str) -> bool:
-    return bool(value(db, "SELECT 1 FROM requests WHERE id = ?", request_id))
-
-
-def note_request(db: Database, request_id: str, done: bool, answer: str) -> None:
-    added = db.execute("INSERT INTO requests VALUES (?, ?, ?)", [request_id, done, answer])
-    db.execute("DELETE FROM requests WHERE rowid <= ? - ?", [added.lastrowid, _REMEMBERED])
-
-
 def answer_requests(db: Database, outbox: Outbox, state: Path) -> bool:
-    """Returns whether there were any."""
+    """Do what other processes have asked for, and return whether there was anything."""
     requests = sorted(state.glob(f"*{_SUFFIX}"))
     for request in requests:
         # The file outlives a power cut between the commit and its removal.
-        if not was_answered(db, request.name):
+        if not answer_to(db, request.name):
             with db.atomic():
-                note_request(db, request.name, *_answer(db, outbox, request))
+                put_answer(db, request.name, *_answer(db, outbox, request))
         request.unlink(missing_ok=True)
     return bool(requests)
 

@@ -1,1 +1,1 @@
-"""Messages, and their way from the store to a broker."""
+"""The connection to the broker: delivery, commands and Home Assistant's discovery."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from trapline import __version__
 from trapline.config import TrapConfig
-from trapline.mqtt.messages import topic_of
+from trapline.messages.envelope import topic_of
 
 _INSECTS = {"unit_of_measurement": "insects", "icon": "mdi:bug"}
 

@@ -14,8 +14,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from trapline.errors import ConfigError
+from trapline.messages.envelope import MAX_BYTES
 from trapline.mqtt.login import KEEPALIVE_S, Login
-from trapline.mqtt.messages import MAX_BYTES
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from contextlib import suppress
 
 from paho.mqtt.client import MQTTMessage
 
-from trapline.mqtt.herald import Herald
+from trapline.messages.envelope import topic_of
+from trapline.mqtt.discovery import DiscoverySender
 from trapline.mqtt.link import Answer, Link
 from trapline.mqtt.login import Login, reconnection_backoff
-from trapline.mqtt.messages import topic_of
-from trapline.mqtt.outbox import Outbox, Stored
 from trapline.mqtt.refusals import Refusals
+from trapline.store.outbox import Outbox, Stored
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Publisher:
         self._reconnection = reconnection_backoff()
         self._link: Link | None = self._connect()
         self.connections = 0
-        self.herald, self.refusals = Herald(), Refusals()
+        self.discovery, self.refusals = DiscoverySender(), Refusals()
         self.was_refused = False
 
     @property
@@ -53,9 +53,9 @@ class Publisher:
             self._offer(link)
             # Last, and alone on the link, so that it is clear what a broker hangs up on.
             if (
-                self.herald.is_due(link)
+                self.discovery.is_due(link)
                 and not self._is_busy()
-                and (ticket := self.herald.speak(link))
+                and (ticket := self.discovery.send(link))
             ):
                 self._in_flight[ticket] = None
         return self._collect(link, wait_s)
@@ -64,7 +64,7 @@ class Publisher:
         """Return once every message is answered, or none has been for GIVE_UP_S."""
         deadline = time.monotonic() + GIVE_UP_S
         while time.monotonic() < deadline and (
-            not self._greeted or self._is_busy() or self.herald.is_due(self._link)
+            not self._greeted or self._is_busy() or self.discovery.is_due(self._link)
         ):
             if self.pump(wait_s=0.02):
                 deadline = time.monotonic() + GIVE_UP_S
@@ -134,7 +134,7 @@ class Publisher:
         self._collect(link, wait_s=0)
         self.was_refused |= link.was_refused
         # The broker is there, and the counts must not wait ever longer for discovery's sake.
-        self._dropped_on_discovery = self.herald.dropped()
+        self._dropped_on_discovery = self.discovery.dropped()
         if self._dropped_on_discovery:
             self._reconnection.reset()
         waiting = list(self._in_flight.values())
@@ -180,7 +180,7 @@ class Publisher:
         for answer in _answers(link, wait_s):
             row = self._in_flight.pop(answer.ticket, None)
             if row is None:
-                self.herald.answered(link, answer)
+                self.discovery.answered(link, answer)
                 continue
             answered = True
             if answer.refusal:

@@ -3,7 +3,7 @@
 import time
 
 from trapline.backoff import Backoff
-from trapline.mqtt.outbox import Stored
+from trapline.store.outbox import Stored
 
 # Some brokers answer a message that they will not take by hanging up.
 _MAX_DROPS = 3

@@ -9,27 +9,26 @@ from pathlib import Path
 from typing import Literal
 
 from trapline import clock
+from trapline.alerts.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
 from trapline.arrays import Pixels
 from trapline.bundle import STARTER, DetectorSpec, load_bundle
 from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
 from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
 from trapline.files import nearest_existing
-from trapline.ledger import alerts
-from trapline.ledger.frames import FrameLog
-from trapline.ledger.store import read_store
-from trapline.model import Model
+from trapline.messages import conditions
+from trapline.messages.envelope import topic_of
 from trapline.mqtt.link import Link
 from trapline.mqtt.login import login_of
-from trapline.mqtt.messages import topic_of
 from trapline.mqtt.publisher import GIVE_UP_S
+from trapline.service.bundle_store import chosen_bundle
 from trapline.service.clock_watch import ClockWatch, is_synchronised
 from trapline.service.loader import load_model
-from trapline.service.models import chosen_bundle
-from trapline.service.recovery import damage_of
-from trapline.service.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
 from trapline.service.storage import free_mb
+from trapline.store.database import damage_of, read_store
+from trapline.store.frames import last_live_time
 from trapline.vision.crop import region
+from trapline.vision.model import Model
 from trapline.vision.quality import focus_score, judge
 from trapline.vision.results import Quality
 from trapline.vision.scale import on_grid, scan_scale
@@ -78,7 +77,7 @@ def no_picture_checks(config: TrapConfig, cause: str) -> list[Check]:
     elif source.kind == "path" and Path(source.target).is_dir():
         remedy = "put a photo in the folder, or correct camera.source"
     else:
-        remedy = REMEDIES[alerts.SOURCE_LOST]
+        remedy = REMEDIES[conditions.SOURCE_LOST]
     return [
         Check("camera", "fail", cause, remedy),
         *(Check(name, "skipped", "there is no picture") for name in ("focus", "light")),
@@ -133,12 +132,12 @@ def _model(config: TrapConfig) -> Iterator[Check]:
     except BundleError as error:
         # A bundle that is named overrules whatever is installed.
         named = "correct --model or the config's model, or leave it out"
-        remedy = named if config.model else REMEDIES[alerts.MODEL_FAILED]
+        remedy = named if config.model else REMEDIES[conditions.MODEL_FAILED]
         yield Check("model", "fail", str(error), remedy)
         yield Check("back end", "skipped", "there is no model")
     except (TraplineError, OSError) as error:
         yield Check("model", "skipped", "there is no back end")
-        yield Check("back end", "fail", str(error), REMEDIES[alerts.CPU_FALLBACK])
+        yield Check("back end", "fail", str(error), REMEDIES[conditions.CPU_FALLBACK])
     else:
         yield from model_checks(model)
 
@@ -147,7 +146,7 @@ def model_checks(model: Model) -> Iterator[Check]:
     yield Check("model", "pass", f"{model.manifest.model_id}: {', '.join(model.manifest.labels)}")
     if model.fallback:
         yield Check(
-            "back end", "fail", f"on the CPU: {model.fallback}", REMEDIES[alerts.CPU_FALLBACK]
+            "back end", "fail", f"on the CPU: {model.fallback}", REMEDIES[conditions.CPU_FALLBACK]
         )
     else:
         yield Check("back end", "pass", model.backend)
@@ -170,10 +169,10 @@ def _disk(config: TrapConfig) -> Check:
 
 
 def _clock(config: TrapConfig) -> Check:
-    remedy = REMEDIES[alerts.CLOCK_WRONG]
+    remedy = REMEDIES[conditions.CLOCK_WRONG]
     last = None
     with suppress(StoreError), read_store(config.state) as db:
-        last = FrameLog(db).last_live_time()
+        last = last_live_time(db)
     if fault := ClockWatch(last).fault():
         return Check("clock", "fail", fault, remedy)
     reading = f"{clock.rfc3339(clock.now())}; days are in {config.timezone}"

@@ -16,9 +16,9 @@ from pathlib import Path
 from trapline.arrays import Pixels
 from trapline.cameras import Frame
 from trapline.config import TrapConfig
-from trapline.counter import Counter
 from trapline.errors import PhotoError
-from trapline.service.models import chosen_bundle
+from trapline.service.bundle_store import chosen_bundle
+from trapline.vision.counter import Counter
 
 _TRIED, _PASSED = "t", "p"
 _TRIES_A_TRIAL = 3

@@ -8,7 +8,7 @@ import cv2
 
 from trapline import __version__
 from trapline.config import TrapConfig
-from trapline.mqtt.messages import Health
+from trapline.messages.kinds import Health, Site
 from trapline.service.storage import free_mb
 
 
@@ -22,7 +22,7 @@ def machine_health(config: TrapConfig) -> Health:
             "python": platform.python_version(),
             "opencv": cv2.__version__,
         },
-        site=config.site,
+        site=Site(**config.site.model_dump()),
         timezone=config.timezone,
         warn_coverage=config.card.warn_coverage,
     )

@@ -8,8 +8,8 @@ from pathlib import Path
 from trapline.backoff import Backoff
 from trapline.config import TrapConfig
 from trapline.errors import BundleError
-from trapline.model import Model
-from trapline.service.models import chosen_bundle
+from trapline.service.bundle_store import chosen_bundle
+from trapline.vision.model import Model
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 10.0, 3600.0
 _MAX_LOAD_S = 3600.0

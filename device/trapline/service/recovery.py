@@ -1,9 +1,8 @@
 """Go on after the store is lost, without reporting old catches as new."""
 
 import json
-import sqlite3
 import tempfile
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import NamedTuple
@@ -13,32 +12,16 @@ from sqlite_utils import Database
 from trapline import clock
 from trapline.cameras import Frame
 from trapline.files import sync_folder
-from trapline.ledger.alerts import STORE_REPLACED, Alerts
-from trapline.ledger.store import FILE_NAME, fact, set_fact, value
-from trapline.mqtt.outbox import Outbox
+from trapline.ledger.alerts import Alerts
+from trapline.messages.conditions import STORE_REPLACED
+from trapline.store.database import FILE_NAME, fact, set_fact
+from trapline.store.frames import has_frame
+from trapline.store.outbox import Outbox
 
 # Outside the store, since it matters only once that is gone.
 _BOOKMARK = "last-frame"
 # The same for the last frame whose time could not be trusted, followed by its name.
 _UNDATED_BOOKMARK = "last-undated-frame"
-
-
-def is_corruption(error: BaseException | None) -> bool:
-    """sqlite3 raises a subclass for everything else, such as a full disk."""
-    return type(error) is sqlite3.DatabaseError
-
-
-def damage_of(state: Path) -> str | None:
-    path = state / FILE_NAME
-    if not path.exists():
-        return None
-    try:
-        # Read-only: closing a writer would fold its log into the damaged file.
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as link:
-            (verdict,) = link.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.DatabaseError as error:
-        return str(error) if is_corruption(error) else None
-    return None if verdict == "ok" else " ".join(verdict.split())
 
 
 def set_aside(state: Path) -> Path:
@@ -83,13 +66,11 @@ def _read_bookmark(path: Path) -> _Bookmark | None:
 def notice_replacement(db: Database, outbox: Outbox, state: Path, loss: str | None) -> None:
     """A store that lacks a bookmarked frame is new, or an old copy. `loss` is why, if known."""
     dated, undated = (_read_bookmark(state / file) for file in (_BOOKMARK, _UNDATED_BOOKMARK))
-    # Photos without a time of their own may all have the same one.
-    query = "SELECT 1 FROM frames WHERE time = ? AND ? IN ('', name)"
     noticed = fact(db, "replaces_until"), fact(db, "replaces_undated")
     lacking = [
         mark
         for mark in (dated, undated)
-        if mark and mark.text not in noticed and not value(db, query, mark.time, mark.name)
+        if mark and mark.text not in noticed and not has_frame(db, mark.time, mark.name)
     ]
     if lacking:
         outbox.renew_store_id()

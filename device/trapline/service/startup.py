@@ -9,16 +9,17 @@ from sqlite_utils import Database
 
 from trapline.config import TrapConfig
 from trapline.errors import StoreError, TraplineError
-from trapline.ledger.alerts import TRAP_FAILED, Alerts
-from trapline.ledger.store import lock_store, set_fact, write_store
+from trapline.ledger.alerts import Alerts
+from trapline.messages.conditions import TRAP_FAILED
 from trapline.mqtt.login import Login, login_of
-from trapline.mqtt.outbox import Outbox
 from trapline.service.health import machine_health
-from trapline.service.recovery import damage_of, is_corruption, notice_replacement, set_aside
+from trapline.service.recovery import notice_replacement, set_aside
 from trapline.service.storage import make_room_to_start
 from trapline.service.systemd import Notifier
+from trapline.service.trap import Trap
 from trapline.service.uplink import Uplink, say_last_words
-from trapline.trap import Trap
+from trapline.store.database import damage_of, is_corruption, lock_store, set_fact, write_store
+from trapline.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from trapline.arrays import Pixels
 from trapline.config import StorageConfig
 from trapline.errors import StoreError
 from trapline.files import nearest_existing, write_whole
-from trapline.ledger.crops import shed_crops
-from trapline.ledger.store import FILE_NAME, value
-from trapline.mqtt.outbox import Outbox
+from trapline.store.crops import shed_crops
+from trapline.store.database import FILE_NAME, file_bytes, used_bytes
+from trapline.store.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
 
 MB = 1_000_000
@@ -66,7 +66,7 @@ class Storage:
     @property
     def used_mb(self) -> float:
         photo_bytes = self._photo_bytes + self._last_photo_bytes
-        return (photo_bytes + self._file_bytes() + _OVERHEAD_BYTES) / MB
+        return (photo_bytes + file_bytes(self._db) + _OVERHEAD_BYTES) / MB
 
     def check_store(self) -> None:
         """SQLite goes on writing to a deleted file, and all of that would be lost."""
@@ -101,13 +101,13 @@ class Storage:
         self._drop_photos(0)
         free, allowed = free_mb(self._state), self._config.max_mb * MB - _OVERHEAD_BYTES
         # The file never shrinks, but SQLite fills its free pages before it grows.
-        target = min(allowed, self._file_bytes() + free * MB - _OVERHEAD_BYTES) - MB
+        target = min(allowed, file_bytes(self._db) + free * MB - _OVERHEAD_BYTES) - MB
         for shed in (
             partial(shed_crops, self._db, also_abstentions=False),
             self._outbox.shed,
             partial(shed_crops, self._db, also_abstentions=True),
         ):
-            while self._live_bytes() > target and shed():
+            while used_bytes(self._db) > target and shed():
                 pass
         if free * MB > _OVERHEAD_BYTES and not (self._state / _RESERVE).exists():
             write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))
@@ -115,7 +115,7 @@ class Storage:
             return (
                 f"{free:.0f} MB is free, and the trap has no photos left to delete; free some space"
             )
-        if self._live_bytes() > allowed:
+        if used_bytes(self._db) > allowed:
             return "counts alone exceed storage.max_mb, and are never deleted; raise it"
         return None
 
@@ -128,12 +128,3 @@ class Storage:
             path, size = self._photos.popleft()
             path.unlink(missing_ok=True)
             self._photo_bytes -= size
-
-    def _file_bytes(self) -> int:
-        return value(
-            self._db, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        )
-
-    def _live_bytes(self) -> int:
-        free = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
-        return self._file_bytes() - value(self._db, free)

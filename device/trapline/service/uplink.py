@@ -11,15 +11,18 @@ from sqlite_utils import Database
 from trapline import clock
 from trapline.config import TrapConfig
 from trapline.errors import TraplineError
-from trapline.ledger.alerts import MESSAGE_REFUSED, Alerts
-from trapline.ledger.species import roles
-from trapline.mqtt.commands import Actions, Command, obey
+from trapline.ledger.alerts import Alerts
+from trapline.messages.command import Command
+from trapline.messages.conditions import MESSAGE_REFUSED
+from trapline.messages.envelope import Message, payload_of, topic_of
+from trapline.messages.kinds import Health
+from trapline.mqtt.commands import Actions, obey
 from trapline.mqtt.home_assistant import discovery_of
 from trapline.mqtt.link import Link
 from trapline.mqtt.login import Login
-from trapline.mqtt.messages import Health, Message, payload_of, topic_of
-from trapline.mqtt.outbox import Outbox
 from trapline.mqtt.publisher import GIVE_UP_S, Publisher
+from trapline.store.outbox import Outbox
+from trapline.store.species import roles
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +51,7 @@ class Uplink:
     def introduce(self, config: TrapConfig) -> None:
         """Tell subscribers the species, which a new model or a person's name adds to."""
         if config.mqtt.home_assistant:
-            self.publisher.herald.discovery = discovery_of(config, roles(self._db))
+            self.publisher.discovery.message = discovery_of(config, roles(self._db))
         self._health_due_s = 0.0
 
     def drain(self) -> None:
@@ -72,7 +75,7 @@ class Uplink:
         elif cause := self.publisher.refusals.cause:
             self._alerts.set(MESSAGE_REFUSED, f"the broker {cause}")
 
-    def _resend(self, command: Command) -> str:
+    def _resend(self, command: Command) -> tuple[str, int]:
         assert command.from_seq
         last = min(command.to_seq, self._outbox.last_seq())
         if last < command.from_seq:
@@ -80,7 +83,8 @@ class Uplink:
         found = self._outbox.mark_unsent(command.from_seq, last)
         self.publisher.rewind()
         lost = last - command.from_seq + 1 - found
-        return f"{found} messages follow" + (f"; {lost} are no longer stored" if lost else "")
+        gone = f"; {lost} are no longer stored" if lost else ""
+        return f"{found} messages follow{gone}", found
 
 
 def say_last_words(config: TrapConfig, login: Login, health: Health) -> None:

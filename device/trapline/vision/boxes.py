@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Indices
+from trapline.arrays import Boxes, Floats, Indices, Mask
 
 
 def areas(boxes: Boxes) -> Floats:
@@ -43,7 +43,7 @@ def iou(first: Boxes, second: Boxes) -> Floats:
     return shared / np.maximum(areas(first) + areas(second) - shared, 1e-9)
 
 
-def contains(boxes: Boxes, points: Floats) -> Indices:
+def contains(boxes: Boxes, points: Floats) -> Mask:
     return np.asarray(((boxes[..., :2] <= points) & (points <= boxes[..., 2:])).all(axis=-1))
 
 

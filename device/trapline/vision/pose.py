@@ -5,7 +5,7 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Indices, Pixels
+from trapline.arrays import Boxes, Floats, Mask, Pixels
 from trapline.vision.boxes import centres
 
 Pose: TypeAlias = Floats
@@ -51,7 +51,7 @@ def warp(image: Pixels, pose: Pose, size: tuple[int, int], outside: int = 0) -> 
     return cv2.warpPerspective(image, centred, size, borderValue=(outside,))
 
 
-def fit(source: Floats, target: Floats, tolerance_px: float) -> tuple[Pose, Indices]:
+def fit(source: Floats, target: Floats, tolerance_px: float) -> tuple[Pose, Mask]:
     """Return the simplest pose that carries most points to their targets, and which it does."""
     pose, agree = np.eye(3), np.zeros(len(source), bool)
     if len(source) >= 2:

@@ -1,4 +1,7 @@
-"""The Monte Carlo vote: many views of a crop, each under many dropout masks."""
+"""The Monte Carlo vote: many views of a crop, each under many dropout masks.
+
+The classifier gives crops x passes x species. The first pass has no dropout.
+"""
 
 from collections.abc import Sequence
 
@@ -24,7 +27,7 @@ BATCH = 16
 
 def vote(runner: Runner, crops: Pixels, spec: ClassifierSpec) -> tuple[Floats, Floats]:
     """Return each crop's share of the vote for every species, and its energy."""
-    logits = run_passes(runner, crops)
+    logits = runner(crops)
     votes, energies = _ballots(logits), energy(logits[:, 0])
     above = energies - spec.energy_threshold
     sure = (shares(logits[:, 0]).max(axis=1) >= CLEAR_SOFTMAX) & (votes.max(axis=1) == 1)
@@ -54,7 +57,7 @@ def view(crop: Pixels, number: int, rng: np.random.Generator) -> Pixels:
 
 
 def _first_round(runner: Runner, crop: Pixels) -> tuple[Floats, float]:
-    logits = run_passes(runner, _turns(crop, range(ROUND_VIEWS)))
+    logits = runner(_turns(crop, range(ROUND_VIEWS)))
     return _ballots(logits), float(energy(logits[:, 0]).mean())
 
 
@@ -68,7 +71,7 @@ def _vote_in_rounds(runner: Runner, crop: Pixels, spec: ClassifierSpec) -> tuple
         and not _is_clear(ballots, spec.min_confidence)
     ):
         views = [view(crop, len(ballots) + number, rng) for number in range(ROUND_VIEWS)]
-        ballots = np.concatenate([ballots, _ballots(run_passes(runner, np.stack(views)))])
+        ballots = np.concatenate([ballots, _ballots(runner(np.stack(views)))])
     return ballots.mean(axis=0), score
 
 
@@ -81,12 +84,6 @@ def _is_clear(ballots: Floats, needed: float) -> bool:
 
 def _turns(crop: Pixels, numbers: Sequence[int]) -> Pixels:
     return np.stack([np.rot90(crop[:, ::-1] if n // 4 % 2 else crop, n) for n in numbers])
-
-
-def run_passes(runner: Runner, crops: Pixels) -> Floats:
-    """Crops x passes x species. The first pass has no dropout, and in format 1 is the only one."""
-    logits = runner(crops)
-    return logits.reshape(len(crops), -1, logits.shape[-1])
 
 
 def _ballots(logits: Floats) -> Floats:

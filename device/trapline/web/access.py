@@ -11,8 +11,8 @@ from typing import TextIO
 import ifaddr
 import segno
 
+from trapline.config.address import Address, ip_of, is_loopback
 from trapline.files import make_folder, write_whole
-from trapline.web.address import Address, ip_of, is_loopback
 
 
 @dataclass(frozen=True)

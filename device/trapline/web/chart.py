@@ -4,15 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from trapline.reports.days import DayCount
+
 _PANELS = {"pest": "Pests", "beneficial": "Beneficials", "unspecified": "Other species"}
 _UNNAMED = "Not named"
-
-
-class DayCount(NamedTuple):
-    date: str
-    # None if the trap could not see. A label that is left out was not looked for.
-    counts: Mapping[str, int] | None
-    abstentions: int | None
 
 
 class Event(NamedTuple):

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from trapline.config.address import Address
 from trapline.errors import ConfigError
-from trapline.web.address import Address
 
 if TYPE_CHECKING:
     from flask import Flask
@@ -42,7 +42,6 @@ def listen_later(address: Address, stopping: threading.Event) -> socket.socket |
 @contextmanager
 def serving(app: "Flask", listener: socket.socket) -> Iterator[None]:
     """Answer in threads until the block ends, and then close the listener."""
-    from waitress import wasyncore
     from waitress.server import create_server
 
     # It warns whenever a browser asks for more pictures at once than there are threads.
@@ -71,7 +70,12 @@ def serving(app: "Flask", listener: socket.socket) -> Iterator[None]:
     try:
         yield
     finally:
-        server.task_dispatcher.shutdown(timeout=1)
-        # Only its own thread may close its sockets.
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
-        thread.join()
+        # The server's loop ends once it has no sockets, and only then may they be closed.
+        ended: list[Any] = []
+        while thread.is_alive():
+            ended += channels.values()
+            channels.clear()
+            server.pull_trigger()
+            thread.join(0.1)
+        for channel in ended:
+            channel.close()

@@ -3,26 +3,24 @@
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+import msgspec
 import sqlalchemy as sa
 
 from trapline import clock
+from trapline.messages.envelope import Envelope, StoredEnvelope
+from trapline.messages.kinds import Alert, CardEvent, Catches, CommandResult, Counts, Health
+from trapline.reports.days import day_of
 from trapline_fleet import sequence
 from trapline_fleet.intake import resend
-from trapline_fleet.intake.inbox import Delivery
 from trapline_fleet.intake.reading import (
-    Alert,
-    CardEvent,
-    Catches,
-    CommandResult,
-    Counts,
-    Envelope,
-    Health,
+    Delivery,
     MalformedError,
-    Stored,
+    Received,
     envelope_of,
     read,
     split_topic,
@@ -30,14 +28,14 @@ from trapline_fleet.intake.reading import (
 )
 from trapline_fleet.intake.rejects import Reject, set_aside
 from trapline_fleet.intake.tallies import Entry, fold
-from trapline_fleet.records import UNDATED, Condition, Frame, Position, Store, Trap
+from trapline_fleet.records import Condition, Frame, LastHealth, Position, Store, Trap
 from trapline_fleet.storage.database import Database, UnavailableError
-from trapline_fleet.storage.tables import CARDS, CATCHES, DAYS, MESSAGES, Key, fact
+from trapline_fleet.storage.queries import drop_tallies, stored_messages
+from trapline_fleet.storage.tables import MESSAGES, Key, fact
 from trapline_fleet.storage.traps import changing
 
 log = logging.getLogger(__name__)
 
-_REFOLD_AT_ONCE = 2_000
 # Health that is older than the last by more than this shows a clock that was set back.
 _HEALTH_RACE_S = 300
 
@@ -45,7 +43,8 @@ _HEALTH_RACE_S = 300
 class _Arrival(NamedTuple):
     delivery: Delivery
     kind: str
-    message: Envelope | str
+    # A status is text.
+    received: Received | str
     # Only its envelope could be read.
     is_malformed: bool
 
@@ -84,10 +83,8 @@ def _store(database: Database, deliveries: Sequence[Delivery], now: float) -> No
             if zone.key != trap.timezone:
                 trap.timezone = zone.key
                 _refold(connection, trap_id, trap, zone)
-            for delivery, kind, message, is_malformed in arrivals:
-                if is_malformed or not isinstance(message, Stored):
-                    continue
-                if _admit(trap, entry := _entry(message, zone)):
+            for delivery, kind, received, is_malformed in arrivals:
+                if not is_malformed and (entry := _entry(received, zone)) and _admit(trap, entry):
                     entries.append(entry)
                     rows.append((*entry.position[:2], trap_id, kind, delivery.payload.decode()))
             ask_after[trap_id] = resend.when_to_ask(trap, ask_after.get(trap_id), asks, now)
@@ -102,41 +99,42 @@ def _sort_out(deliveries: Sequence[Delivery]) -> tuple[dict[str, list[_Arrival]]
         trap_id = kind = ""
         try:
             trap_id, kind = split_topic(delivery.topic)
-            if message := read(trap_id, kind, delivery.payload):
-                by_trap[trap_id].append(_Arrival(delivery, kind, message, False))
+            if received := read(trap_id, kind, delivery.payload):
+                by_trap[trap_id].append(_Arrival(delivery, kind, received, False))
         except MalformedError as error:
             rejects.append(Reject(delivery.topic, delivery.payload, str(error)))
             if envelope := envelope_of(trap_id, delivery.payload):
-                by_trap[trap_id].append(_Arrival(delivery, kind, envelope, True))
+                by_trap[trap_id].append(_Arrival(delivery, kind, Received(envelope, None), True))
     return by_trap, rejects
 
 
 def _hear(trap: Trap, arrival: _Arrival, now: float) -> None:
     """Take in what a message says of the trap's present state."""
-    message, is_live = arrival.message, not arrival.delivery.is_retained
-    if isinstance(message, str):
+    is_live = not arrival.delivery.is_retained
+    if isinstance(arrival.received, str):
         # A will is sent by the broker.
-        if is_live and message != "offline":
+        if is_live and arrival.received != "offline":
             trap.heard, trap.asks = now, 0
-        trap.status = message
+        trap.status = arrival.received
         return
-    time = _time_of(message)
+    envelope, message = arrival.received
+    time = _time_of(envelope)
     # A stored message may be one that is sent again, long after, and by a trap of another name.
-    if is_live and not (time and isinstance(message, Stored)):
+    if is_live and not (time and isinstance(envelope, StoredEnvelope)):
         trap.heard, trap.retired = now, False
     elif time and min(time, now) > (trap.heard or 0):
         trap.heard, trap.retired = min(time, now), trap.retired and not is_live
-    if arrival.is_malformed and isinstance(message, Stored):
-        store = trap.stores.setdefault(message.store_id, Store())
-        store.delivered = max(store.delivered, message.seq)
-        store.write_off(message.seq, message.seq)
+    if arrival.is_malformed and isinstance(envelope, StoredEnvelope):
+        store = trap.stores.setdefault(envelope.store_id, Store())
+        store.delivered = max(store.delivered, envelope.seq)
+        store.write_off(envelope.seq, envelope.seq)
     elif type(message) is Health:
-        _note_health(trap, message, now)
+        _note_health(trap, msgspec.convert(vars(envelope) | message.model_dump(), LastHealth), now)
     elif type(message) is CommandResult:
         resend.note_answer(trap, message)
 
 
-def _note_health(trap: Trap, health: Health, now: float) -> None:
+def _note_health(trap: Trap, health: LastHealth, now: float) -> None:
     if health.store_id:
         store = trap.stores.setdefault(health.store_id, Store())
         if health.last_seq and health.outbox_depth is not None:
@@ -150,20 +148,26 @@ def _note_health(trap: Trap, health: Health, now: float) -> None:
     trap.health = health
 
 
-def _time_of(message: Envelope) -> float | None:
+def _time_of(message: Envelope | LastHealth) -> float | None:
     is_trusted = message.clock_trusted and clock.is_plausible(message.time)
     return message.time.timestamp() if is_trusted else None
 
 
-def _entry(message: Stored, zone: tzinfo) -> Entry:
-    time = _time_of(message)
-    day = message.time.astimezone(zone).date().isoformat() if time else UNDATED
-    return Entry(message, Position(message.store_id, message.seq, time), day)
+def _entry(received: Received | str | None, zone: tzinfo) -> Entry | None:
+    """Place a durable message in its trap's order and days. Returns None for any other."""
+    if not isinstance(received, Received):
+        return None
+    envelope, message = received
+    if not isinstance(envelope, StoredEnvelope):
+        return None
+    time = _time_of(envelope)
+    day = day_of(envelope.time, time is not None, zone)
+    return Entry(envelope.trap, message, Position(envelope.store_id, envelope.seq, time), day)
 
 
 def _admit(trap: Trap, entry: Entry) -> bool:
-    """Returns False for a duplicate."""
-    message, (store_id, seq, time), _ = entry
+    """Note a durable message in its trap's record. Returns False for a duplicate."""
+    _, message, (store_id, seq, time), _ = entry
     store = trap.stores.get(store_id) or trap.stores.setdefault(store_id, Store())
     is_late = seq <= (max(store.delivered, store.held[-1].last) if store.held else 0)
     if not sequence.add(store.held, seq, time):
@@ -181,8 +185,8 @@ def _admit(trap: Trap, entry: Entry) -> bool:
             store.watched = min(first, time), max(last, time)
         trap.labels.update(message.new or (), message.card_total or ())
     elif type(message) is Catches:
-        rows = (*message.catches, *message.revisions)
-        trap.labels.update(row.label for row in rows if row.label and not row.dismissed)
+        rows = (*message.catches, *(row for row in message.revisions if not row.dismissed))
+        trap.labels.update(row.label for row in rows if row.label)
     elif type(message) is Alert:
         if seq > store.conditions.get(message.condition, (0,))[0]:
             raised = message.state == "raised"
@@ -196,17 +200,12 @@ def _admit(trap: Trap, entry: Entry) -> bool:
 
 def _refold(connection: sa.Connection, trap_id: str, trap: Trap, zone: tzinfo) -> None:
     """Cut a trap's days again, in another time zone."""
-    for table in (CARDS, DAYS, CATCHES):
-        connection.execute(sa.delete(table.table).where(table.c.trap == trap_id))
+    drop_tallies(connection, trap_id)
     for store_id in trap.stores:
-        page = (
-            sa.select(MESSAGES.c.seq, MESSAGES.c.topic, MESSAGES.c.payload)
-            .where(MESSAGES.c.store_id == store_id, MESSAGES.c.trap == trap_id)
-            .order_by(MESSAGES.c.seq)
-            .limit(_REFOLD_AT_ONCE)
-        )
-        last = 0
-        while rows := connection.execute(page.where(MESSAGES.c.seq > last)).all():
-            messages = (read(trap_id, kind, payload.encode()) for _, kind, payload in rows)
-            fold(connection, [_entry(one, zone) for one in messages if isinstance(one, Stored)])
-            last = rows[-1].seq
+        for rows in stored_messages(connection, trap_id, store_id):
+            entries = []
+            for _, kind, payload in rows:
+                # It may be of a kind that was unknown, and so unchecked, when it was stored.
+                with suppress(MalformedError):
+                    entries.append(_entry(read(trap_id, kind, payload.encode()), zone))
+            fold(connection, list(filter(None, entries)))

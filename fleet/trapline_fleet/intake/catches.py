@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 import sqlalchemy as sa
 from msgspec.structs import astuple
 
-from trapline.mqtt.messages import DEBRIS
-from trapline_fleet.intake import reading
-from trapline_fleet.intake.reading import Abstained, Catches
+from trapline.messages.kinds import DEBRIS, Abstained, Catches
 from trapline_fleet.records import Catch, Position
 from trapline_fleet.storage.tables import CATCHES
 
@@ -20,25 +18,33 @@ class CatchBook:
     may also rename those that it remembers. So there is a record for each store that uses an ID.
     """
 
-    def __init__(self, connection: sa.Connection, messages: Iterable[Catches | Abstained]) -> None:
+    def __init__(
+        self, connection: sa.Connection, messages: Iterable[tuple[str, Catches | Abstained]]
+    ) -> None:
+        """Each message comes with its trap's ID."""
         self._connection = connection
         self._by_id: defaultdict[tuple[str, str], dict[str, Catch]] = defaultdict(dict)
-        keys = {(message.trap, id_) for message in messages for id_ in _catch_ids(message)}
+        keys = {(trap, id_) for trap, message in messages for id_ in _catch_ids(message)}
         for trap, catch_id, store_id, *columns in CATCHES.get(connection, keys):
             self._by_id[trap, catch_id][store_id] = Catch(*columns)
 
-    def take(self, message: Catches | Abstained, at: Position, day: str) -> None:
+    def take(self, trap: str, message: Catches | Abstained, at: Position, day: str) -> None:
+        card_id = message.card_id
         if isinstance(message, Abstained):
-            name = reading.Catch(message.catch_id, None, message.reason, message.taxon)
-            catch = self._name(message, name, at)
+            catch = self._record(trap, message.catch_id, at)
+            _rename(catch, card_id, at, (None, message.reason, message.taxon, "model"))
             catch.crop_seq = max(catch.crop_seq, at.seq if message.jpeg else 0)
             return
         for row in message.catches:
-            catch = self._name(message, row, at)
-            if catch.day is None or (day, message.card_id) < (catch.day, catch.card_id):
-                catch.day, catch.card_id = day, message.card_id
+            catch = self._record(trap, row.catch_id, at)
+            _rename(catch, card_id, at, (row.label, row.abstention, row.taxon, "model"))
+            if catch.day is None or (day, card_id) < (catch.day, catch.card_id):
+                catch.day, catch.card_id = day, card_id
         for row in message.revisions:
-            self._name(message, row, at, None if row.already_there else row.old_label or "")
+            was = None if row.already_there else row.old_label or ""
+            name = (None, None) if row.dismissed else (row.label, row.abstention)
+            catch = self._record(trap, row.catch_id, at, was)
+            _rename(catch, card_id, at, (*name, row.taxon, row.by))
 
     def arrivals(self) -> Iterator[tuple[tuple[str, str, str], Catch]]:
         """For each new insect: its day, trap and card, and the record with its present name."""
@@ -59,26 +65,23 @@ class CatchBook:
         )
         CATCHES.put(self._connection, rows)
 
-    def _name(
-        self,
-        message: Catches | Abstained,
-        name: reading.Catch,
-        at: Position,
-        was: str | None = None,
-    ) -> Catch:
-        by_store = self._by_id[message.trap, name.catch_id]
+    def _record(self, trap: str, catch_id: str, at: Position, was: str | None = None) -> Catch:
+        """Return a store's record of a catch, and note if this is the first message about it."""
+        by_store = self._by_id[trap, catch_id]
         catch = by_store.get(at.store_id) or by_store.setdefault(at.store_id, Catch())
         if not 0 < catch.first_seq <= at.seq:
             catch.first_seq, catch.was = at.seq, was
-        # One message may name a catch twice, and then the later row holds.
-        if at.seq >= catch.named_seq:
-            catch.label = None if name.dismissed else name.label
-            catch.abstention = None if name.dismissed else name.abstention
-            catch.taxon, catch.named_by = name.taxon, name.by
-            catch.named_seq, catch.named_at = at.seq, at.time
-            if catch.day is None:
-                catch.card_id = message.card_id
         return catch
+
+
+def _rename(catch: Catch, card_id: str, at: Position, name: tuple[str | None, ...]) -> None:
+    """Give it a label, abstention, taxon and namer, unless a later message has."""
+    # One message may name a catch twice, and then the later row holds.
+    if at.seq >= catch.named_seq:
+        catch.label, catch.abstention, catch.taxon, catch.named_by = name
+        catch.named_seq, catch.named_at = at.seq, at.time
+        if catch.day is None:
+            catch.card_id = card_id
 
 
 def _catch_ids(message: Catches | Abstained) -> list[str]:

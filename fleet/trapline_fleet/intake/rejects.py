@@ -7,7 +7,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from trapline import clock
-from trapline.mqtt.messages import MAX_BYTES
+from trapline.messages.envelope import MAX_BYTES
+from trapline_fleet.storage.queries import trim_rejects
 from trapline_fleet.storage.tables import REJECTS
 
 log = logging.getLogger(__name__)
@@ -37,8 +38,7 @@ def set_aside(connection: sa.Connection, rejects: list[Reject]) -> None:
         for topic, payload, reason in rejects
     }
     REJECTS.put(connection, ((digest, now, *row) for digest, row in rows.items()))
-    older = sa.select(REJECTS.c.digest).order_by(REJECTS.c.received.desc()).offset(KEPT)
-    connection.execute(sa.delete(REJECTS.table).where(REJECTS.c.digest.in_(older)))
+    trim_rejects(connection, KEPT)
     topic, reason, _ = next(iter(rows.values()))
     log.warning("set aside %d malformed, the first on %.300s: %s", len(rows), topic, reason)
 

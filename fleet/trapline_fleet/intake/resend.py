@@ -9,13 +9,13 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from trapline import clock
-from trapline.mqtt.commands import Command
-from trapline.mqtt.messages import topic_of
-from trapline_fleet.intake.reading import CommandResult
+from trapline.messages.command import Command
+from trapline.messages.envelope import topic_of
+from trapline.messages.kinds import CommandResult
 from trapline_fleet.records import Trap
 from trapline_fleet.sequence import Gap
 from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.tables import MESSAGES, TRAPS
+from trapline_fleet.storage.queries import messages_at, traps_to_ask
 from trapline_fleet.storage.traps import changing
 
 log = logging.getLogger(__name__)
@@ -44,17 +44,15 @@ def when_to_ask(trap: Trap, planned: float | None, earlier_asks: int, now: float
 def note_answer(trap: Trap, answer: CommandResult) -> None:
     """Stop asking for what the trap no longer has."""
     asked = _OWN_ID.fullmatch(answer.command_id or "")
-    is_gone = answer.ok and answer.detail.startswith("0 messages follow")
-    if asked and is_gone and asked[3] == (trap.store_id or "")[:_STORE_CHARS]:
+    if asked and answer.resent == 0 and asked[3] == (trap.store_id or "")[:_STORE_CHARS]:
         trap.store.write_off(int(asked[1]), int(asked[2]))
         trap.asks = 0
 
 
 def hurry_requests(database: Database, now: float) -> None:
     """Cut short the pause of every trap that has messages missing."""
-    waiting = sa.select(TRAPS.c.trap).where(TRAPS.c.ask_after.is_not(None))
     with database.reading() as connection:
-        trap_ids = connection.scalars(waiting).all()
+        trap_ids = traps_to_ask(connection, now + _LONGEST_PAUSE_S)
     with changing(database, trap_ids) as (_, traps, ask_after):
         for trap_id, trap in traps.items():
             trap.asks, ask_after[trap_id] = 0, now + GRACE_S
@@ -62,9 +60,8 @@ def hurry_requests(database: Database, now: float) -> None:
 
 def due_requests(database: Database, now: float) -> list[tuple[str, str]]:
     """The topic and payload of each. They are noted as asked, so no other collector asks too."""
-    due = sa.select(TRAPS.c.trap).where(TRAPS.c.ask_after <= now).order_by(TRAPS.c.ask_after)
     with database.reading() as connection:
-        trap_ids = connection.scalars(due.limit(_TRAPS_A_ROUND)).all()
+        trap_ids = traps_to_ask(connection, now, _TRAPS_A_ROUND)
     if not trap_ids:
         return []
     requests, room = [], _MESSAGES_A_ROUND
@@ -112,10 +109,5 @@ def _command(trap: Trap, first: int, last: int) -> str:
 def _write_off_earlier_name(connection: sa.Connection, trap_id: str, trap: Trap) -> None:
     """A renamed or cloned trap resends its older messages under the name that it had then."""
     for gap in trap.store.wanted()[-1:]:
-        elsewhere = sa.select(MESSAGES.c.trap).where(
-            MESSAGES.c.store_id == trap.store_id,
-            MESSAGES.c.seq == gap.last,
-            MESSAGES.c.trap != trap_id,
-        )
-        if connection.scalar(elsewhere.limit(1)):
+        if any(row.trap != trap_id for row in messages_at(connection, trap.store_id, gap.last)):
             trap.store.write_off(gap.first, gap.last)

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from paho.mqtt.client import Client, ConnectFlags
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from trapline.errors import ConfigError, TraplineError
+from trapline.messages.envelope import topic_of
 from trapline.mqtt.login import KEEPALIVE_S, Login
-from trapline.mqtt.messages import topic_of
-from trapline_fleet.intake.inbox import Delivery, Inbox
+from trapline_fleet.intake.reading import Delivery
 
 log = logging.getLogger(__name__)
 
 # How many the broker may send ahead of the acknowledgements. It is several batches, so that the
 # broker makes the next ready while one is being stored.
-WINDOW = 60_000
+WINDOW = 10_000
 _BATCH_BYTES = 16_000_000
 SESSION_S = 7 * 24 * 3600
 _CONNECT_S = 10.0
@@ -53,12 +53,13 @@ class Subscription:
         self._last_refusal_of_command = ""
         session = {} if login.is_v5 else {"clean_session": False}
         try:
-            self._client = client = login.new_client(client_id, **session)
+            self._client = client = login.new_client(client_id, manual_ack=True, **session)
         except ConfigError as error:
             raise BrokerError(f"cannot be reached ({error})") from None
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
-        client.on_publish = self._on_publish
-        self._inbox = Inbox(client, login.is_v5)
+        client.on_publish, client.on_message = self._on_publish, self._on_message
+        self._batch: list[MQTTMessage] = []
+        self._batch_bytes = 0
 
     def open(self) -> None:
         options: dict[str, Any] = {}
@@ -72,7 +73,7 @@ class Subscription:
             raise BrokerError(f"cannot be reached ({error})") from None
         deadline = time.monotonic() + _CONNECT_S
         while not self._is_connected:
-            self._check(self._inbox.poll(0.1))
+            self._check(self._client.loop(0.1))
             if time.monotonic() > deadline:
                 raise BrokerError("does not answer; check mqtt:// against mqtts://")
 
@@ -81,17 +82,20 @@ class Subscription:
             self._client.disconnect()
 
     def receive(self, wait_s: float) -> list[Delivery]:
-        """What comes before the next lull. Call `acknowledge` before the next call."""
-        inbox = self._inbox
-        self._check(inbox.poll(0 if inbox.deliveries else wait_s))
-        deadline, size_bytes = time.monotonic() + _BATCH_S, 0
-        while size_bytes < inbox.size_bytes < _BATCH_BYTES and time.monotonic() < deadline:
-            size_bytes = inbox.size_bytes
-            self._check(inbox.poll(_LULL_S))
-        return inbox.deliveries
+        """Return what comes before the next lull. Call `acknowledge` before the next call."""
+        self._check(self._client.loop(0 if self._batch else wait_s))
+        deadline, size = time.monotonic() + _BATCH_S, 0
+        while size < len(self._batch) and self._batch_bytes < _BATCH_BYTES:
+            size = len(self._batch)
+            self._check(self._client.loop(_LULL_S))
+            if time.monotonic() > deadline:
+                break
+        return [Delivery(one.topic, bytes(one.payload), one.retain) for one in self._batch]
 
     def acknowledge(self) -> None:
-        self._check(self._inbox.acknowledge())
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        for message in batch:
+            self._check(self._client.ack(message.mid, message.qos))
 
     def publish(self, topic: str, payload: str) -> None:
         self._client.publish(topic, payload, qos=1)
@@ -124,6 +128,10 @@ class Subscription:
         self.is_subscribed = True
         if failure := next((reason for reason in reasons if reason.is_failure), None):
             self._refusal = f"refused the subscription ({failure})"
+
+    def _on_message(self, _c: Client, _u: Any, message: MQTTMessage) -> None:
+        self._batch.append(message)
+        self._batch_bytes += len(message.payload)
 
     def _on_publish(self, _c: Client, _u: Any, _m: int, reason: ReasonCode, _p: Any) -> None:
         if reason.is_failure and str(reason) != self._last_refusal_of_command:

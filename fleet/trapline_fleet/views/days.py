@@ -1,18 +1,15 @@
 """A trap's new catches by day. What it could not see, or what has not come, is never zero."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from trapline_fleet.records import UNDATED, Tally, Trap, tally_from
-from trapline_fleet.storage.tables import DAYS
-
-# Date, then card.
-Tallies = dict[str, dict[str, Tally]]
+from trapline.reports.days import UNDATED, Tally, count_day, with_gaps
+from trapline_fleet.records import Trap
+from trapline_fleet.storage.queries import Tallies, read_tallies
 
 
 class Day(NamedTuple):
@@ -29,22 +26,6 @@ class Day(NamedTuple):
 
 def date_at(trap: Trap, time: float) -> date:
     return datetime.fromtimestamp(time, ZoneInfo(trap.timezone)).date()
-
-
-def dates_between(first: date, last: date) -> list[str]:
-    return [(first + timedelta(days=n)).isoformat() for n in range((last - first).days + 1)]
-
-
-def read_tallies(
-    connection: sa.Connection, only: str | None = None, since: date = date.min
-) -> defaultdict[str, Tallies]:
-    query = sa.select(DAYS.table).where(DAYS.c.day >= since.isoformat())
-    if only is not None:
-        query = query.where(DAYS.c.trap == only)
-    found: defaultdict[str, Tallies] = defaultdict(dict)
-    for day, trap_id, card_id, tally in connection.execute(query).all():
-        found[trap_id].setdefault(day, {})[card_id] = tally_from(tally)
-    return found
 
 
 def days_of(trap: Trap, tallies: Tallies, dates: Sequence[str]) -> list[Day]:
@@ -68,27 +49,14 @@ def _dates_within(
 def all_days(connection: sa.Connection, trap_id: str, trap: Trap) -> Iterator[Day]:
     """From its first day to its last, and then what has no date."""
     tallies = read_tallies(connection, trap_id)[trap_id]
-    known = [date.fromisoformat(day) for day in tallies if day != UNDATED]
-    dates = dates_between(min(known), max(known)) if known else []
+    dates = with_gaps(tallies)
     yield from days_of(trap, tallies, [*dates, UNDATED] if UNDATED in tallies else dates)
 
 
 def _day(trap: Trap, day: str, by_card: dict[str, Tally], complete: bool) -> Day:
-    usable = unusable = abstentions = 0
-    counts: dict[str, int] = {}
-    was_watched = False
-    for card_id, tally in by_card.items():
-        unusable += tally.unusable
-        if card_id in trap.obstacles:
-            unusable += tally.usable
-            continue
-        usable += tally.usable
-        abstentions += tally.abstentions
-        if complete and tally.usable > tally.is_first:
-            was_watched = True
-            counts = dict.fromkeys(tally.sought, 0) | counts
-        for label, number in tally.caught.items():
-            counts[label] = counts.get(label, 0) + number
-    if was_watched:
-        return Day(day, usable, unusable, complete, counts, abstentions)
-    return Day(day, usable, unusable, complete, counts or None, abstentions or None)
+    tallies = [
+        Tally(unusable=one.usable + one.unusable) if card_id in trap.obstacles else one
+        for card_id, one in by_card.items()
+    ]
+    usable, unusable = sum(one.usable for one in tallies), sum(one.unusable for one in tallies)
+    return Day(day, usable, unusable, complete, *count_day(day, tallies, complete)[1:])

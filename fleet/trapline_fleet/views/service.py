@@ -1,21 +1,21 @@
 """The day's service list: which traps need someone, and why."""
 
-import json
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from trapline.bundle import MANIFEST, STARTER
-from trapline.ledger.alerts import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
-from trapline.service.remedies import BLINDNESS
+from trapline.alerts.remedies import BLINDNESS
+from trapline.messages.conditions import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
+from trapline.reports.days import dates_between
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.storage.queries import Tallies, read_tallies
 from trapline_fleet.storage.traps import read_traps
-from trapline_fleet.views.days import Tallies, dates_between, days_of, read_tallies
+from trapline_fleet.views.days import days_of
 from trapline_fleet.views.rising import EARLIER_DAYS, RECENT_DAYS, rise_of
 
 # Most urgent first.
@@ -56,8 +56,7 @@ def service_list(
 
 
 def roles_of(trap: Trap) -> dict[str, str]:
-    """A trap of version 0.2 does not say, so its labels are taken for the starter model's."""
-    return (trap.health.roles if trap.health else None) or _starter_roles()
+    return (trap.health.roles if trap.health else None) or {}
 
 
 def ago(time: float | None, now: float) -> str:
@@ -67,12 +66,6 @@ def ago(time: float | None, now: float) -> str:
     if minutes < 120:
         return f"{minutes} min ago" if minutes else "just now"
     return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days ago"
-
-
-@cache
-def _starter_roles() -> dict[str, str]:
-    species = json.loads((STARTER / MANIFEST).read_bytes())["species"]
-    return {one["label"]: one["role"] for one in species}
 
 
 def _needs(trap: Trap, tallies: Tallies, config: ServiceConfig, now: float) -> list[Need]:

@@ -12,6 +12,7 @@ from trapline.errors import TraplineError
 from trapline.text import Cell, species_columns
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.storage.queries import latest_rejects
 from trapline_fleet.storage.tables import REJECTS
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.cards import cards_of, counted, labels_of, state_of
@@ -91,8 +92,7 @@ class Sheets:
                 yield trap_id, trap.site, card_id, state, *times, card.counts, card.abstentions
 
     def _rejects(self) -> Iterator[Iterable[Any]]:
-        query = sa.select(*REJECTS.c.values()[1:]).order_by(REJECTS.c.received.desc())
-        for row in self.connection.execute(query.execution_options(yield_per=100)):
+        for row in latest_rejects(self.connection):
             if self.only is None or row.topic.startswith(f"trapline/{self.only}/"):
                 yield row
 

@@ -11,23 +11,24 @@ import sqlalchemy as sa
 from flask import Flask, abort, redirect, render_template, request, send_file, url_for
 from werkzeug import Response
 
+from trapline.reports.days import UNDATED, DayCount, dates_between
 from trapline.text import write_csv
 from trapline.web.access import Access
 from trapline.web.app import create_app
-from trapline.web.chart import DayCount, Event, trend_of
+from trapline.web.chart import Event, trend_of
 from trapline_fleet.intake.collector import PULSE_S
-from trapline_fleet.records import UNDATED
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.tables import REJECTS, fact
+from trapline_fleet.storage.queries import count_rejects, latest_rejects, read_tallies, unnamed
+from trapline_fleet.storage.tables import fact
 from trapline_fleet.storage.traps import changing
 from trapline_fleet.views import cards, sheets
-from trapline_fleet.views.days import date_at, dates_between, days_of, read_tallies
+from trapline_fleet.views.days import date_at, days_of
 from trapline_fleet.views.service import KINDS, Standing, ago, roles_of, service_list
 
 TRAPS_A_PAGE, CROPS_A_PAGE = 50, 48
 _LAST_PAGE = 1_000_000
-_CARDS_SHOWN, _REJECTS_SHOWN, _REJECT_CHARS = 12, 50, 300
+_CARDS_SHOWN, _REJECTS_SHOWN = 12, 50
 _SPANS = {30: "Month", 90: "3 months", 365: "Year"}
 _TABS = (("Service", "/"), ("All traps", "/traps"), ("Data", "/data"))
 
@@ -91,7 +92,7 @@ class _Pages:
             *days, undated = days_of(trap, tallies, [*dates_between(first, today), UNDATED])
             its_cards = cards.cards_of(connection, trap_id)
             held = cards.labels_of(connection, trap_id, trap)
-            crops = cards.unnamed(connection, trap_id, trap, CROPS_A_PAGE + 1, page * CROPS_A_PAGE)
+            crops = unnamed(connection, trap_id, trap, CROPS_A_PAGE + 1, page * CROPS_A_PAGE)
             pulse = _lapsed_pulse(connection, now)
         changes = [
             Event(date_at(trap, card.opened).isoformat(), "New card", is_card=True)
@@ -133,12 +134,9 @@ class _Pages:
         return redirect(url_for("trap", id=trap_id), 303)
 
     def data(self) -> str:
-        start = sa.func.substr(REJECTS.c.payload, 1, _REJECT_CHARS).label("start")
-        latest = sa.select(REJECTS.c.received, REJECTS.c.topic, REJECTS.c.reason, start)
-        latest = latest.order_by(REJECTS.c.received.desc()).limit(_REJECTS_SHOWN)
         with self._database.reading() as connection:
-            number = connection.scalar(sa.select(sa.func.count()).select_from(REJECTS.table))
-            rejects = connection.execute(latest).all()
+            number = count_rejects(connection)
+            rejects = list(latest_rejects(connection, _REJECTS_SHOWN))
         return render_template("data.html", rejects=rejects, number=number)
 
     def csv(self, name: str) -> Response:

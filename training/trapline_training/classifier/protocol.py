@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from trapline.arrays import Floats, Pixels
 from trapline.runners import Runner
-from trapline.vision.vote import BATCH, ROUND_VIEWS, run_passes, view
+from trapline.vision.vote import BATCH, ROUND_VIEWS, view
 from trapline_training.classifier.network import DROPOUT, Classifier
 from trapline_training.classifier.views import paper_view
 
@@ -42,13 +42,11 @@ def full_vote(sample: Sampler, crops: Pixels, views: Views) -> Floats:
 
 
 def graph_sampler(runner: Runner) -> Sampler:
-    """Each view takes one of a bundle's dropout masks. Format 1 has none."""
+    """Each view takes one of a bundle's dropout masks."""
 
     def sample(views: Pixels, seed: int) -> Floats:
         batches = (views[start : start + BATCH] for start in range(0, len(views), BATCH))
-        logits = np.concatenate([run_passes(runner, batch) for batch in batches])
-        if logits.shape[1] == 1:
-            return logits[:, 0]
+        logits = np.concatenate([runner(batch) for batch in batches])
         masks = np.random.default_rng(seed).integers(1, logits.shape[1], len(views))
         return logits[np.arange(len(views)), masks]
 

@@ -7,7 +7,7 @@ from trapline.arrays import Pixels
 from trapline.simulator.card import Piece, SimulatedCard
 from trapline.vision.boxes import bounds, centres, lengths
 from trapline.vision.crop import cut_square
-from trapline.vision.look import spread
+from trapline.vision.maps import spread
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize
 from trapline_training.data.cutout import cut_out

@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
 from trapline.arrays import Boxes, Floats, Indices, Pixels
-from trapline.model import Model
 from trapline.vision.boxes import areas, intersection
 from trapline.vision.crop import against_card, crop
+from trapline.vision.model import Model
 from trapline_training.classifier.network import Classifier
 from trapline_training.data.labels import (
     FOUND_STRANGER,
@@ -96,7 +96,7 @@ def _sightings(photo: LabelledPhoto, starter: Model, vocabulary: Vocabulary) -> 
     pixels, known = photo.read(), vocabulary.select(photo.marks, Kind.KNOWN)
     boxes, names = boxes_of(known), [vocabulary.name(mark.label) for mark in known]
     if photo.is_card:
-        seen, scores = starter.detect(starter.look(pixels).scan, pixels.shape[1::-1])
+        seen, scores = starter.detect(starter.maps_of(pixels).scan, pixels.shape[1::-1])
         # The detector's boxes for both kinds, or a box's slack would tell them apart.
         partner = match_by_centre(seen, boxes)
         boxes[partner[partner >= 0]] = seen[partner >= 0]

@@ -11,7 +11,7 @@ import numpy as np
 from trapline.arrays import Boxes, Floats, Pixels
 from trapline.simulator.weather import add_beads
 from trapline.vision.boxes import areas, bounds, centres, contains, intersection
-from trapline.vision.look import value_at
+from trapline.vision.maps import value_at
 from trapline.vision.scale import MAX_SCALE
 from trapline_training.data import augment
 from trapline_training.data.labels import INSECTS, Kind

@@ -16,7 +16,7 @@ from trapline.runners import Runner
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import decide
 from trapline.vision.results import Name
-from trapline.vision.vote import BATCH, run_passes, vote
+from trapline.vision.vote import BATCH, vote
 from trapline_training.classifier.examples import Examples, cut_examples
 from trapline_training.data.labels import LabelledPhoto, Vocabulary
 
@@ -60,7 +60,7 @@ class Subject:
 
     def _run(self, batch: Pixels) -> tuple[Floats, Floats]:
         """The logits of every pass, and the features of the one without dropout."""
-        both, species = run_passes(self._with_features, batch), len(self.manifest.species)
+        both, species = self._with_features(batch), len(self.manifest.species)
         return both[..., :species].copy(), both[:, 0, species:].copy()
 
     def _reuse(self, batch: Pixels, passes: Floats, asked: Pixels) -> Floats:

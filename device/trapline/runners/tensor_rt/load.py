@@ -3,11 +3,11 @@
 import hashlib
 import logging
 import platform
+from collections.abc import Mapping
 from pathlib import Path
 
 from trapline.bundle import NETWORKS, Bundle, Network, graph_file, sha256_of
 from trapline.runners import BackendError, Runner
-from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.runners.probe import Probe, Profile
 from trapline.runners.tensor_rt.build import REVISION, Source, build_plan
 from trapline.runners.tensor_rt.cache import EngineCache
@@ -20,14 +20,16 @@ log = logging.getLogger(__name__)
 _FAILURES = BackendError, RuntimeError, ValueError
 
 
-def load_engines(bundle: Bundle, folder: Path | None) -> tuple[str, dict[Network, Runner]]:
+def load_engines(
+    bundle: Bundle, folder: Path | None, probes: Mapping[Network, Probe]
+) -> tuple[str, dict[Network, Runner]]:
     """Return the back end's name, and the runners."""
     gpu, cache = Gpu(), EngineCache(folder)
     runners: dict[Network, Runner] = {}
     keys = []
     with cache.locked():
         for network in NETWORKS:
-            key, runners[network] = _best_engine(gpu, cache, bundle, network)
+            key, runners[network] = _best_engine(gpu, cache, bundle, network, probes[network])
             keys.append(key)
         cache.prune(keys)
     return f"tensorrt {gpu.library.version}", runners
@@ -46,9 +48,8 @@ def _sources(gpu: Gpu, bundle: Bundle, network: Network) -> list[Source]:
 
 
 def _best_engine(
-    gpu: Gpu, cache: EngineCache, bundle: Bundle, network: Network
+    gpu: Gpu, cache: EngineCache, bundle: Bundle, network: Network, probe: Probe
 ) -> tuple[str, Runner]:
-    probe = Probe(network, bundle.manifest, OnnxRunner(bundle.folder / graph_file(network)))
     ladder = _sources(gpu, bundle, network)
     digest = _digest(gpu, ladder, probe.profile)
     sources = {f"{network}-{digest}-{rung}-{one.precision}": one for rung, one in enumerate(ladder)}

@@ -5,11 +5,11 @@ import secrets
 from flask import Flask
 
 from trapline.config import TrapConfig
-from trapline.service.window import Window
+from trapline.service.live_state import LiveState
 from trapline.web.access import Access
 from trapline.web.app import create_app
 from trapline.web.page import card, install, now, review, trend
-from trapline.web.page.site import Site
+from trapline.web.page.context import PageContext
 
 _TABS = (
     ("Now", "/"),
@@ -20,9 +20,9 @@ _TABS = (
 )
 
 
-def create_page(config: TrapConfig, access: Access, window: Window) -> Flask:
+def create_page(config: TrapConfig, access: Access, live_state: LiveState) -> Flask:
     title = " · ".join(filter(None, (config.trap_id, config.site.name)))
-    app, site = create_app(__name__, access, title, _TABS), Site(config, access, window)
+    app, site = create_app(__name__, access, title, _TABS), PageContext(config, access, live_state)
     # The session holds only the answer to a change, until the next page has shown it.
     app.secret_key = secrets.token_bytes()
     app.config.update(

@@ -2,30 +2,25 @@
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from sqlite_utils import Database
 
-from trapline.web.page.site import Site
+from trapline.store.cards import CardRow, all_cards
+from trapline.store.catches import card_totals
+from trapline.store.frames import last_usable
+from trapline.web.page.context import PageContext
 
 _CARDS_SHOWN = 12
 
 
-def routes(site: Site) -> Blueprint:
+def routes(site: PageContext) -> Blueprint:
     tab = Blueprint("card", __name__, url_prefix="/card")
 
     @tab.get("")
     def show(refusal: str | None = None) -> str:
         with site.store() as db:
-            cards = db.query(
-                "SELECT id, opened, closed, opened_by, follows, state IS NOT NULL AS was_seen, "
-                "(SELECT count(*) FROM catches WHERE card_id = cards.id AND NOT dismissed) AS "
-                "catches, (SELECT coverage FROM frames WHERE card_id = cards.id AND quality = 'ok' "
-                "ORDER BY id DESC LIMIT 1) AS coverage FROM cards WHERE number IN (SELECT number "
-                "FROM cards WHERE merged_into IS NULL ORDER BY closed IS NOT NULL, number DESC "
-                "LIMIT ?) ORDER BY closed IS NOT NULL, number DESC",
-                [_CARDS_SHOWN],
-            )
-            return render_template(
-                "card.html", cards=list(cards), limits=site.config.card, refusal=refusal
-            )
+            latest = sorted(all_cards(db), key=lambda card: card.closed is None)[::-1]
+            cards = [_described(db, card) for card in latest[:_CARDS_SHOWN]]
+        return render_template("card.html", cards=cards, limits=site.config.card, refusal=refusal)
 
     def answer(refusal: str | None) -> ResponseReturnValue:
         return (show(refusal), 409) if refusal else redirect(url_for(".show"), 303)
@@ -39,3 +34,9 @@ def routes(site: Site) -> Blueprint:
         return answer(site.change("undo", card_id=request.form.get("card")))
 
     return tab
+
+
+def _described(db: Database, card: CardRow) -> dict[str, object]:
+    totals, frame = card_totals(db, card.id), last_usable(db, card.id)
+    catches = sum(totals.counts.values()) + totals.abstentions
+    return {**card._asdict(), "catches": catches, "coverage": frame and frame.coverage}

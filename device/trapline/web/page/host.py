@@ -16,14 +16,14 @@ from multiprocessing.process import BaseProcess
 from typing import TYPE_CHECKING
 
 from trapline.config import TrapConfig
+from trapline.config.address import Address
 from trapline.errors import ConfigError
 from trapline.web.access import Access, announce
-from trapline.web.address import Address
 from trapline.web.page import process
 from trapline.web.server import listen, listen_later
 
 if TYPE_CHECKING:
-    from trapline.service.window import Window
+    from trapline.service.live_state import LiveState
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +39,12 @@ def access_of(config: TrapConfig, port: int | None = None) -> Access:
 
 
 @contextmanager
-def host_page(config: TrapConfig, window: "Window") -> Iterator[None]:
+def host_page(config: TrapConfig, live_state: "LiveState") -> Iterator[None]:
     """Whatever goes wrong with the page, the trap counts."""
     if config.web.listen == "off":
         yield
         return
-    host = _Host(config, window)
+    host = _Host(config, live_state)
     try:
         yield
     finally:
@@ -52,8 +52,8 @@ def host_page(config: TrapConfig, window: "Window") -> Iterator[None]:
 
 
 class _Host:
-    def __init__(self, config: TrapConfig, window: "Window") -> None:
-        self._config, self._window = config, window
+    def __init__(self, config: TrapConfig, live_state: "LiveState") -> None:
+        self._config, self._live_state = config, live_state
         self._stopping, self._starting = threading.Event(), threading.Lock()
         self._child: BaseProcess | None = None
         self._listener: socket.socket | None = None
@@ -128,7 +128,7 @@ class _Host:
         while True:
             method, arguments = page.recv()
             try:
-                answer = getattr(self._window, method)(*arguments)
+                answer = getattr(self._live_state, method)(*arguments)
             except Exception as error:
                 log.exception("the page's request for the %s failed", method)
                 answer = RuntimeError(str(error))

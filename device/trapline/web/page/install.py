@@ -11,9 +11,9 @@ from flask import Blueprint, render_template
 
 from trapline import clock
 from trapline.config import TrapConfig
+from trapline.config.address import is_loopback
 from trapline.service.checks import Check, machine_checks
-from trapline.web.address import is_loopback
-from trapline.web.page.site import Site
+from trapline.web.page.context import PageContext
 
 _NAMES = ("camera", "focus", "light", "model", "back end", "disk", "clock", "broker")
 _REPEAT_S = 20.0
@@ -44,7 +44,7 @@ class _SlowChecks:
             self._running.release()
 
 
-def routes(site: Site) -> Blueprint:
+def routes(site: PageContext) -> Blueprint:
     tab = Blueprint("install", __name__, url_prefix="/install")
     slow_checks = _SlowChecks(site.config)
 
@@ -57,7 +57,7 @@ def routes(site: Site) -> Blueprint:
     @tab.get("/live")
     def live() -> dict[str, Any]:
         """A check that is missing has not finished."""
-        view, status = site.window.view(), site.window.status()
+        view, status = site.live_state.view(), site.live_state.status()
         checks = [*(view.checks if view else ()), *status.model_checks, *slow_checks.latest()]
         taken = view.time if view else None
         return {

@@ -5,34 +5,34 @@ from typing import Any
 from flask import Blueprint, Response, abort, render_template, request
 from sqlite_utils import Database
 
-from trapline.ledger.daily import daily_catches, start_of
-from trapline.ledger.species import roles
-from trapline.ledger.store import value
-from trapline.ledger.totals import card_totals
+from trapline.reports.daily import daily_catches, start_of
+from trapline.service.live_state import Status
 from trapline.service.pictures import Layout
-from trapline.service.window import Status
-from trapline.web.page.site import Site
+from trapline.store.cards import current_card
+from trapline.store.catches import card_totals, catch_marks
+from trapline.store.frames import last_frames, last_usable
+from trapline.store.outbox import last_row
+from trapline.store.species import roles
+from trapline.web.page.context import PageContext
 from trapline.web.page.troubles import troubles
 
 _ROLES = ("pest", "beneficial", "unspecified")
 # Of page.css. A species keeps its own as others are added.
 _COLOURS = 7
-_LAST_FRAME = "SELECT time FROM frames WHERE {} ORDER BY id DESC LIMIT 1"
 
 
-def routes(site: Site) -> Blueprint:
+def routes(site: PageContext) -> Blueprint:
     tab = Blueprint("now", __name__)
 
     @tab.get("/")
     def show() -> str:
-        status, layout = site.window.status(), site.window.layout()
+        status, layout = site.live_state.status(), site.live_state.layout()
         with site.store() as db:
-            card_id = value(db, "SELECT id FROM cards WHERE closed IS NULL")
-            was_seen = value(db, "SELECT state IS NOT NULL FROM cards WHERE id = ?", card_id)
-            on_card = card_totals(db, card_id, "on_card") if was_seen else None
+            card, usable = current_card(db), last_usable(db)
+            on_card = card_totals(db, card.id, "on_card") if card and card.was_seen else None
             (today,) = daily_catches(db, site.today(), site.today(), site.zone)
             shown = {**(on_card.counts if on_card else {}), **(today.counts or {})}
-            layout = layout if layout and layout.card_id == card_id else None
+            layout = layout if layout and card and layout.card_id == card.id else None
             return render_template(
                 "now.html",
                 status=status,
@@ -45,8 +45,8 @@ def routes(site: Site) -> Blueprint:
                 ],
                 today=today,
                 on_card=on_card,
-                last_frame=value(db, _LAST_FRAME.format("1")),
-                last_usable=value(db, _LAST_FRAME.format("quality = 'ok'")),
+                last_frame=next((frame.time for frame in last_frames(db, 1)), None),
+                last_usable=usable and usable.time,
                 layout=layout,
                 marks=layout and _marks(db, layout, start_of(site.today(), site.zone)),
                 stamp=_stamp(site, db, status),
@@ -55,11 +55,11 @@ def routes(site: Site) -> Blueprint:
     @tab.get("/stamp")
     def stamp() -> dict[str, str]:
         with site.store() as db:
-            return {"stamp": _stamp(site, db, site.window.status())}
+            return {"stamp": _stamp(site, db, site.live_state.status())}
 
     @tab.get("/photo.jpg")
     def photo() -> Response:
-        jpeg = site.window.photo(request.args.get("time", ""), "full" in request.args)
+        jpeg = site.live_state.photo(request.args.get("time", ""), "full" in request.args)
         if jpeg is None:
             abort(404, "There is a newer photo.")
         return Response(jpeg, mimetype="image/jpeg")
@@ -67,10 +67,9 @@ def routes(site: Site) -> Blueprint:
     return tab
 
 
-def _stamp(site: Site, db: Database, status: Status) -> str:
+def _stamp(site: PageContext, db: Database, status: Status) -> str:
     """It changes when the page would."""
-    last_message = value(db, "SELECT seq FROM sqlite_sequence WHERE name = 'outbox'")
-    return f"{last_message} {site.today()} {len(troubles(db, status))} {len(status.model_checks)}"
+    return f"{last_row(db)} {site.today()} {len(troubles(db, status))} {len(status.model_checks)}"
 
 
 def _looks(db: Database) -> dict[str, tuple[str, str]]:
@@ -85,11 +84,7 @@ def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
     """Compact, since a card may hold thousands: a mark is an ID, a kind, is new, x, y, a radius."""
     kinds: dict[tuple[str | None, str | None], int] = {}
     marks, looks = [], _looks(db)
-    for catch_id, label, abstention, is_new in db.execute(
-        "SELECT id, label, abstention, NOT already_there AND caught >= ? FROM catches "
-        "WHERE card_id = ? AND NOT dismissed",
-        [midnight, layout.card_id],
-    ):
+    for catch_id, label, abstention, is_new in catch_marks(db, layout.card_id, midnight):
         if box := layout.places.get(catch_id):
             left, top, right, bottom = box
             circle = (left + right, top + bottom, max(right - left, bottom - top))

@@ -15,10 +15,10 @@ from trapline.web.access import Access
 from trapline.web.server import serving
 
 if TYPE_CHECKING:
-    from trapline.service.window import Window
+    from trapline.service.live_state import LiveState
 
 
-class _RemoteWindow:
+class _RemoteState:
     """Calls the methods of the trap's own."""
 
     def __init__(self, trap: Connection) -> None:
@@ -45,6 +45,6 @@ def main(config: TrapConfig, access: Access, listener: socket.socket, trap: Conn
 
     parent = multiprocessing.parent_process()
     assert parent
-    with serving(create_page(config, access, cast("Window", _RemoteWindow(trap))), listener):
+    with serving(create_page(config, access, cast("LiveState", _RemoteState(trap))), listener):
         # It must not outlive a trap that is killed, or it would hold the port and show old news.
         parent.join()

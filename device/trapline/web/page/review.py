@@ -7,22 +7,24 @@ import simplejpeg
 from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
-from trapline.ledger.corrections import find_catch
 from trapline.ledger.crops import MARGIN
-from trapline.ledger.reviewed import ReviewedSet
-from trapline.ledger.species import MAX_LABEL_CHARS, roles
-from trapline.ledger.store import value
-from trapline.mqtt.messages import DEBRIS, Role
+from trapline.ledger.labels import MAX_LABEL_CHARS
+from trapline.messages.kinds import DEBRIS, Role
+from trapline.review.export import ReviewedSet
+from trapline.review.piles import Pile, page_of, pile_sizes
+from trapline.store.cards import all_cards
+from trapline.store.corrections import find_catch, last_named
+from trapline.store.crops import crop_of
+from trapline.store.species import roles
 from trapline.vision.crop import cut_square
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.scale import resize
-from trapline.web.page.piles import Pile, last_named, pile_sizes, spread
-from trapline.web.page.site import Site
+from trapline.web.page.context import PageContext
 
 _TILE_PX, _TILE_MARGIN = 144, 1.35
 
 
-def routes(site: Site) -> Blueprint:
+def routes(site: PageContext) -> Blueprint:
     tab = Blueprint("review", __name__, url_prefix="/review")
     tab.context_processor(lambda: {"debris": DEBRIS, "max_chars": MAX_LABEL_CHARS})
 
@@ -30,14 +32,13 @@ def routes(site: Site) -> Blueprint:
     def show(refusal: str | None = None) -> str:
         pile = _pile()
         with site.store() as db:
-            cards = "SELECT id, opened FROM cards WHERE merged_into IS NULL AND state IS NOT NULL"
             return render_template(
                 "review.html",
                 pile=pile,
                 # One that has just been emptied is still the one shown.
                 piles={pile: 0} | pile_sizes(db, pile.card_id),
-                spread=spread(db, pile, request.args.get("page", 1, int)),
-                cards=db.execute(f"{cards} ORDER BY number DESC").fetchall(),
+                spread=page_of(db, pile, request.args.get("page", 1, int)),
+                cards=[(card.id, card.opened) for card in all_cards(db)[::-1] if card.was_seen],
                 roles=roles(db),
                 last_named=last_named(db),
                 reviewed=ReviewedSet(db),
@@ -50,7 +51,7 @@ def routes(site: Site) -> Blueprint:
         with site.store() as db:
             if (catch := find_catch(db, catch_id)) is None:
                 abort(404, "The ledger has no such catch.")
-            has_crop = value(db, "SELECT 1 FROM crops WHERE catch_id = ?", catch_id)
+            has_crop = bool(crop_of(db, catch_id))
             return render_template(
                 "catch.html", catch=catch, has_crop=has_crop, roles=roles(db), refusal=refusal
             )
@@ -70,7 +71,7 @@ def routes(site: Site) -> Blueprint:
     @tab.get("/crop/<catch_id>.jpg")
     def crop(catch_id: str) -> Response:
         with site.store() as db:
-            jpeg = value(db, "SELECT jpeg FROM crops WHERE catch_id = ?", catch_id)
+            jpeg = crop_of(db, catch_id)
         if jpeg is None:
             abort(404, "No picture of this catch is stored.")
         if "whole" not in request.args:
@@ -106,7 +107,7 @@ def _here() -> dict[str, Any]:
     return {key: request.args[key] for key in ("pile", "card", "page") if request.args.get(key)}
 
 
-def _change(site: Site, catches: list[str]) -> str | None:
+def _change(site: PageContext, catches: list[str]) -> str | None:
     form = request.form
     if "take_back" in form:
         return site.change("take_back", catches=catches)

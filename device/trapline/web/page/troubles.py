@@ -5,28 +5,30 @@ from typing import NamedTuple
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.ledger import alerts
-from trapline.ledger.hours import LONGEST_WAIT
-from trapline.service.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
-from trapline.service.window import Status
+from trapline.alerts.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
+from trapline.messages import conditions
+from trapline.reports.hours import LONGEST_WAIT
+from trapline.service.live_state import Status
+from trapline.store.frames import last_frames
+from trapline.store.notices import raised_alerts
 
 # In the order in which they are shown, and whether each is grave.
 TITLES = {
-    alerts.SOURCE_LOST: ("No pictures", True),
-    alerts.CAMERA_BLIND: ("The camera is blind", True),
-    alerts.OVER_LIMIT: ("Over your limit", True),
-    alerts.UNFAMILIAR_SURGE: ("Many unfamiliar insects", True),
-    alerts.TRAP_FAILED: ("The trap had stopped", True),
-    alerts.CLOCK_WRONG: ("The clock is wrong", True),
-    alerts.CARD_FULL: ("The card is full", False),
-    alerts.CARD_OLD: ("The card is old", False),
-    alerts.LIMIT_UNKNOWN: ("A limit is not watched", False),
-    alerts.DISK_LOW: ("The disk is nearly full", False),
-    alerts.STORE_REPLACED: ("Records were lost", False),
-    alerts.PHOTO_SKIPPED: ("A photo was skipped", False),
-    alerts.MODEL_FAILED: ("The new model failed", False),
-    alerts.MESSAGE_REFUSED: ("A message was refused", False),
-    alerts.CPU_FALLBACK: ("The GPU is not used", False),
+    conditions.SOURCE_LOST: ("No pictures", True),
+    conditions.CAMERA_BLIND: ("The camera is blind", True),
+    conditions.OVER_LIMIT: ("Over your limit", True),
+    conditions.UNFAMILIAR_SURGE: ("Many unfamiliar insects", True),
+    conditions.TRAP_FAILED: ("The trap had stopped", True),
+    conditions.CLOCK_WRONG: ("The clock is wrong", True),
+    conditions.CARD_FULL: ("The card is full", False),
+    conditions.CARD_OLD: ("The card is old", False),
+    conditions.LIMIT_UNKNOWN: ("A limit is not watched", False),
+    conditions.DISK_LOW: ("The disk is nearly full", False),
+    conditions.STORE_REPLACED: ("Records were lost", False),
+    conditions.PHOTO_SKIPPED: ("A photo was skipped", False),
+    conditions.MODEL_FAILED: ("The new model failed", False),
+    conditions.MESSAGE_REFUSED: ("A message was refused", False),
+    conditions.CPU_FALLBACK: ("The GPU is not used", False),
 }
 
 
@@ -39,7 +41,7 @@ class Trouble(NamedTuple):
 
 
 def troubles(db: Database, status: Status) -> list[Trouble]:
-    rows = db.execute("SELECT condition, detail, raised FROM alerts ORDER BY 1").fetchall()
+    rows = raised_alerts(db)
     found = [
         Trouble(*TITLES[kind], detail or "", REMEDIES[kind], raised)
         for kind in TITLES
@@ -49,13 +51,12 @@ def troubles(db: Database, status: Status) -> list[Trouble]:
     if status.outage:
         detail = f"the broker {status.outage}; counting goes on, and messages wait"
         found.append(Trouble("Nothing is being sent", False, detail, CONNECTION_REMEDY))
-    last = db.execute("SELECT time, quality FROM frames ORDER BY id DESC LIMIT 1").fetchone()
-    if last is None:
+    if not (last := last_frames(db, 1)):
         return found
-    time, quality = last
+    time, quality = last[0].time, last[0].quality
     if quality != "ok":
         # It says more than the alert, and says so from the first such frame.
-        title = TITLES[alerts.CAMERA_BLIND][0]
+        title = TITLES[conditions.CAMERA_BLIND][0]
         detail = f"the last photo was {quality}, so nothing was counted"
         found = [one for one in found if one.title != title]
         found.insert(0, Trouble(title, True, detail, BLINDNESS[quality]))

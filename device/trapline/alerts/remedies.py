@@ -1,0 +1,31 @@
+"""What to do about each fault. None of it is advice on spraying."""
+
+from trapline.messages import conditions
+
+BLINDNESS = {
+    "dark": "add a lamp, or set camera.hours to daylight",
+    "overexposed": "shade the card, or dim or move the lamp",
+    "blurred": "clean the lens; refocus, or set camera.focus_cm",
+    "blocked": "clear the lens; aim at the card",
+    "frozen": "restart the camera, which sends one picture again and again",
+}
+CONNECTION_REMEDY = "check the address, the network, mqtt.protocol and, for TLS, the certificates"
+REMEDIES = {
+    conditions.CAMERA_BLIND: "look at the live view under Install",
+    conditions.CARD_FULL: "hang a new card; a full one catches less, which looks like a decline",
+    conditions.CARD_OLD: "hang a new card; old glue catches less, which looks like a decline",
+    conditions.CLOCK_WRONG: (
+        "`sudo timedatectl set-ntp true`; with no network, fit a clock battery and set the time"
+    ),
+    conditions.CPU_FALLBACK: 'mend the cause, or set backend = "cpu" to accept the CPU',
+    conditions.DISK_LOW: "delete other files from the disk, or raise storage.max_mb",
+    conditions.LIMIT_UNKNOWN: "correct the name under [alerts] in the config, or train on it",
+    conditions.MESSAGE_REFUSED: "check the broker's ACL, and its limit on a message's size",
+    conditions.MODEL_FAILED: "use `trapline model install` or `rollback`",
+    conditions.OVER_LIMIT: "check under Review that they are named right, and look at the Trend",
+    conditions.PHOTO_SKIPPED: "check what writes the photos; the next good one clears this",
+    conditions.SOURCE_LOST: "connect the camera, and check camera.source",
+    conditions.STORE_REPLACED: "the next usable photo clears this; the SD card may be failing",
+    conditions.TRAP_FAILED: "read `journalctl -u trapline`; the next photo clears this",
+    conditions.UNFAMILIAR_SURGE: "look at them under Review; it may be a new pest",
+}

@@ -1,0 +1,99 @@
+"""The alerts that follow from the ledger: limits, strangers, an old card, a blind camera."""
+
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from sqlite_utils import Database
+
+from trapline import clock
+from trapline.config import TrapConfig
+from trapline.ledger.alerts import Alerts
+from trapline.messages import conditions
+from trapline.store.cards import current_card
+from trapline.store.catches import count_new
+from trapline.store.frames import (
+    last_frames,
+    last_watched,
+    trusted_span,
+    trusted_times,
+    usable_between,
+)
+
+_DAY = timedelta(days=1)
+_SPANS = {"day": (_DAY, "24 hours"), "week": (7 * _DAY, "7 days")}
+# A surge is this many times the usual day, which is taken from the week before.
+_SURGE = 3
+
+
+class AlertRules:
+    def __init__(self, db: Database, raised: Alerts, config: TrapConfig) -> None:
+        self._db, self._alerts, self._config = db, raised, config
+        self._limits = {
+            f"{conditions.OVER_LIMIT}:{span}:{label}": (label, limit, *_SPANS[span])
+            for span, limits in (("day", config.alerts.per_day), ("week", config.alerts.per_week))
+            for label, limit in limits.items()
+        }
+
+    def check_settings(self, labels: list[str]) -> None:
+        """Check the limits against the model's labels: a misspelt one would be silent for ever."""
+        unknown = sorted({label for label, *_ in self._limits.values()} - set(labels))
+        detail = f"the model cannot name {', '.join(unknown)}; it knows {', '.join(labels)}"
+        self._alerts.set(conditions.LIMIT_UNKNOWN, detail if unknown else None)
+        for condition in self._alerts.details():
+            if condition.startswith(conditions.OVER_LIMIT) and condition not in self._limits:
+                self._alerts.set(condition, None)
+
+    def check(self, corrected: bool = False) -> None:
+        """Raise and clear alerts. A `corrected` count did not waver, so it clears at once."""
+        self._check_camera()
+        self._check_card()
+        # Time stands still while no arrival could be seen, so blindness clears nothing.
+        if (last := last_watched(self._db)) is None:
+            return
+        end = last + timedelta(milliseconds=1)
+        for condition, (label, limit, span, words) in self._limits.items():
+            number = self._caught(label, end - span, end)
+            detail = f"{number} new {label} in {words}; your limit is {limit}"
+            self._alerts.gauge(condition, number, limit, detail, corrected)
+        self._check_strangers(end, corrected)
+
+    def _check_strangers(self, end: datetime, corrected: bool) -> None:
+        starts = [end - back * _DAY for back in range(2, 9)]
+        watched = [
+            self._caught(None, start, start + _DAY, "unfamiliar")
+            for start in starts
+            if usable_between(self._db, clock.rfc3339(start), clock.rfc3339(start + _DAY))
+        ]
+        usual = sum(watched) / max(len(watched), 1)
+        level = max(self._config.alerts.unfamiliar_per_day, _SURGE * usual)
+        number = self._caught(None, end - _DAY, end, "unfamiliar")
+        detail = f"{number} unfamiliar insects in 24 hours"
+        detail += f", against {usual:.1f} a day before" if watched else ""
+        self._alerts.gauge(conditions.UNFAMILIAR_SURGE, number, level, detail, corrected)
+
+    def _check_camera(self) -> None:
+        needed = self._config.alerts.blind_frames
+        latest = [frame.quality for frame in last_frames(self._db, needed)]
+        if latest[:1] == ["ok"]:
+            self._alerts.set(conditions.CAMERA_BLIND, None)
+        elif len(latest) == needed and "ok" not in latest:
+            detail = f"nothing could be counted in the last {needed} frames ({latest[0]})"
+            self._alerts.set(conditions.CAMERA_BLIND, detail)
+
+    def _check_card(self) -> None:
+        card = current_card(self._db)
+        days = trusted_span(self._db, card.id) / _DAY if card else 0
+        if card and days > clock.LEAP.days:
+            # Its age counts from when the clock was last set.
+            seen = trusted_times(self._db, card.id)
+            leaps = [later for earlier, later in pairwise(seen) if later - earlier > clock.LEAP]
+            days = (seen[-1] - max(leaps, default=seen[0])) / _DAY
+        is_old = days >= self._config.card.warn_days
+        self._alerts.set(
+            conditions.CARD_OLD, f"the card has hung {days:.0f} days" if is_old else None
+        )
+
+    def _caught(
+        self, label: str | None, start: datetime, end: datetime, why: str | None = None
+    ) -> int:
+        return count_new(self._db, label, clock.rfc3339(start), clock.rfc3339(end), why)

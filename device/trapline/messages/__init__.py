@@ -1,0 +1,1 @@
+"""The wire contract: what a trap publishes, and what a collector reads."""

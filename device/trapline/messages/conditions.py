@@ -1,0 +1,18 @@
+"""The conditions of `alerts` messages."""
+
+CAMERA_BLIND = "camera_blind"
+CARD_FULL = "card_full"
+CARD_OLD = "card_old"
+CLOCK_WRONG = "clock_wrong"
+CPU_FALLBACK = "cpu_fallback"
+DISK_LOW = "disk_low"
+LIMIT_UNKNOWN = "limit_unknown"
+MESSAGE_REFUSED = "message_refused"
+MODEL_FAILED = "model_failed"
+# Followed by ":day:" or ":week:", and the label.
+OVER_LIMIT = "over_limit"
+PHOTO_SKIPPED = "photo_skipped"
+SOURCE_LOST = "source_lost"
+STORE_REPLACED = "store_replaced"
+TRAP_FAILED = "trap_failed"
+UNFAMILIAR_SURGE = "unfamiliar_surge"

@@ -1,0 +1,1 @@
+"""Read the store into days, reports and exports."""

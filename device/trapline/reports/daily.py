@@ -1,0 +1,42 @@
+"""New catches a day over all cards, read from indexes alone."""
+
+from collections import Counter
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from sqlite_utils import Database
+
+from trapline import clock
+from trapline.reports.days import UNDATED, DayCount, Tally, count_day, dates_between
+from trapline.store.catches import count_new, new_undated
+from trapline.store.frames import opening_frames, usable_between
+from trapline.store.species import labels_by_model, roles
+
+
+def start_of(day: date, zone: tzinfo) -> str:
+    return clock.rfc3339(datetime.combine(day, time(), zone))
+
+
+def daily_catches(db: Database, first: date, last: date, zone: tzinfo) -> list[DayCount]:
+    labels_of, labels, days = labels_by_model(db), [*roles(db), None], []
+    openings = [frame for frame in opening_frames(db) if frame.clock_trusted]
+    for day in dates_between(first, last):
+        start, end = (start_of(date.fromisoformat(day) + timedelta(n), zone) for n in (0, 1))
+        usable = usable_between(db, start, end)
+        frames = Counter({model: number for model, is_trusted, number in usable if is_trusted})
+        frames -= Counter(frame.model_id for frame in openings if start <= frame.time < end)
+        tally = Tally()
+        for model_id, number in frames.items():
+            tally.add_frames(True, labels_of[model_id], number)
+        is_mixed = frames and not all(is_trusted for _, is_trusted, _ in usable)
+        undated = new_undated(db, start, end) if is_mixed else {}
+        for label in labels if frames else ():
+            tally.add_catches(label, count_new(db, label, start, end) - undated.get(label, 0))
+        days.append(count_day(day, [tally]))
+    return days
+
+
+def undated_catches(db: Database) -> DayCount:
+    tally = Tally()
+    for label, number in new_undated(db).items():
+        tally.add_catches(label, number)
+    return count_day(UNDATED, [tally])

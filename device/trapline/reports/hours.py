@@ -1,0 +1,43 @@
+"""For how much of each day a card was watched."""
+
+from collections import defaultdict
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from itertools import pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+# A wait of this many usual intervals is an outage, and so is one longer than a daily photo's.
+_OUTAGE_INTERVALS = 2.5
+LONGEST_WAIT = timedelta(hours=30)
+_HOUR = timedelta(hours=1)
+
+
+class FrameTime(NamedTuple):
+    time: datetime
+    usable: bool
+
+
+def observed_hours(glances: list[FrameTime], zone: tzinfo) -> dict[date, float]:
+    """Add up the time between each two frames in a row that are both usable."""
+    pairs = [(a, b) for a, b in pairwise(sorted(glances)) if b.time > a.time]
+    waits = [b.time - a.time for a, b in pairs]
+    hours: dict[date, float] = defaultdict(float)
+    for index, (first, second) in enumerate(pairs):
+        # Among its neighbours, since the schedule may change in a card's life.
+        usual = median_low(waits[max(0, index - 4) : index + 5])
+        if (
+            first.usable
+            and second.usable
+            and waits[index] <= min(_OUTAGE_INTERVALS * usual, LONGEST_WAIT)
+        ):
+            start = first.time
+            while start < second.time:
+                day = start.astimezone(zone).date()
+                midnight = datetime.combine(day + timedelta(days=1), time(), zone)
+                end = min(
+                    second.time,
+                    max(midnight.astimezone(timezone.utc), start + timedelta(seconds=1)),
+                )
+                hours[day] += (end - start) / _HOUR
+                start = end
+    return hours

@@ -1,0 +1,107 @@
+"""What people have named, as a folder a class that `trapline train` reads."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+from sqlite_utils import Database
+
+from trapline.errors import ConfigError
+from trapline.files import make_folder, write_whole
+from trapline.ledger.crops import MARGIN
+from trapline.ledger.labels import folder_fault
+from trapline.messages.kinds import DEBRIS
+from trapline.store.cards import every_card_id
+from trapline.store.crops import count_reviewed, reviewed_crops
+from trapline.store.species import roles
+from trapline.text import is_formula
+
+SETTINGS, SPECIES = "crops.toml", "species.csv"
+Row = dict[str, str]
+
+
+class ReviewedSet:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        # Label to its number of pictures, and a reason for whatever is not among them.
+        self.counts: dict[str, int] = {}
+        self.left_out: list[str] = []
+        for label, named, pictured in count_reviewed(db):
+            if fault := folder_fault(label):
+                self.left_out.append(f"{named} of {label!r} are left out: {fault}")
+                continue
+            if pictured:
+                self.counts[label] = pictured
+            if pictured < named:
+                self.left_out.append(f"{named - pictured} of {label!r} have no stored picture")
+
+    def write_zip(self, file: IO[bytes]) -> None:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, data in self._files(earlier_species={}):
+                archive.writestr(f"reviewed/{name}", data)
+
+    def write_folder(self, folder: Path) -> None:
+        """Bring an earlier export up to date. Other traps' pictures stay."""
+        make_folder(folder)
+        if any(folder.iterdir()) and not (
+            (folder / SETTINGS).is_file() and (folder / SETTINGS).read_bytes() == _settings()
+        ):
+            raise ConfigError(f"{folder} holds something else; give an empty or a new folder")
+        written = []
+        for name, data in self._files(_read_species(folder)):
+            path = folder / name
+            # Each write waits for the disk twice.
+            if not (path.is_file() and path.read_bytes() == data):
+                make_folder(path.parent)
+                write_whole(path, data)
+            written.append(path.stat().st_ino)
+        # By inode, since a file system may spell a name back in its own way.
+        current = set(written)
+        cards = every_card_id(self._db)
+        for path in list(folder.glob("*/*.jpg")):
+            if path.name.partition(".")[0] in cards and path.stat().st_ino not in current:
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+
+    def _species(self, earlier: dict[str, Row]) -> bytes:
+        """Training reads cells as they are, so a model's label that is a formula gets no row."""
+        rows = dict(earlier)
+        for label, role in roles(self._db).items():
+            if label in self.counts and label != DEBRIS and not is_formula(label):
+                row = rows.setdefault(label, {"label": label, "name": label})
+                row["role"] = row.get("role", "") if role == "unspecified" else role
+        columns = dict.fromkeys(("label", "name", "role", *chain(*rows.values())))
+        table = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
+        table.writeheader()
+        table.writerows(rows.values())
+        return text.getvalue().encode()
+
+    def _files(self, earlier_species: dict[str, Row]) -> Iterator[tuple[str, bytes]]:
+        yield SETTINGS, _settings()
+        yield SPECIES, self._species(earlier_species)
+        for label, card_id, catch_id, jpeg in reviewed_crops(self._db):
+            if label in self.counts:
+                yield f"{label}/{card_id.replace('.', '')}.{catch_id}.jpg", jpeg
+
+
+def _read_species(folder: Path) -> dict[str, Row]:
+    """What other traps, or a person, have written there."""
+    try:
+        text = (folder / SPECIES).read_text(encoding="utf-8-sig")
+        return {row["label"]: row for row in csv.DictReader(io.StringIO(text))}
+    except FileNotFoundError:
+        return {}
+    except (KeyError, UnicodeDecodeError, csv.Error):
+        raise ConfigError(
+            f"{folder / SPECIES} is not UTF-8 with commas and a column `label`; mend or remove it"
+        ) from None
+
+
+def _settings() -> bytes:
+    return f"# A picture's side over its insect's longer side.\nmargin = {MARGIN}\n".encode()

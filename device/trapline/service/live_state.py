@@ -1,0 +1,119 @@
+"""What the page can learn only from the running trap, since the store does not hold it.
+
+The trap's loop only assigns to it. The work is done in the thread of whoever asks.
+"""
+
+import logging
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+from zipfile import BadZipFile
+
+from trapline import clock
+from trapline.arrays import Pixels
+from trapline.cameras import Frame
+from trapline.cameras.live import LiveCamera
+from trapline.config import TrapConfig
+from trapline.errors import TraplineError
+from trapline.messages.kinds import Counts
+from trapline.service.checks import Check, detector_spec, model_checks, no_picture_checks, sample
+from trapline.service.pictures import CardPhoto, Layout, View, view_of
+from trapline.service.storage import LAST_PHOTO
+from trapline.vision.model import Model
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Status:
+    # None for a source of files.
+    next_capture: str | None
+    # Why the broker cannot be reached.
+    outage: str | None
+    # Empty while the model loads.
+    model_checks: list[Check]
+
+
+class _Picture(NamedTuple):
+    name: str
+    time: str
+    pixels: Pixels
+
+
+class LiveState:
+    def __init__(self, config: TrapConfig) -> None:
+        self._config = config
+        self.camera: LiveCamera | None = None
+        self.model: Model | None = None
+        self.outage: str | None = None
+        self.camera_trouble: str | None = None
+        self._latest: _Picture | None = None
+        self._view: View | None = None
+        # Of this run, and of the last one.
+        self._photo: CardPhoto | None = None
+        self._saved_photo: CardPhoto | None = None
+
+    def show(
+        self,
+        frame: Frame,
+        pixels: Pixels,
+        counts: Counts,
+        places: Callable[[], dict[str, list[float]]],
+    ) -> None:
+        time, size = clock.rfc3339(frame.time), (pixels.shape[1], pixels.shape[0])
+        self._latest = _Picture(frame.name, time, pixels)
+        if counts.quality == "ok" and counts.card_id:
+            self._photo = CardPhoto(Layout(counts.card_id, time, size, places()), pixels)
+            self._saved_photo = None
+
+    def unsaved_photo(self) -> bytes | None:
+        return self._photo.packed() if self._photo else None
+
+    def status(self) -> Status:
+        return Status(
+            clock.rfc3339(self.camera.schedule.next_capture()) if self.camera else None,
+            self.outage,
+            list(model_checks(self.model)) if self.model else [],
+        )
+
+    def layout(self) -> Layout | None:
+        photo = self._card_photo()
+        return photo.layout if photo else None
+
+    def photo(self, time: str, full: bool) -> bytes | None:
+        """None once a later one has replaced it, on which the marks would be wrong."""
+        photo = self._card_photo()
+        return photo.jpeg(full) if photo and photo.layout.time == time else None
+
+    def view(self) -> View | None:
+        """Keep asking, and a camera keeps sending. None until it has begun."""
+        trouble = self.camera_trouble
+        if self.camera:
+            self.camera.viewfinder.watch(self._show_live)
+            trouble = self.camera.viewfinder.trouble or trouble
+        elif self._latest is None and not trouble:
+            try:
+                name, pixels = sample(self._config)
+                self._latest = _Picture(name, "", pixels)
+            except TraplineError as error:
+                trouble = str(error)
+        if trouble:
+            return View(no_picture_checks(self._config, trouble))
+        if (latest := self._latest) and (self._view is None or self._view.time != latest.time):
+            spec = self.model.manifest.detector if self.model else detector_spec(self._config)
+            self._view = view_of(self._config, spec, *latest)
+        return self._view
+
+    def _show_live(self, pixels: Pixels) -> None:
+        self._latest = _Picture("live", clock.rfc3339(clock.now()), pixels)
+        self.camera_trouble = None
+
+    def _card_photo(self) -> CardPhoto | None:
+        path = self._config.state / LAST_PHOTO
+        if not (self._photo or self._saved_photo) and path.exists():
+            try:
+                self._saved_photo = CardPhoto.load(path)
+            except (OSError, ValueError, KeyError, zlib.error, BadZipFile) as error:
+                log.warning("%s cannot be shown: %s", path, error)
+        return self._photo or self._saved_photo

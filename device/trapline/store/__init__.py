@@ -1,0 +1,1 @@
+"""The trap's database, and all of its SQL."""

@@ -1,0 +1,102 @@
+"""Read and add up the catches that count."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlite_utils import Database
+
+from trapline.store.database import column, value
+
+Row = dict[str, Any]
+# The label None is the abstentions.
+Caught = dict[str | None, int]
+
+
+@dataclass(frozen=True)
+class Totals:
+    counts: dict[str, int]
+    abstentions: int
+
+    @classmethod
+    def of(cls, caught: Caught, labels: list[str]) -> "Totals":
+        """`labels` are those that read zero if none was caught."""
+        named = {label: number for label, number in caught.items() if label is not None}
+        return cls(dict.fromkeys(labels, 0) | named, caught.get(None, 0))
+
+
+def card_totals(
+    db: Database, card_id: str, only: Literal["on_card", "already_there", None] = None
+) -> Totals:
+    """Total a card's catches. A species reads zero only if a model that knows it has looked."""
+    label_lists = column(
+        db,
+        "SELECT labels FROM models WHERE EXISTS (SELECT 1 FROM frames "
+        "WHERE card_id = ? AND model_id = models.id AND quality = 'ok') ORDER BY rowid",
+        card_id,
+    )
+    caught = _by_label(db, f"counted_catches WHERE card_id = ? AND {only or 1}", card_id)
+    return Totals.of(caught, [label for labels in label_lists for label in json.loads(labels)])
+
+
+def new_in_frame(db: Database, card_id: str, frame_id: int) -> Caught:
+    return _by_label(db, "new_catches WHERE card_id = ? AND first_frame_id = ?", card_id, frame_id)
+
+
+def new_by_frame(db: Database, card_id: str | None) -> list[tuple[int, str | None, int]]:
+    """Count a card's new catches by their first frame's ID and their label."""
+    query = (
+        "SELECT first_frame_id, label, count(*) FROM new_catches WHERE card_id = ? GROUP BY 1, 2"
+    )
+    return db.execute(query, [card_id]).fetchall()
+
+
+def new_ever(db: Database) -> Caught:
+    return _by_label(db, "new_catches")
+
+
+def new_undated(db: Database, start: str = "", end: str = "~") -> Caught:
+    """Count the new catches whose first frame's time is not trusted."""
+    untrusted = "SELECT id FROM frames WHERE time >= ?1 AND time < ?2 AND NOT clock_trusted"
+    where = f"caught >= ?1 AND caught < ?2 AND first_frame_id IN ({untrusted})"
+    return _by_label(db, f"new_catches WHERE {where}", start, end)
+
+
+def count_new(
+    db: Database, label: str | None, start: str, end: str, abstention: str | None = None
+) -> int:
+    """Count the new catches from `start` up to, but without, `end`."""
+    query = "SELECT count(*) FROM new_catches WHERE label IS ? AND caught >= ? AND caught < ? "
+    return value(db, query + "AND coalesce(abstention = ?, 1)", label, start, end, abstention)
+
+
+def count_as_new(db: Database, card_id: str, since_frame_id: int) -> set[str]:
+    """Make arrivals of what seemed to be there already, and return those of them that count."""
+    where = "WHERE card_id = ? AND already_there AND first_frame_id >= ?"
+    ids = column(db, f"SELECT id FROM counted_catches {where}", card_id, since_frame_id)
+    db.execute(f"UPDATE catches SET already_there = 0 {where}", [card_id, since_frame_id])
+    return set(ids)
+
+
+def catch_marks(db: Database, card_id: str, since: str) -> list[tuple[str, str, str, bool]]:
+    """Return each catch's ID, label and abstention, and whether it has arrived since a time."""
+    return db.execute(
+        "SELECT id, label, abstention, NOT already_there AND caught >= ? FROM counted_catches "
+        "WHERE card_id = ?",
+        [since, card_id],
+    ).fetchall()
+
+
+def catches_of(db: Database, card_id: str) -> Iterator[Row]:
+    """Yield a card's catches in order, with their first model and when they were `corrected`."""
+    return db.query(
+        "SELECT one.*, model_id, corrections.time AS corrected FROM counted_catches AS one "
+        "JOIN frames ON frames.id = first_frame_id LEFT JOIN corrections ON catch_id = one.id "
+        "WHERE one.card_id = ? ORDER BY first_frame_id, position",
+        [card_id],
+    )
+
+
+def _by_label(db: Database, source: str, *values: object) -> Caught:
+    return dict(db.execute(f"SELECT label, count(*) FROM {source} GROUP BY label", values))

@@ -1,0 +1,41 @@
+"""The `crops` table: a picture of each catch."""
+
+from collections.abc import Iterable
+
+from sqlite_utils import Database
+
+from trapline.store.corrections import REVIEWED
+from trapline.store.database import value
+
+_SHED_AT_ONCE = 200
+
+
+def save_crop(db: Database, catch_id: str, traits: bytes, jpeg: bytes) -> None:
+    db.execute("INSERT OR REPLACE INTO crops VALUES (?, ?, ?)", [catch_id, traits, jpeg])
+    db.execute("UPDATE catches SET pictured = 1 WHERE id = ?", [catch_id])
+
+
+def crop_of(db: Database, catch_id: str) -> bytes | None:
+    return value(db, "SELECT jpeg FROM crops WHERE catch_id = ?", catch_id)
+
+
+def count_reviewed(db: Database) -> Iterable[tuple[str, int, int]]:
+    """For each label, count the catches that a person has given it and those with a crop."""
+    return db.execute(f"SELECT label, count(*), count(crops.catch_id) FROM {REVIEWED} GROUP BY 1")
+
+
+def reviewed_crops(db: Database) -> Iterable[tuple[str, str, str, bytes]]:
+    """Yield the label, card, ID and picture of each catch that a person has named."""
+    return db.execute(f"SELECT label, card_id, one.id, jpeg FROM {REVIEWED} WHERE jpeg NOT NULL")
+
+
+def shed_crops(db: Database, also_abstentions: bool) -> bool:
+    """Drop the oldest few, but never one that a person has named. Returns whether any went."""
+    gone = db.execute(
+        "DELETE FROM crops WHERE rowid IN ("
+        "SELECT crops.rowid FROM crops CROSS JOIN catches ON id = catch_id "
+        "WHERE (label IS NOT NULL OR ?) AND id NOT IN (SELECT catch_id FROM corrections) "
+        "ORDER BY crops.rowid LIMIT ?)",
+        [also_abstentions, _SHED_AT_ONCE],
+    )
+    return gone.rowcount > 0

@@ -1,0 +1,182 @@
+"""The `frames` and `files` tables: every photo that the trap has dealt with."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from trapline import clock
+from trapline.store.database import column, value
+
+_LAST_SIGHT = "SELECT {} FROM frames WHERE quality IN ('ok', 'frozen') ORDER BY id DESC LIMIT 1"
+
+
+class FrameRow(NamedTuple):
+    id: int
+    name: str
+    time: str
+    clock_trusted: bool
+    quality: str
+    model_id: str
+    card_id: str | None
+    coverage: float | None
+
+
+def is_done(db: Database, version: str) -> bool:
+    return value(db, "SELECT 1 FROM files WHERE version = ?", version) is not None
+
+
+def mark_done(db: Database, version: str | None, outcome: str) -> None:
+    """Note that a file needs no second look. A live capture has no version, and is no file."""
+    if version:
+        db.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", [version, outcome])
+
+
+def add_frame(db: Database, **columns: str | float | None) -> FrameRow:
+    marks = ", ".join("?" * len(columns))
+    db.execute(f"INSERT INTO frames ({', '.join(columns)}) VALUES ({marks})", [*columns.values()])
+    return last_frames(db, 1)[0]
+
+
+def frames_of(db: Database, card_id: str | None) -> list[FrameRow]:
+    """Return a card's frames in order, or for None those from before the first card."""
+    return _select(db, "WHERE card_id IS ? ORDER BY id", card_id)
+
+
+def last_frames(db: Database, number: int) -> list[FrameRow]:
+    return _select(db, "ORDER BY id DESC LIMIT ?", number)
+
+
+def last_usable(db: Database, card_id: str | None = None) -> FrameRow | None:
+    """Return the last usable frame of a card, or of any."""
+    where = "card_id = ?" if card_id else "? IS NULL"
+    rows = _select(db, f"WHERE {where} AND quality = 'ok' ORDER BY id DESC LIMIT 1", card_id)
+    return rows[0] if rows else None
+
+
+def first_frame_id(db: Database, card_id: str) -> int:
+    return value(db, "SELECT min(id) FROM frames WHERE card_id = ?", card_id)
+
+
+def opening_frames(db: Database) -> list[FrameRow]:
+    """Return each card's first usable frame, which can show no arrival."""
+    first = "SELECT min(id) FROM frames WHERE card_id = cards.id AND quality = 'ok'"
+    return _select(db, f"WHERE id IN (SELECT ({first}) FROM cards)")
+
+
+def last_watched(db: Database) -> datetime | None:
+    """Return the time of the last frame that could have shown an arrival."""
+    return _time(
+        db,
+        "SELECT time FROM frames AS later WHERE quality = 'ok' AND EXISTS (SELECT 1 FROM frames "
+        "WHERE card_id = later.card_id AND quality = 'ok' AND id < later.id) "
+        "ORDER BY id DESC LIMIT 1",
+    )
+
+
+def usable_between(db: Database, start: str, end: str) -> list[tuple[str, bool, int]]:
+    """Count the usable frames of a span by their model, and by whether their time is trusted."""
+    return db.execute(
+        "SELECT model_id, clock_trusted, count(*) FROM frames "
+        "WHERE time >= ? AND time < ? AND quality = 'ok' GROUP BY 1, 2",
+        [start, end],
+    ).fetchall()
+
+
+def count_untrusted(db: Database) -> int:
+    query = "SELECT count(*) FROM frames INDEXED BY frames_by_time WHERE NOT clock_trusted"
+    return value(db, query)
+
+
+def trusted_span(db: Database, card_id: str) -> timedelta:
+    """Return the time between a card's first and last frames whose times are trusted."""
+    query = (
+        "SELECT time FROM frames WHERE +card_id = ?1 AND +clock_trusted "
+        "AND id >= (SELECT min(id) FROM frames WHERE card_id = ?1) ORDER BY id {} LIMIT 1"
+    )
+    first, last = (_time(db, query.format(order), card_id) for order in ("ASC", "DESC"))
+    return last - first if first and last else timedelta(0)
+
+
+def trusted_times(db: Database, card_id: str) -> list[datetime]:
+    query = "SELECT time FROM frames WHERE card_id = ? AND +clock_trusted ORDER BY time"
+    return list(map(clock.parse, column(db, query, card_id)))
+
+
+def first_trusted(db: Database, since: str) -> datetime | None:
+    return _time(db, "SELECT min(time) FROM frames WHERE clock_trusted AND time >= ?", since)
+
+
+def last_trusted(db: Database, until: str, also_frozen: bool = True) -> datetime | None:
+    query = "SELECT max(time) FROM frames WHERE clock_trusted AND time <= ? "
+    return _time(db, query + "AND (? OR quality != 'frozen')", until, also_frozen)
+
+
+def last_live_time(db: Database) -> datetime | None:
+    """Return the last time that this machine's own clock gave a frame."""
+    query = "SELECT time FROM frames WHERE live AND clock_trusted ORDER BY id DESC LIMIT 1"
+    return _time(db, query)
+
+
+def has_frame(db: Database, time: str, name: str) -> bool:
+    """Return whether a frame has this time, and this name unless that is empty."""
+    return bool(value(db, "SELECT 1 FROM frames WHERE time = ? AND ? IN ('', name)", time, name))
+
+
+def is_frozen(db: Database, digest: str, picture: str) -> bool:
+    """Return whether a photo repeats the last. No two exposures are the same to the last bit."""
+    last = db.execute(_LAST_SIGHT.format("digest, picture")).fetchone()
+    return bool(last) and (digest == last[0] or picture == last[1])
+
+
+def name_of_copy(db: Database, digest: str, time: str, name: str) -> str | None:
+    """Name the frame that a photo is a copy of. A blind or frozen camera's repeats are news."""
+    return value(
+        db,
+        "SELECT name FROM frames WHERE digest = ?1 AND (time = ?2 OR quality IN ('ok', 'frozen') "
+        f"AND (time > ?2 OR name = ?3 OR digest != ({_LAST_SIGHT.format('digest')})))",
+        *(digest, time, name),
+    )
+
+
+def mark_blocked(db: Database, card_id: str) -> None:
+    """Make a card's frames unusable, since it was only something in front of the lens."""
+    db.execute(
+        "UPDATE frames SET quality = 'blocked', coverage = NULL "
+        "WHERE card_id = ? AND quality = 'ok'",
+        [card_id],
+    )
+
+
+def distrust_before_leap(db: Database, frame: FrameRow) -> None:
+    """Distrust a card's earlier frames if this one is months away: their clock was wrong."""
+    before = _time(
+        db,
+        "SELECT time FROM frames WHERE +card_id = ?1 AND +clock_trusted AND quality = 'ok' "
+        "AND id >= (SELECT min(id) FROM frames WHERE card_id = ?1) AND id < ?2 "
+        "ORDER BY id DESC LIMIT 1",
+        *(frame.card_id, frame.id),
+    )
+    if frame.clock_trusted and before and abs(clock.parse(frame.time) - before) > clock.LEAP:
+        db.execute(
+            "UPDATE frames SET clock_trusted = 0 WHERE card_id = ? AND id < ? "
+            "AND abs(julianday(time) - julianday(?)) > ?",
+            [frame.card_id, frame.id, frame.time, clock.LEAP.days],
+        )
+
+
+def distrust_live(db: Database, span: Sequence[datetime]) -> None:
+    """Distrust the frames that this machine's clock dated before it was put right."""
+    query = "UPDATE frames SET clock_trusted = 0 WHERE live AND time BETWEEN ? AND ?"
+    db.execute(query, [clock.rfc3339(end) for end in span])
+
+
+def _select(db: Database, clauses: str, *values: object) -> list[FrameRow]:
+    rows = db.execute(f"SELECT {', '.join(FrameRow._fields)} FROM frames {clauses}", values)
+    return list(map(FrameRow._make, rows))
+
+
+def _time(db: Database, query: str, *values: object) -> datetime | None:
+    text = value(db, query, *values)
+    return clock.parse(text) if text else None

@@ -1,0 +1,50 @@
+"""Join two records of one card, after a change of card that never happened."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trapline.arrays import Indices
+from trapline.tracking.card import TrackedCard
+from trapline.tracking.matching import in_place, nearby_among
+from trapline.tracking.pattern import Pattern
+from trapline.tracking.verdict import MANY
+from trapline.vision.pose import move_boxes
+
+
+class HandOver(NamedTuple):
+    # The rows that the old card has gained.
+    added: Indices
+    # For each of the old card's catches that the other has too, its ID there and then here.
+    twins: dict[str, str]
+    # False if nothing shows that it is the same card, and so nothing says when the added came.
+    are_arrivals: bool
+
+
+def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver:
+    """Move the catches that the old card lacks onto it. The rest stay, as duplicates."""
+    seen, pose = move_boxes(since.boxes, since.pose), old.pose_in(since.size)
+    landmarks = old.boxes[old.landmarks()]
+    pattern = Pattern(seen, since.size, float(np.prod(since.size)))
+    found = pattern.find(landmarks, np.ones(len(landmarks), bool), pose)
+    pose = pose if found is None else found
+    known = move_boxes(old.boxes, pose)
+    partner = in_place(known, seen)
+    free, lost = np.setdiff1d(np.arange(len(seen)), partner), old.on_card & (partner < 0)
+    partner[lost] = nearby_among(known[lost], seen, free)
+    back = np.linalg.inv(pose)
+    old.on_card = np.append(since.on_card, False)[partner]
+    old.boxes[partner >= 0] = move_boxes(seen[partner[partner >= 0]], back)
+    old.touch(np.arange(len(old.ids)))
+
+    rows = np.setdiff1d(np.arange(len(seen)), partner)
+    ids = [since.ids[row] for row in rows]
+    added = old.add(move_boxes(seen[rows], back), [since.names[row] for row in rows], ids)
+    old.on_card[added] = since.on_card[rows]
+    old.placement = since.placement
+    old.pose, old.size, old.colour, old.candidates = pose, since.size, since.colour, []
+    if since.memory:
+        since.memory.origin = back @ since.pose @ since.memory.origin
+        old.memory, old.memory_unsaved = since.memory, True
+    twins = {since.ids[partner[row]]: old.ids[row] for row in np.flatnonzero(partner >= 0)}
+    return HandOver(added, twins, found is not None or len(rows) < MANY)

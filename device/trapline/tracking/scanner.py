@@ -1,0 +1,142 @@
+"""Find a frame's insects by looking only where it differs from the frame before."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Boxes, Floats, Indices, Mask, Pixels
+from trapline.vision.boxes import centres, contains, iou, reading_order
+from trapline.vision.maps import FrameMaps, spread, value_at, window
+from trapline.vision.model import Model
+from trapline.vision.pose import Pose, move_boxes, travel, warp
+from trapline.vision.scale import GRID_PX
+from trapline.vision.turn import Turn
+
+# Light alone changes ink by less than this factor, and noise by less than this level.
+_CHANGE_FACTOR, _CHANGE_LEVEL = 1.6, 14
+# The context that the detector gets around a change, in cells of the scan's grid.
+_HALO_CELLS = 2
+# Past this share of the scan, patches cost as much as all of it.
+_MAX_PATCHED = 0.6
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Everything that may be an insect, down to half the detector's threshold."""
+
+    # In map pixels, top to bottom.
+    boxes: Boxes
+    scores: Floats
+    # Whether its pixels differ from the frame before.
+    changed: Mask
+    full_scan: bool
+
+
+class Scanner:
+    def __init__(self, model: Model, full_scan_every: int) -> None:
+        self._model, self._full_scan_every = model, full_scan_every
+        # The pose of the last frame scanned.
+        self.pose: Pose = np.eye(3)
+        self._boxes: Boxes = np.zeros((0, 4))
+        self._scores: Floats = np.zeros(0)
+        self._ink: Pixels = np.zeros((1, 1), np.uint8)
+        self._frames_to_full = 0
+
+    def state(self) -> dict[str, Floats]:
+        """With it, a trap that was restarted decides exactly as one that was not."""
+        left = np.array(self._frames_to_full)
+        return {
+            "pose": self.pose,
+            "ink": self._ink,
+            "boxes": self._boxes,
+            "scores": self._scores,
+            "left": left,
+        }
+
+    def resume(self, pose: Pose, ink: Pixels, boxes: Boxes, scores: Floats, left: Indices) -> None:
+        self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
+        self._frames_to_full = min(int(left), self._full_scan_every - 1)
+
+    def scan(
+        self, maps: FrameMaps, pose: Pose, turn: Turn, revisit: Boxes, full: bool = False
+    ) -> Sightings:
+        """`revisit` is looked at again even where nothing has changed."""
+        motion = pose @ np.linalg.inv(self.pose)
+        still = self._ink.shape == maps.ink.shape and travel(motion, maps.size) < 0.1
+        before = self._ink if still else warp(self._ink, motion, maps.size)
+        changes = cv2.max(_excess(maps.ink, before), _excess(before, maps.ink))
+        found, ink = None, maps.ink
+        if self._frames_to_full > 0 and not full:
+            known = move_boxes(self._boxes, motion)
+            cells = _cells_to_scan(changes, revisit, known, maps)
+            found = self._patch(maps, turn, cells, known, self._scores)
+            if found and still:
+                # Elsewhere the old ink stays, so that slow changes add up.
+                seen = cv2.resize(cells, maps.size, interpolation=cv2.INTER_NEAREST)
+                ink = cv2.copyTo(maps.ink, seen, before.copy())
+        if found is None:
+            boxes, scores = self._model.detect(maps.scan, maps.pixels.shape[1::-1], turn)
+            boxes = boxes * maps.scale
+        else:
+            boxes, scores = found
+        self._frames_to_full = (self._frames_to_full if found else self._full_scan_every) - 1
+        order = reading_order(boxes)
+        boxes, scores = boxes[order], scores[order]
+        self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
+        return Sightings(boxes, scores, _touch(changes, boxes), full_scan=found is None)
+
+    def _patch(
+        self, maps: FrameMaps, turn: Turn, cells: Pixels, boxes: Boxes, scores: Floats
+    ) -> tuple[Boxes, Floats] | None:
+        """Replace the known boxes in some cells by a new look. None if that saves nothing."""
+        patches = cv2.connectedComponentsWithStats(spread(cells, _HALO_CELLS))[2][1:]
+        if (patches[:, 2] * patches[:, 3]).sum() > _MAX_PATCHED * cells.size:
+            return None
+        cell_px = np.divide(maps.size, cells.shape[::-1])
+        in_view = contains(np.array([0, 0, *maps.size]), centres(boxes))
+        boxes, scores = boxes[in_view], scores[in_view]
+        stale = value_at(cells, centres(boxes) / cell_px) > 0
+        for left, top, width, height in (patches[:, :4] * GRID_PX).tolist():
+            patch = maps.scan[top : top + height, left : left + width]
+            fresh, fresh_scores = self._model.detect(patch, (width, height), turn)
+            fresh = (fresh + np.tile([left, top], 2)) * np.tile(cell_px / GRID_PX, 2)
+            reach = np.array([left, top, left + width, top + height]) * np.tile(
+                cell_px / GRID_PX, 2
+            )
+            near = np.flatnonzero(contains(reach, centres(boxes)))
+            # A centre may cross a cell's edge between two looks.
+            same = iou(fresh[:, None], boxes[near][None]) > 0.4
+            wanted = (value_at(cells, centres(fresh) / cell_px) > 0) | (same & stale[near]).any(1)
+            stale[near] |= same[wanted].any(axis=0)
+            boxes = np.concatenate([boxes, fresh[wanted]])
+            scores = np.concatenate([scores, fresh_scores[wanted]])
+            stale = np.concatenate([stale, np.zeros(wanted.sum(), bool)])
+        return boxes[~stale], scores[~stale]
+
+
+def _excess(ink: Pixels, other: Pixels) -> Pixels:
+    allowed = cv2.convertScaleAbs(spread(other), alpha=_CHANGE_FACTOR, beta=_CHANGE_LEVEL)
+    return cv2.compare(ink, allowed, cv2.CMP_GT)
+
+
+def _touch(mask: Pixels, boxes: Boxes) -> Mask:
+    """Whether each box holds any of a mask."""
+    sums = cv2.integral(mask // 255)
+    size = mask.shape[::-1]
+    left, top = np.floor(boxes[:, :2]).clip(0, size).astype(int).T
+    right, bottom = np.ceil(boxes[:, 2:]).clip(0, size).astype(int).T
+    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] > 0
+
+
+def _cells_to_scan(changes: Pixels, revisit: Boxes, known: Boxes, maps: FrameMaps) -> Pixels:
+    """Mark the cells with a change, and all of each insect that a change touches."""
+    cells = np.zeros([side // GRID_PX for side in maps.scan.shape[:2]], np.uint8)
+    cell_px = np.divide(maps.size, cells.shape[::-1])
+    points = cv2.findNonZero(spread(changes, 2))
+    if points is not None:
+        columns, rows = (points.reshape(-1, 2) / cell_px).astype(int).T
+        cells[rows, columns] = 255
+    for box in np.concatenate([revisit, known[_touch(changes, known)]]):
+        cells[window(box / np.tile(cell_px, 2))] = 255
+    return cells

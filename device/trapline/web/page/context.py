@@ -1,0 +1,55 @@
+"""What every tab works with."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import date
+from zoneinfo import ZoneInfo
+
+from flask import flash
+from sqlite_utils import Database
+
+from trapline import clock
+from trapline.config import TrapConfig
+from trapline.errors import ChangeError
+from trapline.ledger.requests import Action, ask
+from trapline.service.live_state import LiveState
+from trapline.store.database import read_store
+from trapline.web.access import Access
+
+
+@dataclass(frozen=True)
+class PageContext:
+    config: TrapConfig
+    access: Access
+    live_state: LiveState
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.config.timezone)
+
+    def store(self) -> AbstractContextManager[Database]:
+        return read_store(self.config.state)
+
+    def change(self, action: Action, **details: object) -> str | None:
+        """Have the trap do it, and tell the next page. Returns the reason if it is refused."""
+        try:
+            flash(ask(self.config.state, action, **details))
+        except ChangeError as error:
+            return str(error)
+        except OSError as error:
+            return f"it could not be saved: {error.strerror}"
+        return None
+
+    def today(self) -> date:
+        return clock.now().astimezone(self.zone).date()
+
+    def day_of(self, time: str) -> date:
+        return clock.parse(time).astimezone(self.zone).date()
+
+    def when(self, time: str) -> str:
+        """In the trap's time zone, with as much of the date as differs from today's."""
+        local, today = clock.parse(time).astimezone(self.zone), self.today()
+        if local.date() == today:
+            return f"{local:%H:%M} today"
+        year = "" if local.year == today.year else f" {local.year}"
+        return f"{local:%H:%M} on {local.day} {local:%b}{year}"

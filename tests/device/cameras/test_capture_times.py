@@ -1,0 +1,336 @@
+"""Twelve photos over three days give the same days however they are named, or untrusted ones."""
+
+import json
+import os
+import random
+import shutil
+from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
+
+import cv2
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image
+
+from support.scenes import photo, scatter
+from trapline.cameras.folder import FolderCamera
+from trapline.cameras.stamps import find_stamp
+from trapline.store.database import read_store
+
+ZONE = ZoneInfo("Europe/Amsterdam")
+TIMES = [
+    datetime(2026, 6, day, hour, 10, tzinfo=ZONE) for day in (1, 2, 3) for hour in (0, 8, 12, 20)
+]
+COPIED = datetime(2026, 9, 20, 15, tzinfo=ZONE)
+PLAIN = "{t:%Y-%m-%d_%H-%M-%S}"
+CLEAR = [
+    PLAIN,
+    "{t:%Y-%m-%d/%H-%M-%S}",
+    "{t:%Y/%m/%d/%H%M%S}",
+    "{t:%Y/%m/%d/%H/%M}",
+    "{t:%Y-%m/%d/%H%M}",
+    "{t:%Y%m%d/images/P%y%m%d%H%M%S}10",
+    "{t:%Y%m%d}/cam2_{t:%H%M%S}",
+    "{t:%Y-%m-%d}/001/jpg/{t:%H/%M/%S}[R][0@0][0]",
+    "{t:%Y-%m-%d}/001/jpg/{t:%H/%M.%S}[M][0@0][0]",
+    "{t:%Y-%m-%d}/01/{t:%H.%M.%S}",
+    "hung 2026-05-01/{t:%Y-%m-%d/%H-%M-%S}",
+    "10.10.10.12_01_{t:%Y%m%d%H%M%S}000_TIMING",
+    "{t:%Y/%m/%d}/Trap_01_{t:%Y%m%d%H%M%S}",
+    "{n:02}-{t:%Y%m%d%H%M%S}-00",
+    "cam_1_02_{t:%Y_%m_%d_%H_%M_%S}",
+    "SN20190412_{t:%Y%m%d_%H%M%S}",
+    "{t:%Y-%m-%d %H.%M.%S}",
+    "{t:%Y_%m%d_%H%M%S}_{n:03}",
+    "{t:%Y-%m-%d-%H-%M-%S}-{n:02}",
+    "{t.year}-{t.month}-{t.day}_{t.hour}-{t.minute}-{t.second}",
+    "{t:%H-%M-%S_%Y-%m-%d}",
+    "{t:%Y-%m-%d_%Hh%Mm%Ss}",
+    "Screenshot {t:%Y-%m-%d at %I.%M.%S}\u202f{t:%p}",
+    "WhatsApp Image {t:%Y-%m-%d at %I.%M.%S %p} (1)",
+    "Screenshot_{t:%Y%m%d-%H%M%S}_Camera",
+    "Photo {t:%b %d, %Y, %I %M %S %p}",
+    "{t:%d %B %Y %H.%M}",
+    "{t:%d%b%Y_%H%M%S}",
+    "{t:%d-%b-%y_%H%M%S}",
+    "{t:%Y/%B/%d/%H%M%S}",
+    "{t:%y%m%d_%H%M%S}",
+    "{t:%y-%m-%d_%H-%M-%S}",
+    "{t:%Y}年{t:%m}月{t:%d}日{t:%H}时{t:%M}分{t:%S}秒",
+    "PXL_{utc:%Y%m%d_%H%M%S}000.MP",
+    "{utc:%Y-%m-%dT%H-%M-%S}.000Z",
+    "{utc:%Y%m%d_%H%M%S}_UTC",
+    "{t:%Y%m%dT%H%M%S%z}",
+    "{west:%Y%m%dT%H%M%S%z}",
+    "{unix}",
+    "esp32-cam_{unix}000",
+]
+AMBIGUOUS = {
+    "{t:%d-%m-%Y_%H.%M.%S}": "day-first",
+    "{t:%m-%d-%Y-%H-%M-%S}": "month-first",
+    "{t:%d.%m.%y %H.%M}": "day-first",
+    "{t:%d%m%Y_%H%M%S}": "day-first",
+    "{t:%m%d%y%H%M%S}": "month-first",
+    "{t:%d-%m-%Y/%H-%M-%S}": "day-first",
+    "{t.month}_{t.day}_{t:%Y %I_%M_%S %p}": "month-first",
+}
+DAY_ONLY = [
+    "IMG-{t:%Y%m%d}-WA{n:04}",
+    "{t:%Y-%m-%d}/IMG_{n}",
+    "{t:%y-%m-%d}/IMG_{n}",
+    "{t:%Y-%m-%d}/{n:04}",
+    "{t:%Y%m%d}_{n:06}",
+    "{t:%Y%m%d}_{late:04}",
+    "{t:%Y-%m-%d}_07-00-00/picture{n}",
+]
+UNDATED = [
+    "IMG_{n}",
+    "100MEDIA/0601{n:04}",
+    "SN20190412_{n:04}",
+    "20190412_{n:04}",
+    "2026{high:04}",
+    "1534567890_{n}",
+    "day{t.day}/{t:%H-%M}-15",
+    "hung20260530/IMG_0012{n:02}",
+    "{t:%d}-juni-{t:%Y-%H-%M-%S}",
+    "{t:%d} juin {t:%Y/%H-%M-%S}",
+    "17000000{n:02}",
+    "100101_{n:06}",
+    "2026-05-30_07-00-00_{n:03}",
+]
+
+
+def names(form, times=TIMES):
+    west = timezone(timedelta(hours=-5))
+    return [
+        form.format(
+            t=t,
+            n=n,
+            late=n + 55,
+            high=n + 95,
+            utc=t.astimezone(timezone.utc),
+            west=t.astimezone(west),
+            unix=int(t.timestamp()),
+        )
+        + ".jpg"
+        for n, t in enumerate(times, 1)
+    ]
+
+
+def copied():
+    """File times a few seconds apart, in no order."""
+    return [COPIED + timedelta(seconds=3 * n) for n in random.Random(0).sample(range(12), 12)]
+
+
+def write(folder, paths, modified, exif=None, pictures=None):
+    for index, (name, time) in enumerate(zip(paths, modified, strict=False)):
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        tags = Image.Exif()
+        if exif:
+            taken = f"{exif[index]:%Y:%m:%d %H:%M:%S}"
+            tags[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: taken}
+        picture = pictures[index] if pictures else Image.new("RGB", (8, 8))
+        picture.save(path, exif=tags.tobytes(), quality=95)
+        os.utime(path, (time.timestamp(),) * 2)
+
+
+def poll(folder, **settings):
+    return FolderCamera(folder, ZONE, lambda _: False, settle_s=0, **settings).poll()
+
+
+def read(frames):
+    return [(frame.name, frame.time if frame.is_dated else None) for frame in frames]
+
+
+@pytest.mark.parametrize("form", CLEAR)
+def test_names_give_the_times_of_a_copied_folder(tmp_path, form):
+    write(tmp_path, names(form), copied())
+    assert read(poll(tmp_path)) == list(zip(names(form), TIMES, strict=True))
+
+
+@pytest.mark.parametrize("form", [*AMBIGUOUS, *DAY_ONLY, *UNDATED])
+def test_real_file_times_settle_what_names_leave_open(tmp_path, form):
+    write(tmp_path, names(form), TIMES)
+    assert read(poll(tmp_path)) == list(zip(names(form), TIMES, strict=True))
+
+
+@pytest.mark.parametrize(("form", "order"), AMBIGUOUS.items())
+def test_an_order_of_day_and_month_is_not_guessed(tmp_path, caplog, form, order):
+    write(tmp_path, names(form), copied())
+    assert read(poll(tmp_path)) == [(name, None) for name in names(form)]
+    assert caplog.text.count("set camera.date_order") == 1
+    assert [time for _, time in read(poll(tmp_path, date_order=order))] == TIMES
+    thirteenth = TIMES[0].replace(day=13)
+    write(tmp_path, names(form, [thirteenth]), [COPIED])
+    assert [time for _, time in read(poll(tmp_path))] == [*TIMES, thirteenth]
+
+
+@pytest.mark.parametrize("form", DAY_ONLY)
+def test_a_date_with_a_counter_gives_the_day_and_the_order(tmp_path, form):
+    write(tmp_path, names(form), copied())
+    days = [(name, time and time.astimezone(ZONE).day) for name, time in read(poll(tmp_path))]
+    assert days == [(name, time.day) for name, time in zip(names(form), TIMES, strict=True)]
+
+
+@pytest.mark.parametrize("form", UNDATED)
+@pytest.mark.parametrize("modified", [copied(), [COPIED] * 12])
+def test_a_copy_gives_no_times(tmp_path, form, modified):
+    write(tmp_path, names(form), modified)
+    assert read(poll(tmp_path)) == [(name, None) for name in names(form)]
+
+
+@pytest.mark.parametrize("folder", ["2026-06-01", "2026/06/01"])
+def test_the_sources_own_name_dates_times_but_not_counters(tmp_path, folder):
+    write(tmp_path / "a" / folder, names("{t:%H-%M-%S}", TIMES[:4]), copied())
+    assert [time for _, time in read(poll(tmp_path / "a" / folder))] == TIMES[:4]
+    write(tmp_path / "b" / folder, names("IMG_{n}"), copied())
+    assert not any(frame.is_dated for frame in poll(tmp_path / "b" / folder))
+
+
+@pytest.mark.parametrize("form", [PLAIN, *AMBIGUOUS, "{unix}", *DAY_ONLY[:2]])
+def test_the_reading_does_not_flip_as_a_folder_grows_and_the_trap_restarts(tmp_path, form):
+    done, seen = set(), []
+    for index, name in enumerate(names(form)):
+        if index % 5 == 0:
+            camera = FolderCamera(tmp_path, ZONE, done.__contains__, settle_s=0)
+            assert camera.poll() == []
+        write(tmp_path, [name], [TIMES[index]])
+        seen += camera.poll()
+        done.add(seen[-1].version)
+    assert read(seen) == list(zip(names(form), TIMES, strict=True))
+
+
+def test_a_photo_that_arrives_by_itself_has_a_time_and_a_batch_has_none(tmp_path):
+    done = set()
+    camera = FolderCamera(tmp_path, ZONE, done.__contains__, settle_s=0)
+    camera.poll()
+    for batch, is_dated in ((["1"], True), (["2"], True), (["3", "4", "5"], False), (["6"], True)):
+        for name in batch:
+            Image.new("RGB", (8, 8)).save(tmp_path / f"{name}.jpg")
+        frames = camera.poll()
+        assert [frame.is_dated for frame in frames] == [is_dated] * len(batch)
+        done.update(frame.version for frame in frames)
+
+
+def fallen_back(to, first=8, last=12):
+    return [to + (t - TIMES[first]) if first <= n < last else t for n, t in enumerate(TIMES)]
+
+
+@pytest.mark.parametrize("to", ["2000-01-01", "2015-01-01", "2019-07-14", "2026-05-20"])
+@pytest.mark.parametrize(("first", "last"), [(8, 12), (4, 8)])
+def test_a_clock_that_falls_back_keeps_its_photos_in_place(tmp_path, to, first, last):
+    shown = fallen_back(datetime.fromisoformat(to).replace(tzinfo=ZONE), first, last)
+    expected = [None if first <= n < last else time for n, time in enumerate(TIMES)]
+    write(tmp_path / "exif", names("IMG_{n}"), copied(), exif=shown)
+    write(tmp_path / "files", names("IMG_{n}"), shown)
+    for folder in ("exif", "files"):
+        assert read(poll(tmp_path / folder)) == list(zip(names("IMG_{n}"), expected, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("form", "modified", "to"),
+    [
+        (PLAIN, TIMES, (2015, 3, 1)),
+        (PLAIN + "_{n}", copied(), (2015, 3, 1)),
+        (PLAIN, copied(), (2015, 1, 1)),
+        (PLAIN, copied(), (2000, 1, 1)),
+        ("{t:%Y/%m/%d/%H%M%S}", copied(), (1970, 1, 1)),
+    ],
+)
+def test_a_clock_that_falls_back_in_the_names(tmp_path, form, modified, to):
+    paths = names(form, fallen_back(datetime(*to, tzinfo=ZONE)))
+    write(tmp_path, paths, modified)
+    assert read(poll(tmp_path)) == list(zip(paths, [*TIMES[:8], *[None] * 4], strict=True))
+
+
+def test_a_counter_that_wraps_round_is_no_fault_of_the_clock(tmp_path):
+    paths = [f"IMG_{(9994 + n) % 9999 + 1:04}.jpg" for n in range(12)]
+    write(tmp_path, paths, copied(), exif=TIMES)
+    assert read(poll(tmp_path)) == list(zip(paths, TIMES, strict=True))
+
+
+@given(
+    st.datetimes(datetime(2005, 1, 1), datetime(2037, 1, 1), timezones=st.just(ZONE)),  # noqa: DTZ001
+    st.sampled_from([form for form in (*CLEAR, *AMBIGUOUS) if "{t:" in form and "%y" not in form]),
+)
+def test_the_true_day_is_among_the_readings_of_a_name(time, form):
+    assert time.date() in find_stamp(names(form, [time])[0][:-4]).dates.values()
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    insects = scatter(14, kinds=["whitefly"])
+    rgb = (cv2.cvtColor(photo(insects[: 3 + n]), cv2.COLOR_BGR2RGB) for n in range(12))
+    return [Image.fromarray(pixels) for pixels in rgb]
+
+
+@pytest.fixture
+def days(trapline, tmp_path):
+    """Run the trap on `tmp_path / "in"`, and return the report's days."""
+
+    def run(setting=""):
+        config = tmp_path / "trap.toml"
+        config.write_text(f'timezone = "{ZONE}"\nstate = "s"\n[camera]\nsource = "in"\n{setting}')
+        done = trapline("run", "--config", config, "--until-done")
+        assert done.status == 0, done.err
+        (card,) = json.loads(trapline("report", "--config", config, "--json").out)["cards"]
+        return [
+            (day["date"], day["clock_trusted"], day["counts"] and day["counts"]["whitefly"])
+            for day in card["days"]
+        ]
+
+    return run
+
+
+def messages(state, topic):
+    with read_store(state) as db:
+        rows = db.execute("SELECT payload FROM outbox WHERE topic LIKE ?", [f"%/{topic}"])
+        return [json.loads(payload) for (payload,) in rows]
+
+
+THREE_DAYS = [("2026-06-01", True, 3), ("2026-06-02", True, 4), ("2026-06-03", True, 4)]
+
+
+@pytest.mark.parametrize(
+    ("form", "modified", "setting"),
+    [
+        ("{t:%d-%m-%Y_%H.%M.%S}", TIMES, ""),
+        ("{t:%m-%d-%Y_%H.%M.%S}", copied(), 'date_order = "month-first"'),
+        ("{t:%Y-%m-%d/%H-%M-%S}", copied(), ""),
+    ],
+)
+def test_a_run_reports_the_same_three_days(tmp_path, days, pictures, form, modified, setting):
+    write(tmp_path / "in", names(form), modified, pictures=pictures)
+    assert days(setting) == THREE_DAYS
+
+
+def test_photos_without_times_all_count_once_even_across_a_lost_store(tmp_path, days, pictures):
+    paths, modified = names("IMG_{n}"), [COPIED] * 12
+    write(tmp_path / "in", paths[:10], modified, pictures=pictures)
+    assert days() == [("2026-09-20", False, 9)]
+    assert {one["clock_trusted"] for one in messages(tmp_path / "s", "counts")} == {False}
+    (tmp_path / "s/trap.db").unlink()
+    write(tmp_path / "in", paths[10:], modified, pictures=pictures[10:])
+    assert days() == [("2026-09-20", False, 1)]
+
+
+@pytest.mark.parametrize(("to", "stops"), [("2000-01-01", [12]), ("2026-05-20", [8, 9, 12])])
+def test_a_run_counts_on_after_the_cameras_clock_falls_back(tmp_path, days, pictures, to, stops):
+    shown = fallen_back(datetime.fromisoformat(to).replace(tzinfo=ZONE))
+    write(tmp_path / "card", names("IMG_{n}"), copied(), exif=shown, pictures=pictures)
+    (tmp_path / "in").mkdir()
+    for start, stop in zip([0, *stops], stops, strict=False):
+        for name in names("IMG_{n}")[start:stop]:
+            shutil.copy(tmp_path / "card" / name, tmp_path / "in")
+        reported = days()
+    assert reported == [(to, False, 4), *THREE_DAYS[:2]]
+    trust = [one["clock_trusted"] for one in messages(tmp_path / "s", "counts")]
+    assert trust == [True] * 8 + [False] * 4
+
+
+def test_a_clock_that_is_set_makes_no_old_card_and_no_empty_days(tmp_path, days, pictures):
+    shown = [t - timedelta(days=600) if n < 4 else t for n, t in enumerate(TIMES)]
+    write(tmp_path / "in", names(PLAIN, shown), copied(), pictures=pictures)
+    assert days() == [("2024-10-09", False, 3), *THREE_DAYS[1:]]
+    assert messages(tmp_path / "s", "alerts") == []

@@ -1,0 +1,225 @@
+"""A person's names: in the totals, over MQTT, and as a set to train on."""
+
+import io
+import re
+import zipfile
+
+import cv2
+import jsonschema
+import numpy as np
+import pytest
+import tomli
+
+from support.replay import total
+from support.scenes import photo, scatter
+from trapline.bundle import Species
+from trapline.errors import ChangeError
+from trapline.ledger.changes import CardChanges
+from trapline.ledger.corrections import Corrections
+from trapline.ledger.labels import resolve_label
+from trapline.ledger.requests import ask
+from trapline.messages.schemas import schemas
+from trapline.review.piles import Pile, page_of
+from trapline.store.crops import shed_crops
+from trapline.store.database import open_store
+from trapline.store.species import learn_species, roles
+
+# Whitefly, nesidiocoris, whitefly, fly, and so on.
+INSECTS = scatter(9)
+
+
+@pytest.fixture
+def site(start_site):
+    """Two flies: one was already there, and one came yesterday."""
+    site = start_site()
+    site.show(photo(INSECTS[:4]), days_ago=2)
+    site.show(photo(INSECTS[:8]), days_ago=1)
+    return site
+
+
+def test_a_new_species_moves_the_totals_on_its_own_day_and_is_published(site):
+    flies = site.catches(None)
+    assert site.name(flies, "", new_label=" Shore  fly", role="pest").status_code == 303
+    (card,) = site.cards()
+    assert (card.counts["Shore fly"], card.abstentions) == (2, 0)
+    assert (card.days[1].counts["Shore fly"], card.days[1].abstentions) == (1, 0)
+
+    message = site.messages("catches")[-1]
+    jsonschema.validate(message, schemas()["catches.json"])
+    assert message["card_total"] == {"counts": card.counts, "abstentions": 0}
+    rows = message["revisions"]
+    assert {row["catch_id"] for row in rows} == set(flies)
+    assert sorted(row["already_there"] for row in rows) == [False, True]
+    said = {(row["by"], row["label"], row["old_abstention"]) for row in rows}
+    assert said == {("person", "Shore fly", "unfamiliar")}
+
+    # The model has never looked for it, so today has no zero.
+    counts = site.show(photo(INSECTS[:8]))
+    assert (counts.on_card["Shore fly"], counts.lifetime.counts["Shore fly"]) == (2, 1)
+    assert "Shore fly" not in counts.new
+    days = [line.split(",") for line in site.client.get("/trend/days.csv").text.splitlines()]
+    assert [day[days[0].index("Shore fly")] for day in days[-2:]] == ["1", ""]
+
+
+def test_the_model_never_overrules_a_person_and_its_answer_can_be_restored(site):
+    # Its name has had one view, and would still be open.
+    whitefly = site.catches("whitefly")[-1]
+    site.name([whitefly], "thrps")
+    site.name([whitefly], "MACROLOPHUS")
+    for _ in range(3):
+        assert site.show(photo(INSECTS[:8])).on_card["macrolophus"] == 1
+    assert ("thrps",) not in site.rows("SELECT label FROM species")
+    assert "The model said whitefly" in site.client.get(f"/review/catch/{whitefly}").text
+
+    site.client.post(f"/review/catch/{whitefly}", data={"take_back": 1})
+    steps = [row for message in site.messages("catches") for row in message["revisions"]]
+    assert [(row["old_label"], row["label"], row["model_label"]) for row in steps] == [
+        ("whitefly", "thrps", "whitefly"),
+        ("thrps", "macrolophus", "whitefly"),
+        ("macrolophus", "whitefly", "whitefly"),
+    ]
+    assert site.cards()[0].counts == {"whitefly": 4, "macrolophus": 0, "nesidiocoris": 2}
+
+
+def test_what_is_not_an_insect_leaves_every_total_and_is_not_counted_again(site):
+    flies = site.catches(None)
+    site.name(flies, "debris")
+    assert [row["dismissed"] for row in site.messages("catches")[-1]["revisions"]] == [True, True]
+    counts = site.show(photo(INSECTS))
+    assert [total(counts, which) for which in ("new", "on_card", "card_total")] == [1, 7, 7]
+    assert counts.lifetime.abstentions == 0
+    assert "debris" not in f"{counts} {site.cards()} {site.client.get('/').text}"
+    site.client.post("/review", data={"catch": flies, "take_back": 1})
+    assert site.cards()[0].abstentions == 2
+
+
+def test_a_refused_request_changes_nothing_and_stops_nothing(site):
+    before, flies = site.messages("catches"), site.catches(None)
+    for answer, reason in (
+        (site.name(flies, "", new_label="a/b"), "cannot have /"),
+        (site.name([*flies, "gone"], "thrips"), "not all in the ledger"),
+        (site.name([], "thrips"), "not all in the ledger"),
+        (site.name(flies, "thrips", role="friend"), "role is one of"),
+        (site.client.post("/trend/notes", data={"date": "2027-02-30", "text": "x"}), "not a date"),
+        (site.client.post("/trend/notes", data={"text": " "}), "a note has"),
+    ):
+        assert (answer.status_code, reason in answer.text) == (400, True)
+    with pytest.raises(ChangeError, match="its log says why"):
+        ask(site.config.state, "name", nonsense=1)
+    assert site.messages("catches") == before
+    assert len(site.rows("SELECT * FROM species")) == 3
+    for path in ("/trend?days=-9", "/trend?days=x", "/review?page=99&pile=person:%27&card=%22"):
+        assert site.client.get(path).status_code == 200
+
+
+def test_the_export_is_a_folder_a_class_and_follows_later_changes(site, trapline, tmp_path):
+    out, (fly, other) = tmp_path / "reviewed", site.catches(None)
+    command = ["review", "--state", site.config.state, "--out"]
+    card_id = site.cards()[0].card_id
+    site.name([fly, other], "thrips", role="pest")
+    assert trapline(*command, out).status == 0
+    (out / "thrips/another-trap.1.jpg").touch()
+    site.name([other], "debris")
+    assert trapline(*command, out).status == 0
+    ours = [
+        "crops.toml",
+        f"debris/{card_id}.{other}.jpg",
+        f"thrips/{card_id}.{fly}.jpg",
+        "species.csv",
+    ]
+    assert (out / "species.csv").read_text() == "label,name,role\nthrips,thrips,pest\n"
+    found = {str(path.relative_to(out)) for path in out.rglob("*") if path.is_file()}
+    assert found == {*ours, "thrips/another-trap.1.jpg"}
+    archive = zipfile.ZipFile(io.BytesIO(site.client.get("/review/reviewed.zip").data))
+    assert {name: archive.read(name) for name in archive.namelist()} == {
+        f"reviewed/{name}": (out / name).read_bytes() for name in ours
+    }
+
+    picture, margin = cv2.imread(str(out / ours[2])), tomli.loads((out / ours[0]).read_text())
+    box = next(one["box"] for one in site.messages("abstentions") if one["catch_id"] == fly)
+    side = margin["margin"] * max(box[2] - box[0], box[3] - box[1])
+    assert picture.shape[:2] == pytest.approx((side, side), abs=4)
+    assert np.argwhere(picture[..., 2] < 100).mean(axis=0) == pytest.approx(side / 2, rel=0.2)
+    assert "holds something else" in trapline(*command, tmp_path).err
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        "",
+        " ",
+        "..",
+        ".a",
+        "a.",
+        "a\\b",
+        "a\0",
+        "a\u202e",
+        "NUL",
+        "=1+1",
+        "a; -1",
+        "<b>",
+        'a"',
+        "x" * 61,
+    ],
+)
+def test_a_label_that_would_not_stay_text_is_refused(tmp_path, label):
+    with open_store(tmp_path) as db:
+        with pytest.raises(ChangeError, match="species' name"):
+            resolve_label(db, label, "pest")
+        assert roles(db) == {}
+
+
+def test_a_name_given_on_a_card_that_was_never_one_survives_the_undo(trap):
+    trap.show(photo(INSECTS[:8]))
+    trap.ledger.declare_card()
+    trap.show(photo(INSECTS[:8]))
+    flies = [id_ for id_, insect in trap.on_card.items() if insect.abstention]
+    Corrections(trap.db, trap.outbox).name(flies, "fly")
+    CardChanges(trap.db, trap.outbox).undo()
+    (card,) = trap.cards()
+    assert (card.counts["fly"], card.abstentions) == (2, 0)
+
+
+def test_look_alikes_lie_together_and_named_crops_outlast_the_rest(trap):
+    trap.show(photo(scatter(12)))
+    kinds = {id_: insect.label for id_, insect in trap.on_card.items()}
+    Corrections(trap.db, trap.outbox).name(list(kinds), "mixed")
+    groups = page_of(trap.db, Pile("mixed", True, None), 1).groups
+    assert [len({kinds[tile.catch_id] for tile in group}) for group in groups] == [1] * len(groups)
+    assert sum(map(len, groups)) == 12
+    assert len(groups) <= 5
+
+    first, *rest = kinds
+    Corrections(trap.db, trap.outbox).take_back(rest)
+    for also_abstentions, left in (
+        (False, {first, *(i for i in rest if not kinds[i])}),
+        (True, {first}),
+    ):
+        shed_crops(trap.db, also_abstentions)
+        assert {id_ for (id_,) in trap.db.execute("SELECT catch_id FROM crops")} == left
+
+
+def test_a_persons_species_takes_a_later_models_spelling(trap):
+    trap.show(photo(INSECTS[:4]))
+    (fly,) = (id_ for id_, insect in trap.on_card.items() if insect.label is None)
+    corrections = Corrections(trap.db, trap.outbox)
+    corrections.name([fly], "Shore Fly", "pest")
+    trap.db.execute("""INSERT INTO models VALUES ('later', '["shore fly"]')""")
+    learn_species(trap.db, [Species(label="shore fly")])
+    for _ in range(2):
+        trap.ledger.use(trap.ledger.model)
+    assert list(roles(trap.db).items())[3:] == [("shore fly", "pest")]
+    (card,) = trap.cards()
+    assert card.counts["shore fly"] == 1
+    steps = [row for message in trap.messages("catches") for row in message["revisions"]]
+    assert [(row["old_label"], row["label"]) for row in steps[1:]] == [("Shore Fly", "shore fly")]
+    assert corrections.take_back([fly]).startswith("Took back 1")
+
+
+def test_species_of_one_role_have_marks_of_their_own(site):
+    site.name(site.catches(None), "", new_label="thrips", role="pest")
+    page = site.client.get("/").text
+    marks = re.findall(r'class="mark (\w+) (species-\d)"', page)
+    assert [role for role, _ in marks].count("pest") == 3
+    assert len({colour for _, colour in marks}) == 4
+    assert f'["thrips", "pest", "{marks[2][1]}"]' in page

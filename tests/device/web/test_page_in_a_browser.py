@@ -1,0 +1,181 @@
+"""A technician's visit, in Chromium."""
+
+import csv
+import io
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browsing import DESKTOP, PHONE, tab
+from support.scenes import SIZE, photo, scatter
+from trapline.simulator import weather
+
+INSECTS = scatter(9)
+MARKUP = "=<img src=x onerror=alert(1)></script>\"'/#+;=1"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def site(start_site):
+    site = start_site(site={"name": MARKUP})
+    site.show(photo(INSECTS[:4]), days_ago=3)
+    site.show(photo(INSECTS[:5]), days_ago=2)
+    site.show(photo(INSECTS[:5], weather.dark), days_ago=1)
+    site.show(photo(INSECTS[:8]))
+    return site
+
+
+def row(page, name):
+    return page.locator("#catch tr", has_text=name).locator("td").all_inner_texts()
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name).first.click()
+
+
+def test_zoom_in_on_an_insect_and_correct_it(browser, site):
+    with tab(browser) as page:
+        page.goto(site.url)
+        assert (row(page, "whitefly"), row(page, "not named")) == (["1", "4"], ["1", "2"])
+        with page.expect_response(re.compile("full")) as sharp:
+            page.get_by_label("Zoom in").tap()
+        assert sharp.value.ok
+        # The nearest to the middle is still in view.
+        insect = min(
+            INSECTS[:8], key=lambda one: abs(one.x - SIZE[0] / 2) + abs(one.y - SIZE[1] / 2)
+        )
+        page.locator(".stage").evaluate("stage => stage.scrollIntoView({block: 'center'})")
+        picture = page.locator(".stage img").bounding_box()
+        assert picture["width"] > 1.5 * PHONE["viewport"]["width"]
+        scale = picture["width"] / SIZE[0]
+        page.touchscreen.tap(picture["x"] + insect.x * scale, picture["y"] + insect.y * scale)
+        name = "unfamiliar" if insect.kind == "fly" else insect.kind
+        expect(page.locator("#chosen")).to_contain_text(name)
+        page.locator("#chosen").tap()
+        press(page, "macrolophus")
+        page.get_by_role("link", name="Now").tap()
+        expect(page.locator("#catch tr", has_text="macrolophus").locator("td").last).to_have_text(
+            "1"
+        )
+
+
+def test_one_tap_names_a_group_or_those_picked_and_can_be_taken_back(browser, site):
+    with tab(browser) as page:
+        page.goto(site.url + "/review")
+        press(page, "Not an insect")
+        assert site.cards()[0].abstentions == 0
+        press(page, "Take back")
+        page.locator(".group label").first.tap()
+        expect(page.locator(".which")).to_have_text("This one is:")
+        page.get_by_text("Another species").tap()
+        # A refusal must not lose the tick, or the second try would name the whole group.
+        page.get_by_label("Its name").fill("thrips?")
+        with page.expect_navigation():
+            page.get_by_label("Its name").press("Enter")
+        page.get_by_label("Its name").fill("thrips")
+        with page.expect_navigation():
+            page.get_by_label("Its name").press("Enter")
+        (card,) = site.cards()
+        assert (card.counts["thrips"], card.counts["whitefly"], card.abstentions) == (1, 4, 1)
+
+
+def test_a_double_tap_does_not_undo_itself(browser, site):
+    with tab(browser) as page:
+        page.clock.set_fixed_time(1e9)
+        page.goto(site.url + "/card")
+        place = page.get_by_role("button", name="I changed the card").bounding_box()
+        spot = place["x"] + 40, place["y"] + 20
+        with page.expect_navigation():
+            page.touchscreen.tap(*spot)
+        assert "Undo" in page.evaluate("spot => document.elementFromPoint(...spot).innerText", spot)
+        page.touchscreen.tap(*spot)
+        page.reload()
+        assert [card.closed is None for card in site.cards()] == [False, True]
+
+
+def test_a_change_of_card_and_its_undo(browser, site):
+    with tab(browser) as page:
+        page.goto(site.url + "/card")
+        press(page, "I changed the card")
+        assert [card.closed is None for card in site.cards()] == [False, True]
+        page.goto(site.url)
+        assert row(page, "whitefly") == ["1", "no data"]
+        assert not page.locator(".stage").count()
+        page.goto(site.url + "/card")
+        page.clock.fast_forward(1000)
+        press(page, "Undo")
+        assert [card.closed for card in site.cards()] == [None]
+
+    # From a page that was loaded before the last change.
+    (old,) = site.cards()
+    for _ in range(2):
+        site.client.post("/card/new", data={"card": old.card_id})
+        site.show(photo(INSECTS))
+    assert site.client.post("/card/undo", data={"card": old.card_id}).status_code == 409
+    assert len(site.cards()) == 2
+
+
+@pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
+    label, fly = "a=1+1 #&amp;'" + "w" * 40, site.catches(None)[-1]
+    site.name([fly], label, role="pest")
+    with tab(browser, size) as page:
+        asked = []
+        page.on("response", lambda answer: asked.append((answer.url, answer.status)))
+        page.goto(site.url + "/trend")
+        page.get_by_label("Note").fill(MARKUP)
+        press(page, "Add note")
+        expect(page.locator("#notes span")).to_have_text(MARKUP)
+        pests, beneficials, _ = (one.inner_text() for one in page.locator(".u-legend").all())
+        assert (label in pests, "macrolophus" in pests, "macrolophus" in beneficials) == (1, 0, 1)
+        trend = json.loads(page.locator(".trend script").text_content())
+        assert trend["panels"][0][0] == ["whitefly", [None] * 4 + [1, None, 1]]
+
+        for path in ("/trend", "/", "/review", f"/review/catch/{fly}", "/card", "/install"):
+            page.goto(site.url + path)
+            expect(page.locator("header strong")).to_have_text(f"bay-1 · {MARKUP}")
+            assert (
+                page.evaluate("document.documentElement.scrollWidth") <= size["viewport"]["width"]
+            )
+            if path not in ("/card", "/install"):
+                assert label in page.locator("main").inner_text(), path
+            heights = "all => all.map(one => one.getBoundingClientRect().height)"
+            assert min(page.locator("nav a, button:visible").evaluate_all(heights)) >= 44
+        assert [url for url, status in asked if status >= 400 or not url.startswith(site.url)] == []
+
+    header, *days = csv.reader(io.StringIO(site.client.get("/trend/days.csv").text))
+    assert (label in header, days[-1][-1]) == (True, f"'{MARKUP}".replace(";=", ";'="))
+
+
+def test_a_tab_goes_on_asking_after_an_outage_and_a_strange_answer(browser, start_site):
+    site = start_site()
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.route("**/install/live", lambda route: route.abort())
+        page.goto(f"{site.url}/install")
+        expect(page.locator("#offline")).to_be_visible()
+        with page.expect_event("pageerror"):
+            page.route("**/install/live", lambda route: route.fulfill(json={"proxy": "busy"}))
+        page.unroute("**/install/live")
+        expect(page.locator("#verdict")).to_contain_text("Failed: camera")
+
+
+def test_a_blind_camera_shows_no_zero_but_its_cause_and_remedy(browser, start_site):
+    site = start_site()
+    site.show(photo(INSECTS), days_ago=1)
+    site.show(photo(INSECTS, weather.dark))
+    with tab(browser) as page:
+        page.goto(site.url)
+        assert row(page, "macrolophus")[0] == "no data"
+        expect(page.locator(".notice.bad:visible")).to_contain_text(re.compile("dark.*lamp", re.S))
+        page.goto(site.url + "/install")
+        expect(page.locator("#verdict")).to_have_text("Failed: light")
+        site.show(photo(INSECTS))
+        expect(page.locator("#verdict")).to_have_text("Not checked: broker. The rest pass.")
+        assert page.locator("meter").evaluate("meter => meter.value") >= 1
+        page.context.set_offline(True)
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator(".badge.good")).to_have_count(0)
