@@ -89,7 +89,7 @@ class Manifest(Strict):
 
     @property
     def model_id(self) -> str:
-        """The name, and a digest of everything that can change an answer.
+        """Return the name with a digest of everything that can change an answer.
 
         Variants stay out, like the back end: they are held to the FP32 graphs' answers.
         """
@@ -112,7 +112,7 @@ def sha256_of(path: Path) -> str:
 
 
 def bundle_files(manifest: Manifest) -> list[str]:
-    """Every file's name. The manifest is last, so that a copy in this order ends by being whole."""
+    """List a bundle's files with the manifest last, so that a partial copy never looks whole."""
     return [*dict(_checksums(manifest)), MANIFEST]
 
 

@@ -13,7 +13,7 @@ def now() -> datetime:
 
 
 def rfc3339(time: datetime) -> str:
-    """In UTC, to the millisecond, so that the text sorts as the times do."""
+    """Format a time in UTC, to the millisecond, so that the text sorts as the times do."""
     return time.astimezone(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
@@ -22,5 +22,5 @@ def parse(text: str) -> datetime:
 
 
 def is_plausible(time: datetime) -> bool:
-    """A day's grace covers a camera set to another time zone."""
+    """Return whether a time can be real. A day's grace covers a camera in another time zone."""
     return _EARLIEST <= time <= now() + timedelta(days=1)

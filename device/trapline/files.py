@@ -26,7 +26,7 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def _walk(folder: Path) -> Iterator[str]:
-    """As text: a Path for each file costs more than listing it."""
+    """Yield each visible file's path as text, since making a Path costs more than listing it."""
 
     def on_error(error: OSError) -> None:
         if Path(error.filename) == folder:
@@ -51,7 +51,7 @@ def is_photo(path: str | Path) -> bool:
 
 
 def walk_photos(folder: Path) -> Iterator[str]:
-    """In no order."""
+    """Yield the paths of the photos in a folder and its subfolders, in no order."""
     return filter(is_photo, _walk(folder))
 
 
@@ -66,7 +66,7 @@ def natural_key(name: str) -> list[str | int]:
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """After a power cut the file is whole, or as it was before."""
+    """Write a file so that after a power cut it is either whole or as it was before."""
     draft = path.with_name(f".{path.name}.part")
     try:
         with open(draft, "wb", opener=partial(os.open, mode=mode)) as file:
@@ -89,7 +89,7 @@ def sync_folder(path: Path) -> None:
 
 
 def nearest_existing(path: Path) -> Path:
-    """The path, or else the folder in which it would be made."""
+    """Return the path if it exists, or else its nearest parent that does."""
     return next(one for one in (path, *path.absolute().parents) if one.exists())
 
 

@@ -14,12 +14,12 @@ Cell = str | float | None
 
 
 def printable(path: str | os.PathLike[str]) -> str:
-    """A file's name as valid Unicode, even if it was written in another encoding."""
+    """Return a file's name as valid Unicode, even if it was written in another encoding."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
 def one_line(text: str) -> str:
-    """Escape what a terminal would obey."""
+    """Escape the control characters that a terminal would obey."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
@@ -28,7 +28,7 @@ def print_csv_row(cells: Iterable[Cell]) -> None:
 
 
 def write_csv(file: TextIO, rows: Iterable[Iterable[Cell]]) -> None:
-    """None is an empty cell. Text that a spreadsheet would run as a formula gets a quote."""
+    """Write rows as CSV. None is an empty cell, and text that would run as a formula is quoted."""
     csv.writer(file, lineterminator="\n").writerows(map(_inert, row) for row in rows)
 
 
@@ -62,7 +62,7 @@ def is_formula(text: str) -> bool:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> None:
-    """None is a dash, so that it cannot be read as zero."""
+    """Print an aligned table. None is shown as a dash, so that it cannot be read as zero."""
     from tabulate import tabulate
 
     numeric = [all(not isinstance(row[i], str) for row in rows) for i in range(len(header))]

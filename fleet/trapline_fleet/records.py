@@ -21,7 +21,7 @@ class Position(NamedTuple):
     time: float | None
 
     def follows(self, other: "Position | None") -> bool:
-        """Two stores speak of one card only if one was restored from a copy of the other."""
+        """Return whether this is the later: by `seq` in one store, and by time between two."""
         if other is None:
             return True
         if self.store_id == other.store_id:
@@ -113,7 +113,7 @@ class Trap(Struct):
 
     @property
     def store_id(self) -> str | None:
-        """That of the store in use."""
+        """Return the ID of the store that the trap now uses."""
         if self.health and self.health.store_id in self.stores:
             return self.health.store_id
         return max(self.stores, key=lambda id_: (self.stores[id_].last_time, id_), default=None)
@@ -123,7 +123,7 @@ class Trap(Struct):
         return self.stores.get(self.store_id or "") or Store()
 
     def clashes(self) -> list[tuple[float, float]]:
-        """When two stores watched at once: two traps with one ID, or photos counted again."""
+        """Return the spans in which two stores watched: two traps with one ID, or a recount."""
         spans = sorted(store.watched for store in self.stores.values() if store.watched)
         pairs = combinations(spans, 2)
         return [(later[0], min(one[1], later[1])) for one, later in pairs if later[0] < one[1]]
@@ -134,7 +134,7 @@ class Trap(Struct):
 
 
 class CardRecord(Struct):
-    """Its totals are the trap's own, so they are right even if messages are missing."""
+    """A card's state. Its totals are the trap's own, so they hold even if messages are missing."""
 
     opened: float | None = None
     is_closed: bool = False
@@ -146,7 +146,7 @@ class CardRecord(Struct):
 
 
 class Catch(Struct):
-    """As one store tells of it. With neither label nor abstention, it is not an insect."""
+    """A catch as one store tells of it. With neither label nor abstention, it is no insect."""
 
     card_id: str | None = None
     # None if it was on the card already, or its arrival has not been received.

@@ -26,7 +26,7 @@ class Gap(NamedTuple):
 
 
 def add(runs: list[Run], seq: int, time: float | None) -> bool:
-    """Returns False if it was there already."""
+    """Add a `seq` to the runs, and return False if it was there already."""
     index = bisect_right(runs, seq, key=_first)
     if index and (run := runs[index - 1]).last >= seq - 1:
         if run.last >= seq:
@@ -42,7 +42,7 @@ def add(runs: list[Run], seq: int, time: float | None) -> bool:
 
 
 def union(runs: list[Run]) -> list[Run]:
-    """Of runs that may overlap. Their times are dropped."""
+    """Join runs that may overlap, and drop their times."""
     joined: list[Run] = []
     for run in sorted(runs, key=_first):
         if joined and run.first <= joined[-1].last + 1:
@@ -53,7 +53,7 @@ def union(runs: list[Run]) -> list[Run]:
 
 
 def gaps(runs: list[Run], last_seq: int) -> list[Gap]:
-    """What is missing from 1 to `last_seq`, or to the last run if that is later."""
+    """Return what is missing from 1 to `last_seq`, or to the last run if that is later."""
     found, before = [], Run(0, 0)
     for run in [*runs, Run(last_seq + 1, last_seq + 1)]:
         if run.first > before.last + 1:

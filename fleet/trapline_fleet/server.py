@@ -30,7 +30,7 @@ _USUAL_USER = "subscriber"
 
 
 def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
-    """`folder` takes the page's token if the database is no file for it to lie beside."""
+    """Collect until `stopping` is set. With PostgreSQL, the page's token is kept in `folder`."""
     login = login_of(config.mqtt, _USUAL_USER)
     if login is None:
         raise ConfigError("give --broker mqtt://HOST:PORT, or mqtt.broker in the settings file")
@@ -44,7 +44,7 @@ def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
 
 
 def _settle_timezone(database: Database, given: str | None) -> None:
-    """It is kept in the database, so that collectors on several machines agree."""
+    """Keep the default time zone in the database, so that all collectors agree on it."""
     with database.writing() as connection:
         own = zone_named(tzlocal.get_localzone_name())
         zone = given or fact(connection, "timezone") or (own.key if own else "UTC")

@@ -34,5 +34,5 @@ class Camera(ABC):
         """
 
     def is_due(self) -> bool:
-        """Whether it is time to poll."""
+        """Return whether it is time to poll."""
         return True

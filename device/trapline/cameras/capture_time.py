@@ -31,7 +31,7 @@ _NO_TIME = (
 
 
 class CaptureTimes:
-    """Paths are relative to the folder, and have slashes."""
+    """Dates the photos of a folder. Their paths are relative to it, and have slashes."""
 
     def __init__(self, zone: tzinfo, order: DateOrder | None) -> None:
         self._zone, self._names = zone, NameReader(zone, order)
@@ -79,7 +79,7 @@ class CaptureTimes:
         return photos
 
     def _date_one(self, folder: Path, path: str, file: FileTime, name: NameTime | None) -> Dated:
-        """Go by EXIF, else by the name, else by the file's own time."""
+        """Date a photo by its EXIF, else by its name, else by the file's own time."""
         photo = Dated(path, path, file.time, written=file.time if file.is_real else None)
         exif = self._exif_time(folder / path, file.time)
         if exif and name and clock.is_plausible(name.time):

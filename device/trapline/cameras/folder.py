@@ -41,7 +41,7 @@ class FolderCamera(Camera):
         settle_s: float = SETTLE_S,
         date_order: DateOrder | None = None,
     ) -> None:
-        """`is_done` says whether the trap has dealt with a version of a file for good."""
+        """Watch a folder. `is_done` says whether the trap has finished with a file's version."""
         self._source, self._is_done, self._settle_s = folder.absolute(), is_done, settle_s
         self._times = CaptureTimes(zone, date_order)
         self._next_poll_s = 0.0

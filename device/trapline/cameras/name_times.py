@@ -151,7 +151,7 @@ def _is_shared(group: Mapping[str, Stamp]) -> bool:
 
 
 def _may_be_a_label(path: str, stamp: Stamp, sharers: int) -> bool:
-    """Whether a stamp that all names share may say something else than when a photo was taken."""
+    """Return whether a stamp that all names share may be something other than a capture time."""
     if stamp.time is not None:
         return sharers > 2 or stamp.form in ("bare short", "bare Unix")
     is_in_source_name = "/" not in path[: stamp.start]

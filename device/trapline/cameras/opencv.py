@@ -41,7 +41,7 @@ def pictures(request: Request) -> Generator[Pixels, None, None]:
 
 
 def _skip(camera: cv2.VideoCapture, wait_s: float) -> tuple[bool, int]:
-    """Returns whether frames still come, and how many were asked for."""
+    """Discard frames for a while, and return whether they still come and how many were grabbed."""
     until_s, grabbed = time.monotonic() + wait_s, 1
     while (alive := camera.grab()) and (
         grabbed < _MIN_WARM_UP_FRAMES or time.monotonic() < until_s

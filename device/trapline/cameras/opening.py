@@ -24,7 +24,7 @@ def source_of(config: TrapConfig) -> Source:
 
 
 def open_camera(config: TrapConfig, is_done: Callable[[str], bool], at_once: bool) -> Camera:
-    """`at_once`: wait neither for files to settle, nor for the schedule's hours."""
+    """Make the camera. With `at_once`, it waits neither for files to settle nor for its hours."""
     source, settings, zone = source_of(config), config.camera, ZoneInfo(config.timezone)
     if source.kind != "path":
         schedule = Schedule(settings.interval_s, None if at_once else settings.hours, zone)

@@ -115,7 +115,7 @@ class _Session:
         return self._camera.capture_metadata(wait=self._wait_s)
 
     def _set(self, **controls: Any) -> None:
-        """A monochrome sensor has no white balance, and refuses its controls."""
+        """Set the controls that the camera has; a monochrome one refuses those of white balance."""
         known = self._camera.camera_controls
         self._camera.set_controls(
             {name: value for name, value in controls.items() if name in known}

@@ -11,7 +11,7 @@ _MINUTE = timedelta(minutes=1)
 
 
 class Schedule:
-    """Intervals run on the monotonic clock, so no change of the date or time disturbs them."""
+    """Times captures on the monotonic clock, so that no change of the date disturbs them."""
 
     def __init__(self, interval_s: float, hours: Hours | None, zone: tzinfo) -> None:
         self._interval_s, self._hours, self._zone = interval_s, hours, zone
@@ -23,7 +23,7 @@ class Schedule:
     def is_due(self) -> bool:
         return self._asked or (time.monotonic() >= self._next_s and self._is_open(clock.now()))
 
-    def hurry(self) -> None:
+    def make_due(self) -> None:
         self._asked = True
 
     def advance(self, captured: bool) -> None:
@@ -48,4 +48,4 @@ class Schedule:
     def _is_open(self, when: datetime) -> bool:
         if self._hours is None or not self.clock_trusted:
             return True
-        return self._hours.hold(when.astimezone(self._zone))
+        return self._hours.contain(when.astimezone(self._zone))

@@ -53,7 +53,7 @@ def in_order(photos: list[Dated], zone: tzinfo) -> list[Dated]:
 
 
 def _is_factory_setting(time: datetime, eras: list[datetime], zone: tzinfo) -> bool:
-    """Whether its era begins on a New Year's Day that is long past, or that a later era follows."""
+    """Return whether a time's era begins on a New Year's Day long past, or before a later era."""
     start = eras[bisect_right(eras, time) - 1]
     local = start.astimezone(zone)
     is_past = start != eras[-1] or local.year < clock.now().year - 2
@@ -86,7 +86,10 @@ def _place(series: list[Dated], eras: list[datetime]) -> Iterator[tuple[datetime
 
 
 def _is_next(first: Dated, second: Dated) -> bool:
-    """Beside a date, a number may be anything, such as a channel or the day's own counter."""
+    """Return whether a photo's number closely follows another's. Dated names never count.
+
+    Beside a date, a number may be anything, such as a channel or the day's own counter.
+    """
     if second.is_named or second.label != second.path:
         return False
     numbers = (map(int, re.findall(r"\d+", photo.label)) for photo in (first, second))

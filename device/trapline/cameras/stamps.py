@@ -131,7 +131,7 @@ def _stamps(path: str, name_at: int) -> Iterator[Stamp]:
 
 
 def _is_part_of_more(form: str, path: str, start: int, end: int) -> bool:
-    """Whether what looks like a date without a time is cut out of something else."""
+    """Return whether what looks like a date without a time is cut out of something else."""
     if path[end : end + 1].isdigit() or ("short" in form and "/" in path[start:end]):
         return True
     # A year with an hour and a minute, as in 01-juni-2026-08-10-00 and 2026/08-10-00.

@@ -20,7 +20,7 @@ _SHORTEST_S = 4.0
 
 
 class Viewfinder:
-    """The trap's loop calls `tend` and `close`. Any thread may call `watch`."""
+    """Runs the live view. The trap's loop calls `update` and `close`; any thread may `watch`."""
 
     def __init__(self, source: Source, config: CameraConfig, schedule: Schedule) -> None:
         self._source, self._config, self._schedule = source, config, schedule
@@ -34,7 +34,7 @@ class Viewfinder:
         """Send pictures for the next few seconds."""
         self._on_picture, self._watched_until_s = on_picture, time.monotonic() + _WATCHED_S
 
-    def tend(self) -> None:
+    def update(self) -> None:
         now_s = time.monotonic()
         spare_s = self._schedule.seconds_left() - _CLEAR_S if now_s < self._watched_until_s else 0
         if self._worker:

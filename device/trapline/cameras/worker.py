@@ -58,7 +58,7 @@ class Worker:
                 yield self._read(stream)[0]
 
     def end(self) -> None:
-        """Ask first: a Jetson's camera daemon may not survive a client that is killed."""
+        """End the process, gently at first: a Jetson's camera daemon may not survive a kill."""
         self.was_ended = self.process.poll() is None
         for signal in (self.process.terminate, self.process.kill):
             signal()

@@ -82,7 +82,7 @@ def demo(args: Namespace) -> int:
 
 
 def _is_watched() -> bool:
-    """Whether someone is there to end it."""
+    """Return whether a person is at the terminal, who can end the demo."""
     return os.isatty(0) and sys.stdout.isatty() and not os.environ.get("CI")
 
 

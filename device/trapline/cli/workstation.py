@@ -107,7 +107,7 @@ def evaluate(args: Namespace) -> int:
 
 
 def _trial_of_run(args: Namespace, scratch: Path) -> tuple["Subject", "Trial"]:
-    """A run is measured as the bundle that it would give."""
+    """Stage the bundle that a run would give, and choose the photos to measure it on."""
     from trapline_export.staging import stage
     from trapline_training.classifier.protocol import torch_sampler
     from trapline_training.data.labels import Vocabulary

@@ -42,7 +42,7 @@ class Hours(NamedTuple):
     start: int
     end: int
 
-    def hold(self, local: datetime) -> bool:
+    def contain(self, local: datetime) -> bool:
         day = 24 * 60
         return (local.hour * 60 + local.minute - self.start) % day <= (
             self.end - self.start - 1
@@ -61,7 +61,7 @@ TimeZone = Annotated[str, AfterValidator(_is_zone)]
 
 
 def hardware_trap_id() -> str:
-    """From the board's serial number, or else a network address: cloned SD cards differ."""
+    """Derive an ID from the board's serial number or address, so that cloned SD cards differ."""
     identity = b""
     with suppress(OSError):
         identity = Path("/proc/device-tree/serial-number").read_bytes()

@@ -14,7 +14,7 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """A port alone is on loopback. Raises ValueError."""
+        """Read HOST:PORT, or a port alone for loopback. Raise ValueError for anything else."""
         host = r"\[([0-9a-f:.]+)\]|([a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*)"
         found = re.fullmatch(rf"(?:(?:{host})?:)?([0-9]{{1,5}})", text.strip().lower())
         if not found or int(found[3]) > 65535:

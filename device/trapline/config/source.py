@@ -20,7 +20,7 @@ class Source:
 
     @classmethod
     def parse(cls, text: str, base: Path) -> "Source":
-        """Raises ValueError, whose message never quotes the text."""
+        """Read a source, or raise a ValueError that never quotes it, as it may hold a password."""
         path = (base / Path(text).expanduser()).absolute()
         if not text:
             raise ValueError(f"give {FORMS}")

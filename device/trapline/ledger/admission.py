@@ -21,7 +21,7 @@ class Admission:
         self._db = db
 
     def admit(self, frame: Frame) -> str | None:
-        """Return its digest, or None if this store or the one that it replaces has counted it."""
+        """Return a photo's digest, or None if this store or the one it replaces has counted it."""
         if frame.version and self._was_in_replaced_store(frame):
             outcome = "counted in the store that this one replaces"
         elif original := name_of_copy(
@@ -35,11 +35,11 @@ class Admission:
         return None
 
     def is_trusted(self, frame: Frame) -> bool:
-        """Whether its time can be believed, given its source's word and the frames before it."""
+        """Return whether a frame's time can be believed, given its source and earlier frames."""
         return frame.is_dated and clock.is_plausible(frame.time) and not self._overtaken_by(frame)
 
     def check_order(self, frame: Frame) -> None:
-        """Refuse a photo that has come late. One from a wrong clock is counted."""
+        """Refuse a photo that has come late, but not one that is old only by a wrong clock."""
         if not frame.is_dated or not clock.is_plausible(frame.time):
             return
         if (last := self._overtaken_by(frame)) and not _has_fallen_back(frame, last):
@@ -73,5 +73,5 @@ class Admission:
 
 
 def _has_fallen_back(frame: Frame, last: datetime) -> bool:
-    """Whether a frame that is older than the last one is so only by its camera's clock."""
+    """Return whether a frame is older than the last one only because its clock fell back."""
     return frame.is_next or last - frame.time > clock.LEAP

@@ -26,7 +26,7 @@ class Alerts:
     def gauge(
         self, condition: str, reading: float, limit: float, detail: str, exact: bool = False
     ) -> None:
-        """Raise at the limit. Clear well under it or, if the reading is `exact`, just under."""
+        """Raise an alert at the limit, and clear it well under, or just under if `exact`."""
         if reading >= limit:
             self.set(condition, detail)
         elif exact or reading < _WELL_UNDER * limit:

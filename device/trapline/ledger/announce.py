@@ -71,14 +71,14 @@ def announce_card(
 def announce_news(
     outbox: Outbox,
     card: TrackedCard,
-    news: CardUpdate,
+    update: CardUpdate,
     pixels: Pixels,
     manifest: Manifest,
     time: datetime,
 ) -> None:
-    announce_catches(outbox, card, news.new, news.revisions, time)
+    announce_catches(outbox, card, update.new, update.revisions, time)
     boxes = card.photo_boxes()
-    for row in [*news.added, *(row for row, old in news.revisions if old.label)]:
+    for row in [*update.added, *(row for row, old in update.revisions if old.label)]:
         if reason := card.names[row].abstention:
             fields = catch_fields(card, row, boxes)
             thumbnail = crop(pixels, np.array(fields["box"]), THUMBNAIL_PX, _THUMBNAIL_MARGIN)

@@ -43,7 +43,7 @@ class CardChanges:
         announce_card(self._db, self._outbox, "opened", card_id, time, card.opened_by)
 
     def reopen(self, card_id: str, time: datetime, by: Agent, merge: bool) -> None:
-        """Go back to a card. With `merge` the current one never was, and hands its frames over."""
+        """Go back to a card. With `merge`, the current one was a mistake and gives its frames."""
         current = current_card(self._db)
         assert current
         if merge:

@@ -17,9 +17,9 @@ MAX_SIDE_PX = 256
 _TRAITS_MARGIN = 1.3
 
 
-def keep_crops(db: Database, card: TrackedCard, news: CardUpdate, pixels: Pixels) -> None:
+def keep_crops(db: Database, card: TrackedCard, update: CardUpdate, pixels: Pixels) -> None:
     """Save a crop of each catch that is new or was seen more clearly."""
-    rows = [*news.added, *(row for row, _ in news.revisions)]
+    rows = [*update.added, *(row for row, _ in update.revisions)]
     if not rows:
         return
     boxes = card.photo_boxes()[rows]

@@ -30,7 +30,7 @@ _SUFFIX = ".request"
 
 
 def ask(state: Path, action: Action, **details: object) -> str:
-    """Have the running trap do it, or do it here if there is none. Returns what was done."""
+    """Have the running trap make a change, or make it here if none runs. Return the answer."""
     with read_store(state):
         request = state / f"{time.time_ns()}-{uuid.uuid4().hex[:8]}.{action}{_SUFFIX}"
     deadline = time.monotonic() + WAIT_S

@@ -13,7 +13,7 @@ from trapline.messages.kinds import KINDS
 
 
 def schemas() -> dict[str, dict[str, Any]]:
-    """By the name of the file that each goes in."""
+    """Return each message's JSON Schema, by the name of its file."""
     models: dict[str, type[BaseModel]] = {"command": Command}
     for kind in KINDS.values():
         bases = (kind, StoredEnvelope if kind.durable else Envelope)

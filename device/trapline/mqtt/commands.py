@@ -17,7 +17,7 @@ from trapline.store.notices import answer_to, put_answer
 Actions = Mapping[str, Callable[[Command], tuple[str, int | None]]]
 
 
-def obey(
+def run_command(
     message: MQTTMessage, actions: Actions, db: Database, clock_trusted: bool
 ) -> CommandResult:
     """Carry out a command if it is fresh and among the `actions`, and return the answer."""

@@ -68,7 +68,7 @@ def discovery_of(config: TrapConfig, labels: Iterable[str]) -> Discovery:
 
 
 def _count_sensors(key: str, name: str, on_card: str, caught: str) -> dict[str, dict[str, Any]]:
-    """Null renders as "None", which Home Assistant shows as unknown."""
+    """Make a label's two sensors. Null renders as "None", which is shown as unknown."""
     return {
         f"{key}_on_card": _sensor(
             f"{name} on card", on_card, state_class="measurement", **_INSECTS
@@ -129,6 +129,6 @@ def _sensor(name: str, expression: str, **settings: str) -> dict[str, Any]:
 
 
 def _slug(text: str) -> str:
-    """IDs take few characters, and two texts must never share one."""
+    """Turn text into an ID of safe characters, which no other text shares."""
     plain = re.sub(r"[^a-zA-Z0-9_-]", "_", text)
     return text if plain == text else f"{plain}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"

@@ -44,7 +44,7 @@ class _Request(NamedTuple):
 
 
 class Link:
-    """It connects once. However that fails or ends, `is_over` becomes true and stays so."""
+    """A single attempt to connect. However it fails or ends, `is_over` becomes true for good."""
 
     def __init__(
         self, login: Login, client_id: str, will_topic: str | None = None, listen: str | None = None
@@ -72,7 +72,7 @@ class Link:
         return self.is_up
 
     def fits(self, topic: str, payload: str) -> bool:
-        """paho ignores the size limit that a broker states."""
+        """Return whether a message is within the broker's size limit, which paho ignores."""
         return len((topic + payload).encode()) + _OVERHEAD_BYTES <= self._max_packet_bytes
 
     def publish(self, topic: str, payload: str, retain: bool = False) -> int:
@@ -98,7 +98,7 @@ class Link:
             client.on_message = self._on_message
             client.max_inflight_messages = _MAX_IN_FLIGHT
             client.connect(self._login.host, self._login.port, KEEPALIVE_S)
-            self._converse(client)
+            self._loop(client)
         except (OSError, ConfigError) as error:
             self.trouble = f"cannot be reached ({error})"
         except Exception as error:
@@ -107,7 +107,7 @@ class Link:
         finally:
             self.is_up, self.is_over = False, True
 
-    def _converse(self, client: Client) -> None:
+    def _loop(self, client: Client) -> None:
         while not (self._is_closing or client.loop(_POLL_S)):
             if not self._ticket_of_mid:
                 self._progress_s = time.monotonic()

@@ -93,7 +93,7 @@ class Login:
 
 
 def login_of(config: MqttConfig, usual_user: str) -> Login | None:
-    """Check that the files in the settings can be read. Returns None if there is no broker."""
+    """Return the login after checking that its files can be read, or None without a broker."""
     if config.url is None:
         return None
     login = Login(config, config.url, usual_user)

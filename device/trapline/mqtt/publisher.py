@@ -28,7 +28,7 @@ class Publisher:
         self._outbox, self._login = outbox, login
         self._in_flight: dict[int, Stored | None] = {}
         self._last_offered = 0
-        self._greeted = self._dropped_on_discovery = False
+        self._is_online = self._dropped_on_discovery = False
         # The last retained message, while this connection has yet to repeat it.
         self._retained: Stored | None = None
         self._trouble: str | None = None
@@ -40,16 +40,16 @@ class Publisher:
 
     @property
     def outage(self) -> str | None:
-        """Why there is no connection."""
-        return self._trouble if not self._greeted else None
+        """Return why there is no connection, or None if there is one."""
+        return self._trouble if not self._is_online else None
 
     def pump(self, wait_s: float = 0) -> bool:
-        """Hand the link what is waiting and record the answers. Returns whether any came."""
-        link = self._tend_link()
+        """Hand the link what is waiting, record the answers, and return whether any came."""
+        link = self._current_link()
         if link is None:
             time.sleep(wait_s)
             return False
-        if self._greeted:
+        if self._is_online:
             self._offer(link)
             # Last, and alone on the link, so that it is clear what a broker hangs up on.
             if (
@@ -64,15 +64,15 @@ class Publisher:
         """Return once every message is answered, or none has been for GIVE_UP_S."""
         deadline = time.monotonic() + GIVE_UP_S
         while time.monotonic() < deadline and (
-            not self._greeted or self._is_busy() or self.discovery.is_due(self._link)
+            not self._is_online or self._is_busy() or self.discovery.is_due(self._link)
         ):
             if self.pump(wait_s=0.02):
                 deadline = time.monotonic() + GIVE_UP_S
 
-    def tell(self, name: str, payload: str, retain: bool = False) -> None:
-        """Send what is not worth keeping, if there is a connection."""
+    def send_unstored(self, name: str, payload: str, retain: bool = False) -> None:
+        """Publish a message without storing it. It is lost if there is no connection."""
         topic = topic_of(self._outbox.trap_id, name)
-        if self._link and self._greeted and self._link.fits(topic, payload):
+        if self._link and self._is_online and self._link.fits(topic, payload):
             self._in_flight[self._link.publish(topic, payload, retain)] = None
 
     def commands(self) -> Iterator[MQTTMessage]:
@@ -86,10 +86,10 @@ class Publisher:
         self._last_offered = 0
 
     def close(self, status: str) -> None:
-        """Write nothing to the store, whose failure may be why the trap is stopping."""
+        """Publish a last status and disconnect. It avoids the store, which may be broken."""
         if link := self._link:
             # A clean disconnect discards the will.
-            self.tell("status", status, retain=True)
+            self.send_unstored("status", status, retain=True)
             deadline = time.monotonic() + 2
             while link.is_up and self._in_flight and time.monotonic() < deadline:
                 for answer in _answers(link, wait_s=0.02):
@@ -106,7 +106,7 @@ class Publisher:
         self._reconnection.note_try()
         return Link(self._login, f"trapline{client_id}", status, command)
 
-    def _tend_link(self) -> Link | None:
+    def _current_link(self) -> Link | None:
         link = self._link
         if link is None:
             if self._reconnection.is_due():
@@ -116,15 +116,15 @@ class Publisher:
             self._report(link.trouble)
             self._drop(link)
             return None
-        if link.is_up and not self._greeted:
-            self._greet(link)
+        if link.is_up and not self._is_online:
+            self._go_online(link)
         return link
 
-    def _greet(self, link: Link) -> None:
+    def _go_online(self, link: Link) -> None:
         log.info("connected to the broker at %s", self._login)
-        self._greeted, self._trouble = True, None
+        self._is_online, self._trouble = True, None
         # A restarted broker may have lost what was retained, or published the will.
-        self.tell("status", "online", retain=True)
+        self.send_unstored("status", "online", retain=True)
         self._retained = self._outbox.last_retained() if self.connections else None
         self.connections += 1
         if not (self.refusals.suspect or self._dropped_on_discovery):
@@ -144,7 +144,7 @@ class Publisher:
             self._last_offered = min(self._last_offered, *(row.seq - 1 for row in rows))
         if waiting and waiting[0]:
             self._reconnection.reset()
-        self._in_flight, self._greeted, self._link = {}, False, None
+        self._in_flight, self._is_online, self._link = {}, False, None
 
     def _offer(self, link: Link) -> None:
         if not self._in_flight and self.refusals.take_retry():

@@ -12,7 +12,7 @@ _FIRST_RETRY_S, _LONGEST_RETRY_S = 20.0, 3600.0
 
 
 class Refusals:
-    """All are offered again ever more seldom. Meanwhile the smallest shows if an ACL is mended."""
+    """Retries refused messages ever less often, and the smallest sooner, to find a mended ACL."""
 
     def __init__(self) -> None:
         # Why messages still wait. It is unknown until each has been offered.
@@ -35,18 +35,18 @@ class Refusals:
         if self.cause is None:
             self._retry.note_try()
         self.cause = f"refused a message to {row.topic} ({cause}); it stays in the outbox"
-        self._acquit(row)
+        self._clear_suspect(row)
         if is_cheap_to_try and (not self._probe or len(row.payload) <= len(self._probe.payload)):
             self._probe, self._probe_s = row, time.monotonic() + _PROBE_EVERY_S
 
     def note_taken(self, row: Stored) -> None:
-        self._acquit(row)
+        self._clear_suspect(row)
         if self._probe and row.seq == self._probe.seq:
             self._probe = None
             self._retry.reset()
 
     def clear(self) -> None:
-        """Call when no message waits."""
+        """Forget all refusals, once no message waits."""
         self.cause = self._probe = None
         self._retry.reset()
 
@@ -63,6 +63,6 @@ class Refusals:
         self._probe_s = time.monotonic() + _PROBE_EVERY_S
         return self._probe
 
-    def _acquit(self, row: Stored) -> None:
+    def _clear_suspect(self, row: Stored) -> None:
         if self.suspect is not None and row.seq >= self.suspect:
             self.suspect = None

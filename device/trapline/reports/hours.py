@@ -17,9 +17,9 @@ class FrameTime(NamedTuple):
     usable: bool
 
 
-def observed_hours(glances: list[FrameTime], zone: tzinfo) -> dict[date, float]:
+def observed_hours(frame_times: list[FrameTime], zone: tzinfo) -> dict[date, float]:
     """Add up the time between each two frames in a row that are both usable."""
-    pairs = [(a, b) for a, b in pairwise(sorted(glances)) if b.time > a.time]
+    pairs = [(a, b) for a, b in pairwise(sorted(frame_times)) if b.time > a.time]
     waits = [b.time - a.time for a, b in pairs]
     hours: dict[date, float] = defaultdict(float)
     for index, (first, second) in enumerate(pairs):

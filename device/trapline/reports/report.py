@@ -73,7 +73,7 @@ def _card(db: Database, row: CardRow, zone: ZoneInfo) -> CardReport:
 
 def _days(db: Database, card_id: str | None, frames: list[FrameRow], zone: ZoneInfo) -> list[Day]:
     """Tally a card's frames. Undated ones are kept apart, by the date that their clock gave."""
-    labels_of, tally_of_frame, glances = labels_by_model(db), {}, []
+    labels_of, tally_of_frame, frame_times = labels_by_model(db), {}, []
     tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
     first = next((frame for frame in frames if frame.quality == "ok"), None)
     for frame in frames:
@@ -84,12 +84,12 @@ def _days(db: Database, card_id: str | None, frames: list[FrameRow], zone: ZoneI
         tally.add_frames(is_usable, labels_of[frame.model_id])
         tally.is_first |= frame is first
         if frame.clock_trusted:
-            glances.append(FrameTime(time, is_usable))
+            frame_times.append(FrameTime(time, is_usable))
     for frame_id, label, number in new_by_frame(db, card_id):
         tally_of_frame[frame_id].add_catches(label, number)
     for day in with_gaps(day for _, day in tallies):
         tallies.setdefault((day, day), Tally())
-    hours = {str(day): round(spent, 2) for day, spent in observed_hours(glances, zone).items()}
+    hours = {str(day): round(spent, 2) for day, spent in observed_hours(frame_times, zone).items()}
     return [
         Day(
             *(shown, tally.usable, tally.unusable, hours.get(day, 0.0), day != UNDATED),

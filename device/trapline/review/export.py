@@ -70,7 +70,7 @@ class ReviewedSet:
                     path.parent.rmdir()
 
     def _species(self, earlier: dict[str, Row]) -> bytes:
-        """Training reads cells as they are, so a model's label that is a formula gets no row."""
+        """Make the species table. Training reads cells as they are, so a formula gets no row."""
         rows = dict(earlier)
         for label, role in roles(self._db).items():
             if label in self.counts and label != DEBRIS and not is_formula(label):
@@ -91,7 +91,7 @@ class ReviewedSet:
 
 
 def _read_species(folder: Path) -> dict[str, Row]:
-    """What other traps, or a person, have written there."""
+    """Read the species table that another trap or a person has left in the folder."""
     try:
         text = (folder / SPECIES).read_text(encoding="utf-8-sig")
         return {row["label"]: row for row in csv.DictReader(io.StringIO(text))}

@@ -17,7 +17,7 @@ class Step(NamedTuple):
 
 
 def trunk(steps: Sequence[Step]) -> set[int]:
-    """The steps must be in an order in which they can run."""
+    """Return the steps from the first convolution to the last. They must be in running order."""
     convolutions = {index for index, step in enumerate(steps) if step.convolves}
     backwards = [Step(step.convolves, step.outputs, step.inputs) for step in reversed(steps)]
     last = len(steps) - 1
@@ -26,7 +26,7 @@ def trunk(steps: Sequence[Step]) -> set[int]:
 
 
 def downstream(steps: Sequence[Step], sources: Iterable[int]) -> set[int]:
-    """The sources, and every step that their results reach."""
+    """Return the sources, and every step that their results reach."""
     reached = set(sources)
     tensors: set[str] = set()
     for index, step in enumerate(steps):

@@ -61,7 +61,7 @@ class BundleStore:
         return manifest
 
     def use_starter(self) -> None:
-        """The starter is not copied, so that an upgrade brings its own."""
+        """Switch to the starter. It is not copied, so that an upgrade brings its own."""
         with self._lock():
             try:
                 in_use = self._read().current

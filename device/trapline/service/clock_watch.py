@@ -18,7 +18,7 @@ _WRONG_DAY_S = 86_400
 
 
 def is_synchronised() -> bool:
-    """Whether the kernel says that NTP, or the like, keeps the time."""
+    """Return whether the kernel says that NTP, or the like, keeps the time."""
     if sys.platform != "linux":
         return False
     # A zeroed `struct timex` asks, and sets nothing.
@@ -27,7 +27,7 @@ def is_synchronised() -> bool:
 
 class ClockWatch:
     def __init__(self, not_before: datetime | None) -> None:
-        """`not_before` is a time that this clock has shown already."""
+        """Start watching the clock. `not_before` is a time that it has shown already."""
         self._not_before = not_before or _WRITTEN
         self._offset_s: float | None = None
         self._jumped_s: float | None = None

@@ -13,7 +13,7 @@ from trapline.service.storage import free_mb
 
 
 def machine_health(config: TrapConfig) -> Health:
-    """The part that is known even when the store and the model are not."""
+    """Return the part of the health that is known even without the store and the model."""
     return Health(
         disk_free_mb=round(free_mb(config.state)),
         temperature_c=_temperature_c(),
@@ -29,7 +29,7 @@ def machine_health(config: TrapConfig) -> Health:
 
 
 def _temperature_c() -> float | None:
-    """The hottest sensor."""
+    """Return the reading of the hottest sensor, if there is any."""
     readings = []
     for zone in Path("/sys/class/thermal").glob("thermal_zone*"):
         # A Jetson's sensors fail or read nothing while their unit is off, and its power chip's

@@ -82,12 +82,12 @@ class LiveState:
         return photo.layout if photo else None
 
     def photo(self, time: str, full: bool) -> bytes | None:
-        """None once a later one has replaced it, on which the marks would be wrong."""
+        """Return the card's photo as a JPEG, or None if a later one has replaced it."""
         photo = self._card_photo()
         return photo.jpeg(full) if photo and photo.layout.time == time else None
 
     def view(self) -> View | None:
-        """Keep asking, and a camera keeps sending. None until it has begun."""
+        """Return the live view, or None until it begins. A camera sends while this is called."""
         trouble = self.camera_trouble
         if self.camera:
             self.camera.viewfinder.watch(self._show_live)

@@ -64,7 +64,7 @@ def _read_bookmark(path: Path) -> _Bookmark | None:
 
 
 def notice_replacement(db: Database, outbox: Outbox, state: Path, loss: str | None) -> None:
-    """A store that lacks a bookmarked frame is new, or an old copy. `loss` is why, if known."""
+    """Start a new store ID if a bookmarked frame is missing, and alert of any `loss`."""
     dated, undated = (_read_bookmark(state / file) for file in (_BOOKMARK, _UNDATED_BOOKMARK))
     noticed = fact(db, "replaces_until"), fact(db, "replaces_undated")
     lacking = [

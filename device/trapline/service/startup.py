@@ -17,7 +17,7 @@ from trapline.service.recovery import notice_replacement, set_aside
 from trapline.service.storage import make_room_to_start
 from trapline.service.systemd import Notifier
 from trapline.service.trap import Trap
-from trapline.service.uplink import Uplink, say_last_words
+from trapline.service.uplink import Uplink, publish_failure
 from trapline.store.database import damage_of, is_corruption, lock_store, set_fact, write_store
 from trapline.store.outbox import Outbox
 
@@ -36,7 +36,7 @@ def open_trap(config: TrapConfig) -> Iterator[Trap]:
                 db, outbox = _open_store(config, login, stack)
                 uplink = Uplink(db, outbox, login) if login else None
                 trap = Trap(config, db, outbox, uplink)
-                with _farewell(config, db, trap, uplink):
+                with _reporting_exit(config, db, trap, uplink):
                     yield trap
         except StoreError as error:
             # The check at start-up does not find every kind of damage.
@@ -67,13 +67,13 @@ def _open_store(
         if login:
             health = machine_health(config)
             health.state, health.cause = "failed", str(error)
-            say_last_words(config, login, health)
+            publish_failure(config, login, health)
         raise
     return db, outbox
 
 
 @contextmanager
-def _farewell(
+def _reporting_exit(
     config: TrapConfig, db: Database, trap: Trap, uplink: Uplink | None
 ) -> Iterator[None]:
     cause = None
@@ -96,7 +96,7 @@ def _farewell(
             with suppress(sqlite3.Error):
                 health = trap.health()
             health.state, health.cause = "failed" if cause else "stopped", cause
-            uplink.tell(health)
+            uplink.send_unstored(health)
             uplink.publisher.close("offline" if cause else "stopped")
             if health.outbox_depth:
                 log.warning("%d messages are stored but not delivered", health.outbox_depth)

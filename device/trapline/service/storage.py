@@ -13,7 +13,7 @@ from trapline.arrays import Pixels
 from trapline.config import StorageConfig
 from trapline.errors import StoreError
 from trapline.files import nearest_existing, write_whole
-from trapline.store.crops import shed_crops
+from trapline.store.crops import drop_oldest_crops
 from trapline.store.database import FILE_NAME, file_bytes, used_bytes
 from trapline.store.outbox import Outbox
 from trapline.vision.photo import encode_jpeg
@@ -27,17 +27,17 @@ _OVERHEAD_BYTES = 9 * MB
 
 
 def free_mb(folder: Path) -> float:
-    """On the disk that holds a folder, or will."""
+    """Return the free space on the disk that holds a folder, or will once it is made."""
     return shutil.disk_usage(nearest_existing(folder)).free / MB
 
 
 def kept_photos(state: Path) -> dict[str, Path]:
-    """By the name of each one's frame."""
+    """Return the stored photos by the names of their frames."""
     return {path.stem.partition("_")[2]: path for path in _numbered_photos(state)}
 
 
 def _numbered_photos(state: Path) -> list[Path]:
-    """Numbered, since their times are only as good as the clock."""
+    """List the stored photos in order. They are numbered, since the clock may be wrong."""
     return sorted((state / _PHOTOS).glob("[0-9]" * 8 + "_*Z.jpg"))
 
 
@@ -69,7 +69,7 @@ class Storage:
         return (photo_bytes + file_bytes(self._db) + _OVERHEAD_BYTES) / MB
 
     def check_store(self) -> None:
-        """SQLite goes on writing to a deleted file, and all of that would be lost."""
+        """Raise StoreError if the store's file is gone, since SQLite would go on writing to it."""
         with suppress(FileNotFoundError):
             if os.path.samestat((self._state / FILE_NAME).stat(), self._store_file):
                 return
@@ -88,7 +88,7 @@ class Storage:
             self._photo_bytes += len(data)
 
     def keep_last_photo(self, data: bytes) -> None:
-        """For the page to show after a restart."""
+        """Save the card's last photo, if there is room, for the page to show after a restart."""
         path, self._last_photo_bytes = self._state / LAST_PHOTO, 0
         path.unlink(missing_ok=True)
         self._drop_photos(len(data))
@@ -102,12 +102,12 @@ class Storage:
         free, allowed = free_mb(self._state), self._config.max_mb * MB - _OVERHEAD_BYTES
         # The file never shrinks, but SQLite fills its free pages before it grows.
         target = min(allowed, file_bytes(self._db) + free * MB - _OVERHEAD_BYTES) - MB
-        for shed in (
-            partial(shed_crops, self._db, also_abstentions=False),
-            self._outbox.shed,
-            partial(shed_crops, self._db, also_abstentions=True),
+        for drop in (
+            partial(drop_oldest_crops, self._db, also_abstentions=False),
+            self._outbox.drop_oldest,
+            partial(drop_oldest_crops, self._db, also_abstentions=True),
         ):
-            while used_bytes(self._db) > target and shed():
+            while used_bytes(self._db) > target and drop():
                 pass
         if free * MB > _OVERHEAD_BYTES and not (self._state / _RESERVE).exists():
             write_whole(self._state / _RESERVE, os.urandom(_RESERVE_BYTES))

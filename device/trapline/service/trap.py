@@ -90,18 +90,18 @@ class Trap:
     def _loop(self, camera: Camera, until_done: bool, on_frame: OnFrame | None) -> None:
         self._systemd.send("READY=1")
         while self._model is None and not self._stopping:
-            self._tend(wait_s=0.01)
+            self._between_frames(wait_s=0.01)
         while not self._stopping:
             if camera.is_due():
                 self._poll(camera, on_frame)
             if until_done and not self._stopping:
-                self._tend()
+                self._between_frames()
                 if self._uplink:
                     self._uplink.drain()
                 return
             if self._live:
-                self._live.viewfinder.tend()
-            self._tend(_IDLE_S)
+                self._live.viewfinder.update()
+            self._between_frames(_IDLE_S)
 
     def health(self) -> Health:
         health = machine_health(self._config)
@@ -123,8 +123,8 @@ class Trap:
             health.backend, health.fallback = self._model.backend, self._model.fallback
         return health
 
-    def _tend(self, wait_s: float = 0) -> None:
-        """Everything but frames."""
+    def _between_frames(self, wait_s: float = 0) -> None:
+        """Do the work between frames: clock, disk, model, requests and broker."""
         self._systemd.feed_watchdog()
         self._storage.check_store()
         fault = self._clock.fault()
@@ -136,16 +136,16 @@ class Trap:
         self.alerts.set(conditions.CLOCK_WRONG, fault)
         if time.monotonic() >= self._tidy_s:
             self._tidy()
-        self._tend_model()
+        self._update_model()
         if self.ledger.answer_requests() and self._uplink:
-            self._uplink.introduce(self._config)
+            self._uplink.announce_species(self._config)
         if self._uplink:
             actions = {
                 "capture": self._capture_now,
                 "new_card": lambda _: (self.ledger.declare_card(), None),
             }
             allowed: Actions = {name: actions[name] for name in self._config.mqtt.commands}
-            self._uplink.tend(allowed, self.health, wait_s)
+            self._uplink.exchange(allowed, self.health, wait_s)
             self.live_state.outage = self._uplink.publisher.outage
         else:
             time.sleep(wait_s)
@@ -154,14 +154,14 @@ class Trap:
         self._tidy_s = time.monotonic() + _TIDY_S
         self.alerts.set(conditions.DISK_LOW, self._storage.tidy())
 
-    def _tend_model(self) -> None:
+    def _update_model(self) -> None:
         try:
             if model := self._loader.poll():
                 log.info("the model is %s, on %s", model.manifest.model_id, model.backend)
                 self._model = self.live_state.model = model
                 self.ledger.use(model)
                 if self._uplink:
-                    self._uplink.introduce(self._config)
+                    self._uplink.announce_species(self._config)
                 self.alerts.set(conditions.MODEL_FAILED, None)
         except TraplineError as error:
             if self._model is None:
@@ -173,11 +173,11 @@ class Trap:
     def _capture_now(self, _: Command) -> tuple[str, None]:
         if self._live is None:
             raise TraplineError("this trap reads files, and has no camera to ask")
-        self._live.schedule.hurry()
+        self._live.schedule.make_due()
         return "a capture follows", None
 
     def _poll(self, camera: Camera, on_frame: OnFrame | None) -> None:
-        """A camera, a memory stick or a network share that has gone may come back."""
+        """Count the camera's new frames. A lost source only raises an alert, as it may return."""
         try:
             frames, self._camera_trouble = camera.poll(), None
         except CameraError as error:
@@ -185,10 +185,10 @@ class Trap:
         self.alerts.set(conditions.SOURCE_LOST, self._camera_trouble)
         self.live_state.camera_trouble = self._camera_trouble
         for frame in frames:
-            self._tend()
+            self._between_frames()
             if self._stopping and not self._live:
                 return
-            self._take(camera, frame, on_frame)
+            self._handle_frame(camera, frame, on_frame)
         if self._live:
             log.info("the next capture is at %s", clock.rfc3339(self._live.schedule.next_capture()))
 
@@ -210,7 +210,7 @@ class Trap:
             log.exception("%s met a bug", frame.name)
             raise PhotoError(f"a bug ({type(error).__name__}); see the trap's log") from error
 
-    def _take(self, camera: Camera, frame: Frame, on_frame: OnFrame | None) -> None:
+    def _handle_frame(self, camera: Camera, frame: Frame, on_frame: OnFrame | None) -> None:
         started_s, is_file = time.monotonic(), isinstance(camera, FolderCamera)
         try:
             with self._fatal_photos.guard(frame) if is_file else nullcontext():

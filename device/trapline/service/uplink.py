@@ -1,4 +1,4 @@
-"""The trap's side of the conversation with its broker."""
+"""Send the trap's messages and health to its broker, and answer commands."""
 
 import logging
 import queue
@@ -16,7 +16,7 @@ from trapline.messages.command import Command
 from trapline.messages.conditions import MESSAGE_REFUSED
 from trapline.messages.envelope import Message, payload_of, topic_of
 from trapline.messages.kinds import Health
-from trapline.mqtt.commands import Actions, obey
+from trapline.mqtt.commands import Actions, run_command
 from trapline.mqtt.home_assistant import discovery_of
 from trapline.mqtt.link import Link
 from trapline.mqtt.login import Login
@@ -35,20 +35,20 @@ class Uplink:
         self.publisher = Publisher(outbox, login)
         self._health_due_s, self._told = 0.0, (0, 0)
 
-    def tend(self, actions: Actions, health: Callable[[], Health], wait_s: float) -> None:
+    def exchange(self, actions: Actions, health: Callable[[], Health], wait_s: float) -> None:
         self.publisher.pump(wait_s)
         for message in self.publisher.commands():
             allowed = {**actions, "resend": self._resend}
-            result = obey(message, allowed, self._db, self._outbox.clock_trusted)
+            result = run_command(message, allowed, self._db, self._outbox.clock_trusted)
             log.info("command %s: %s", result.command_id, result.detail)
-            self.tell(result)
-        self._mind_refusals()
+            self.send_unstored(result)
+        self._check_refusals()
         news = self.publisher.connections, self._outbox.alerts_added
         if news != self._told or time.monotonic() >= self._health_due_s:
             self._told, self._health_due_s = news, time.monotonic() + HEALTH_EVERY_S
-            self.tell(health())
+            self.send_unstored(health())
 
-    def introduce(self, config: TrapConfig) -> None:
+    def announce_species(self, config: TrapConfig) -> None:
         """Tell subscribers the species, which a new model or a person's name adds to."""
         if config.mqtt.home_assistant:
             self.publisher.discovery.message = discovery_of(config, roles(self._db))
@@ -57,18 +57,18 @@ class Uplink:
     def drain(self) -> None:
         self.publisher.drain()
         told = self._outbox.alerts_added
-        self._mind_refusals()
+        self._check_refusals()
         if self._outbox.alerts_added != told:
             self.publisher.drain()
 
-    def tell(self, message: Message) -> None:
+    def send_unstored(self, message: Message) -> None:
         outbox = self._outbox
         payload = payload_of(
             message, outbox.trap_id, outbox.store_id, clock.now(), outbox.clock_trusted
         )
-        self.publisher.tell(message.topic, payload, message.retain)
+        self.publisher.send_unstored(message.topic, payload, message.retain)
 
-    def _mind_refusals(self) -> None:
+    def _check_refusals(self) -> None:
         if self._outbox.is_empty():
             self.publisher.refusals.clear()
             self._alerts.set(MESSAGE_REFUSED, None)
@@ -87,8 +87,8 @@ class Uplink:
         return f"{found} messages follow{gone}", found
 
 
-def say_last_words(config: TrapConfig, login: Login, health: Health) -> None:
-    """Tell why the trap cannot start, when there is no store to send it from."""
+def publish_failure(config: TrapConfig, login: Login, health: Health) -> None:
+    """Publish why the trap cannot start, when there is no store to send it from."""
     link = Link(login, "")
     if link.wait_until_up(GIVE_UP_S):
         payload = payload_of(health, config.trap_id, None, clock.now(), clock_trusted=True)

@@ -21,7 +21,7 @@ class Totals:
 
     @classmethod
     def of(cls, caught: Caught, labels: list[str]) -> "Totals":
-        """`labels` are those that read zero if none was caught."""
+        """Split counts into named ones and abstentions. `labels` read zero if none was caught."""
         named = {label: number for label, number in caught.items() if label is not None}
         return cls(dict.fromkeys(labels, 0) | named, caught.get(None, 0))
 

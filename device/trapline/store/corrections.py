@@ -88,7 +88,7 @@ def newest_pictured(
 
 
 def last_named(db: Database) -> tuple[str, list[str]] | None:
-    """Return the label of the latest tap, and its catches."""
+    """Return the label that a person gave last, and the catches that got it then."""
     rows = db.execute(
         f"SELECT label, one.id FROM {REVIEWED} "
         "WHERE time = (SELECT time FROM corrections ORDER BY rowid DESC LIMIT 1)"

@@ -7,7 +7,7 @@ from sqlite_utils import Database
 from trapline.store.corrections import REVIEWED
 from trapline.store.database import value
 
-_SHED_AT_ONCE = 200
+_DROPPED_AT_ONCE = 200
 
 
 def save_crop(db: Database, catch_id: str, traits: bytes, jpeg: bytes) -> None:
@@ -20,7 +20,7 @@ def crop_of(db: Database, catch_id: str) -> bytes | None:
 
 
 def count_reviewed(db: Database) -> Iterable[tuple[str, int, int]]:
-    """For each label, count the catches that a person has given it and those with a crop."""
+    """Count, for each label, the catches that a person has given it and those with a crop."""
     return db.execute(f"SELECT label, count(*), count(crops.catch_id) FROM {REVIEWED} GROUP BY 1")
 
 
@@ -29,13 +29,13 @@ def reviewed_crops(db: Database) -> Iterable[tuple[str, str, str, bytes]]:
     return db.execute(f"SELECT label, card_id, one.id, jpeg FROM {REVIEWED} WHERE jpeg NOT NULL")
 
 
-def shed_crops(db: Database, also_abstentions: bool) -> bool:
-    """Drop the oldest few, but never one that a person has named. Returns whether any went."""
+def drop_oldest_crops(db: Database, also_abstentions: bool) -> bool:
+    """Delete the oldest few crops that no person has named, and return whether any went."""
     gone = db.execute(
         "DELETE FROM crops WHERE rowid IN ("
         "SELECT crops.rowid FROM crops CROSS JOIN catches ON id = catch_id "
         "WHERE (label IS NOT NULL OR ?) AND id NOT IN (SELECT catch_id FROM corrections) "
         "ORDER BY crops.rowid LIMIT ?)",
-        [also_abstentions, _SHED_AT_ONCE],
+        [also_abstentions, _DROPPED_AT_ONCE],
     )
     return gone.rowcount > 0

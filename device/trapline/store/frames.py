@@ -131,7 +131,7 @@ def is_frozen(db: Database, digest: str, picture: str) -> bool:
 
 
 def name_of_copy(db: Database, digest: str, time: str, name: str) -> str | None:
-    """Name the frame that a photo is a copy of. A blind or frozen camera's repeats are news."""
+    """Return the name of the frame that a photo copies. A blind camera's repeats are no copies."""
     return value(
         db,
         "SELECT name FROM frames WHERE digest = ?1 AND (time = ?2 OR quality IN ('ok', 'frozen') "

@@ -12,7 +12,7 @@ from trapline import clock
 from trapline.messages.envelope import Message, payload_of, topic_of
 from trapline.store.database import fact, set_fact, value
 
-_SHED_AT_ONCE = 200
+_DROPPED_AT_ONCE = 200
 
 
 class Stored(NamedTuple):
@@ -53,7 +53,7 @@ class Outbox:
         return self._frame_time or clock.now()
 
     def add(self, message: Message, time: datetime) -> None:
-        """Call inside the transaction that stores what the message reports."""
+        """Queue a message. Call this in the transaction that stores what the message reports."""
         seq = self.last_seq() + 1
         payload = payload_of(message, self.trap_id, self.store_id, time, self.clock_trusted, seq)
         self._db.execute(
@@ -69,7 +69,7 @@ class Outbox:
         return last_row(self._db) - self._rows_before
 
     def renew_store_id(self) -> None:
-        """For an old copy of a store, whose next numbers subscribers have already seen."""
+        """Take a new ID and count `seq` from 1, as an old copy's next numbers are already used."""
         self.store_id, self._rows_before = str(uuid.uuid4()), self._rows_before + self.last_seq()
         set_fact(self._db, "store_id", self.store_id)
         set_fact(self._db, "rows_before_store_id", str(self._rows_before))
@@ -78,7 +78,7 @@ class Outbox:
         return self._select("WHERE NOT sent AND seq > ? ORDER BY seq LIMIT ?", after_seq, limit)
 
     def last_retained(self) -> Stored | None:
-        """Of those that a broker has taken."""
+        """Return the last retained message that a broker has acknowledged."""
         return next(iter(self._select("WHERE retain AND sent ORDER BY seq DESC LIMIT 1")), None)
 
     def everything(self) -> list[Stored]:
@@ -95,25 +95,25 @@ class Outbox:
             self._db.conn.executemany("UPDATE outbox SET sent = 1 WHERE seq = ?", zip(seqs))
 
     def mark_unsent(self, from_seq: int, to_seq: int) -> int:
-        """Returns how many are still stored."""
+        """Queue a range of messages again, and return how many of them are still stored."""
         rows = [self._rows_before + from_seq, self._rows_before + to_seq]
         return self._db.execute(
             "UPDATE outbox SET sent = 0 WHERE seq BETWEEN ? AND ?", rows
         ).rowcount
 
-    def shed(self) -> bool:
-        """Drop the oldest few thumbnails or, with none left, delivered messages."""
+    def drop_oldest(self) -> bool:
+        """Drop the oldest few thumbnails, or else delivered messages. Return whether any went."""
         oldest = "seq IN (SELECT seq FROM outbox WHERE {} ORDER BY seq LIMIT ?)"
         with self._db.atomic():
             # SQLite frees no page when rows shrink in place, so they are taken out and put back.
             stripped = self._db.execute(
                 "SELECT seq, topic, json_set(payload, '$.jpeg', ''), retain, sent, 0 "
                 f"FROM outbox WHERE {oldest.format('has_jpeg')}",
-                [_SHED_AT_ONCE],
+                [_DROPPED_AT_ONCE],
             ).fetchall()
             kind = "has_jpeg" if stripped else "sent"
             gone = self._db.execute(
-                f"DELETE FROM outbox WHERE {oldest.format(kind)}", [_SHED_AT_ONCE]
+                f"DELETE FROM outbox WHERE {oldest.format(kind)}", [_DROPPED_AT_ONCE]
             )
             self._db.conn.executemany("INSERT INTO outbox VALUES (?, ?, ?, ?, ?, ?)", stripped)
             return gone.rowcount > 0

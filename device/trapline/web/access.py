@@ -24,11 +24,11 @@ class Access:
 
     @property
     def needs_token(self) -> bool:
-        """A proxy opens even a page on loopback to others."""
+        """Return whether others can reach the page, as a proxy lets them even on loopback."""
         return bool(self.hosts) or not is_loopback(self.address.host)
 
     def token(self) -> str:
-        """Read each time, so that a new one shuts the old one out at once."""
+        """Read the token, or make one. It is never cached, so that a new one works at once."""
         try:
             token = self.token_file.read_text(errors="replace").strip()
         except FileNotFoundError:
@@ -42,7 +42,7 @@ class Access:
         return token
 
     def knows_host(self, host: str) -> bool:
-        """Another site can point its own name at this machine, but cannot go by a bare address."""
+        """Return whether a host name is this page's, since another site can point its own here."""
         if not self.needs_token:
             return is_loopback(host)
         own = socket.gethostname().lower()
@@ -50,7 +50,7 @@ class Access:
         return ip_of(host) is not None or host.rstrip(".") in map(str.lower, names)
 
     def links(self) -> list[str]:
-        """The one most likely to work from a phone is first."""
+        """List the links to the page, with the one most likely to work from a phone first."""
         ip = ip_of(self.address.host)
         hosts = _own_addresses() if ip and ip.is_unspecified else [self.address.host]
         query = f"?token={self.token()}" if self.needs_token else ""
@@ -58,7 +58,7 @@ class Access:
 
 
 def print_link(access: Access, out: TextIO) -> None:
-    """With a QR code if a phone could use it."""
+    """Print the page's links, with a QR code if a phone could use one."""
     first, *others = access.links()
     print(f"The page: {first}", *(f"      or: {link}" for link in others), sep="\n", file=out)
     if not is_loopback(access.address.host):
@@ -78,7 +78,7 @@ def announce(access: Access, out: TextIO) -> None:
 
 
 def _own_addresses() -> list[str]:
-    """Wi-Fi and Ethernet come before bridges and tunnels."""
+    """List this machine's addresses, with Wi-Fi and Ethernet before bridges and tunnels."""
     found = sorted(
         (not adapter.nice_name.startswith(("wl", "e")), adapter.nice_name, address.ip)
         for adapter in ifaddr.get_adapters()

@@ -27,20 +27,20 @@ _HEADERS = {
 def create_app(
     import_name: str, access: Access, title: str, tabs: Sequence[tuple[str, str]] = ()
 ) -> Flask:
-    """`tabs` has each one's text and path. The caller's templates extend `base.html`."""
+    """Make an app whose templates extend `base.html`. `tabs` has each tab's text and path."""
     app = Flask(import_name)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(site_title=title, tabs=tabs)
     app.register_blueprint(Blueprint("shared", __name__, "static", "/assets", "templates"))
-    app.before_request(lambda: _admit(access))
-    app.after_request(_protect)
-    app.register_error_handler(HTTPException, _explain)
-    app.register_error_handler(TraplineError, _explain)
+    app.before_request(lambda: _check_access(access))
+    app.after_request(_add_headers)
+    app.register_error_handler(HTTPException, _error_page)
+    app.register_error_handler(TraplineError, _error_page)
     return app
 
 
-def _admit(access: Access) -> Response | None:
+def _check_access(access: Access) -> Response | None:
     try:
         host = urlsplit(f"//{request.host}").hostname or ""
     except ValueError:
@@ -49,17 +49,17 @@ def _admit(access: Access) -> Response | None:
         abort(403, f"This page does not go by the name {host!r}. Open it by its address.")
     if request.method not in ("GET", "HEAD") and _is_cross_site():
         abort(403, "Another site asked for this change, so it was not made.")
-    return _demand(access.token()) if access.needs_token else None
+    return _require_token(access.token()) if access.needs_token else None
 
 
 def _is_cross_site() -> bool:
-    """A browser sends at least one of these headers with a change; a script needs neither."""
+    """Return whether a browser says that another site sent this. Scripts send neither header."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     return request.origin not in (None, f"http://{request.host}", f"https://{request.host}")
 
 
-def _demand(token: str) -> Response | None:
+def _require_token(token: str) -> Response | None:
     def is_right(given: str | None) -> bool:
         return hmac.compare_digest((given or "").encode(), token.encode())
 
@@ -78,7 +78,7 @@ def _demand(token: str) -> Response | None:
     abort(401, "This page needs its access token. Scan its QR code, or open its whole link.")
 
 
-def _protect(response: Response) -> Response:
+def _add_headers(response: Response) -> Response:
     response.headers.update(_HEADERS)
     # Old numbers must never pass for present ones.
     response.headers.setdefault("Cache-Control", "no-store")
@@ -87,7 +87,7 @@ def _protect(response: Response) -> Response:
     return response
 
 
-def _explain(error: Exception) -> tuple[str, int]:
+def _error_page(error: Exception) -> tuple[str, int]:
     if isinstance(error, InternalServerError):
         status, reason = 500, "This page has failed. The log says why."
     elif isinstance(error, HTTPException):

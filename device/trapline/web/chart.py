@@ -43,7 +43,7 @@ class Trend:
 def trend_of(
     days: Sequence[DayCount], roles: Mapping[str, str], events: Sequence[Event] = ()
 ) -> Trend:
-    """`days` has every date of the range, in order, those without data too."""
+    """Arrange days into panels by role. `days` has every date in order, even without data."""
     by_role: dict[str, dict[str, list[int | None]]] = {role: {} for role in _PANELS}
     seen = dict.fromkeys(label for day in days for label in day.counts or ())
     for label in (

@@ -21,7 +21,7 @@ _RETRY_S = 5.0
 
 
 def listen(address: Address) -> socket.socket:
-    """Its port is `getsockname()[1]`, which matters if 0 was asked for."""
+    """Open a listening socket. If port 0 was asked for, `getsockname()` gives the real one."""
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
         return socket.create_server(

@@ -50,7 +50,7 @@ class _Arrival(NamedTuple):
 
 
 def store_batch(database: Database, deliveries: Sequence[Delivery], now: float) -> None:
-    """Once this returns they may all be acknowledged. Raises only UnavailableError."""
+    """Store deliveries, so that all may be acknowledged. Raise only UnavailableError."""
     try:
         _store(database, deliveries, now)
     except UnavailableError:
@@ -78,13 +78,14 @@ def _store(database: Database, deliveries: Sequence[Delivery], now: float) -> No
             trap = traps.get(trap_id) or traps.setdefault(trap_id, Trap(usual_zone))
             asks = trap.asks
             for arrival in arrivals:
-                _hear(trap, arrival, now)
+                _note_state(trap, arrival, now)
             zone = zone_named(trap.health and trap.health.timezone) or ZoneInfo(usual_zone)
             if zone.key != trap.timezone:
                 trap.timezone = zone.key
                 _refold(connection, trap_id, trap, zone)
             for delivery, kind, received, is_malformed in arrivals:
-                if not is_malformed and (entry := _entry(received, zone)) and _admit(trap, entry):
+                entry = None if is_malformed else _entry_of(received, zone)
+                if entry and _note_durable(trap, entry):
                     entries.append(entry)
                     rows.append((*entry.position[:2], trap_id, kind, delivery.payload.decode()))
             ask_after[trap_id] = resend.when_to_ask(trap, ask_after.get(trap_id), asks, now)
@@ -108,8 +109,8 @@ def _sort_out(deliveries: Sequence[Delivery]) -> tuple[dict[str, list[_Arrival]]
     return by_trap, rejects
 
 
-def _hear(trap: Trap, arrival: _Arrival, now: float) -> None:
-    """Take in what a message says of the trap's present state."""
+def _note_state(trap: Trap, arrival: _Arrival, now: float) -> None:
+    """Update a trap's status, health and time last heard from one message."""
     is_live = not arrival.delivery.is_retained
     if isinstance(arrival.received, str):
         # A will is sent by the broker.
@@ -153,8 +154,8 @@ def _time_of(message: Envelope | LastHealth) -> float | None:
     return message.time.timestamp() if is_trusted else None
 
 
-def _entry(received: Received | str | None, zone: tzinfo) -> Entry | None:
-    """Place a durable message in its trap's order and days. Returns None for any other."""
+def _entry_of(received: Received | str | None, zone: tzinfo) -> Entry | None:
+    """Place a durable message in its trap's order and days, or return None for any other."""
     if not isinstance(received, Received):
         return None
     envelope, message = received
@@ -165,8 +166,8 @@ def _entry(received: Received | str | None, zone: tzinfo) -> Entry | None:
     return Entry(envelope.trap, message, Position(envelope.store_id, envelope.seq, time), day)
 
 
-def _admit(trap: Trap, entry: Entry) -> bool:
-    """Note a durable message in its trap's record. Returns False for a duplicate."""
+def _note_durable(trap: Trap, entry: Entry) -> bool:
+    """Note a durable message in its trap's record, and return False if it is a duplicate."""
     _, message, (store_id, seq, time), _ = entry
     store = trap.stores.get(store_id) or trap.stores.setdefault(store_id, Store())
     is_late = seq <= (max(store.delivered, store.held[-1].last) if store.held else 0)
@@ -199,7 +200,7 @@ def _admit(trap: Trap, entry: Entry) -> bool:
 
 
 def _refold(connection: sa.Connection, trap_id: str, trap: Trap, zone: tzinfo) -> None:
-    """Cut a trap's days again, in another time zone."""
+    """Tally a trap's days again from its stored messages, in another time zone."""
     drop_tallies(connection, trap_id)
     for store_id in trap.stores:
         for rows in stored_messages(connection, trap_id, store_id):
@@ -207,5 +208,5 @@ def _refold(connection: sa.Connection, trap_id: str, trap: Trap, zone: tzinfo) -
             for _, kind, payload in rows:
                 # It may be of a kind that was unknown, and so unchecked, when it was stored.
                 with suppress(MalformedError):
-                    entries.append(_entry(read(trap_id, kind, payload.encode()), zone))
+                    entries.append(_entry_of(read(trap_id, kind, payload.encode()), zone))
             fold(connection, list(filter(None, entries)))

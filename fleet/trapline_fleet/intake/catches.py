@@ -21,7 +21,7 @@ class CatchBook:
     def __init__(
         self, connection: sa.Connection, messages: Iterable[tuple[str, Catches | Abstained]]
     ) -> None:
-        """Each message comes with its trap's ID."""
+        """Load the catches that the messages mention. Each message comes with its trap's ID."""
         self._connection = connection
         self._by_id: defaultdict[tuple[str, str], dict[str, Catch]] = defaultdict(dict)
         keys = {(trap, id_) for trap, message in messages for id_ in _catch_ids(message)}
@@ -47,7 +47,7 @@ class CatchBook:
             _rename(catch, card_id, at, (*name, row.taxon, row.by))
 
     def arrivals(self) -> Iterator[tuple[tuple[str, str, str], Catch]]:
-        """For each new insect: its day, trap and card, and the record with its present name."""
+        """Yield each new insect's day, trap and card, and the record that has its present name."""
         for (trap, _), by_store in self._by_id.items():
             if len(by_store) > 1:
                 _link(by_store)
@@ -57,7 +57,7 @@ class CatchBook:
                     yield (catch.day, trap, catch.card_id), named
 
     def save(self) -> None:
-        """After `arrivals`."""
+        """Store the records. Call `arrivals` first, which links those of different stores."""
         rows = (
             (*key, store_id, *astuple(catch))
             for key, by_store in self._by_id.items()
@@ -75,7 +75,7 @@ class CatchBook:
 
 
 def _rename(catch: Catch, card_id: str, at: Position, name: tuple[str | None, ...]) -> None:
-    """Give it a label, abstention, taxon and namer, unless a later message has."""
+    """Give a catch its label, abstention, taxon and namer, unless a later message has."""
     # One message may name a catch twice, and then the later row holds.
     if at.seq >= catch.named_seq:
         catch.label, catch.abstention, catch.taxon, catch.named_by = name
@@ -91,7 +91,7 @@ def _catch_ids(message: Catches | Abstained) -> list[str]:
 
 
 def _link(by_store: dict[str, Catch]) -> None:
-    """It is the same insect if a later store begins by revising the name that it last had."""
+    """Link records as one insect where a later store begins by revising the name it last had."""
     same: list[Catch] = []
     for store_id in sorted(by_store, key=lambda id_: (by_store[id_].named_at or 0, id_)):
         catch = by_store[store_id]

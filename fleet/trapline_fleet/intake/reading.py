@@ -25,7 +25,7 @@ _STATUSES = (b"online", b"offline", b"stopped")
 
 
 class MalformedError(Exception):
-    """Its text is the reason."""
+    """A message breaks the wire contract. The error's text says how."""
 
 
 class Delivery(NamedTuple):

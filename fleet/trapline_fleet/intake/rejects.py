@@ -25,7 +25,7 @@ class Reject(NamedTuple):
 
 
 def set_aside(connection: sa.Connection, rejects: list[Reject]) -> None:
-    """The same one again, as a retained one is at each connection, replaces itself."""
+    """Store rejects. One that comes again, as a retained one does, replaces its earlier copy."""
     if not rejects:
         return
     now = clock.rfc3339(clock.now())

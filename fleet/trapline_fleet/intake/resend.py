@@ -32,7 +32,7 @@ _STORE_CHARS = 36
 
 
 def when_to_ask(trap: Trap, planned: float | None, earlier_asks: int, now: float) -> float | None:
-    """After a batch. If the trap has come back or filled a gap, a long pause is cut short."""
+    """Return when to ask a trap for missing messages: soon, if it is back or has filled a gap."""
     store = trap.store
     is_whole = len(store.held) == 1 and store.held[0].first == 1
     if (is_whole and store.delivered <= store.held[0].last) or not store.wanted():
@@ -59,7 +59,7 @@ def hurry_requests(database: Database, now: float) -> None:
 
 
 def due_requests(database: Database, now: float) -> list[tuple[str, str]]:
-    """The topic and payload of each. They are noted as asked, so no other collector asks too."""
+    """Return each due request's topic and payload, and note it so that no other collector asks."""
     with database.reading() as connection:
         trap_ids = traps_to_ask(connection, now, _TRAPS_A_ROUND)
     if not trap_ids:
@@ -84,7 +84,7 @@ def due_requests(database: Database, now: float) -> list[tuple[str, str]]:
 
 
 def _newest_span(wanted: list[Gap]) -> tuple[int, int]:
-    """One request covers gaps that lie near each other. What it repeats is dropped."""
+    """Return one range that covers the newest gaps. Messages that it repeats are dropped."""
     last = wanted[-1].last
     lowest = last - _MESSAGES_AN_ASK + 1
     first = max(lowest, next(gap.first for gap in wanted if gap.last >= lowest))
@@ -107,7 +107,7 @@ def _command(trap: Trap, first: int, last: int) -> str:
 
 
 def _write_off_earlier_name(connection: sa.Connection, trap_id: str, trap: Trap) -> None:
-    """A renamed or cloned trap resends its older messages under the name that it had then."""
+    """Stop asking for a gap that a renamed or cloned trap has resent under its earlier name."""
     for gap in trap.store.wanted()[-1:]:
         if any(row.trap != trap_id for row in messages_at(connection, trap.store_id, gap.last)):
             trap.store.write_off(gap.first, gap.last)

@@ -39,8 +39,9 @@ class RefusedError(BrokerError):
 
 
 class Subscription:
-    """It runs in its caller's thread. A message's ID means nothing on another connection, so
-    this one is never made again: what was not acknowledged comes anew on the next.
+    """One connection, which runs in its caller's thread and never reconnects.
+
+    A message's ID means nothing on another connection, where the unacknowledged come again.
     """
 
     def __init__(self, login: Login, client_id: str, group: str | None) -> None:

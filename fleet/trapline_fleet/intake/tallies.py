@@ -1,4 +1,4 @@
-"""Fold stored messages into cards, days and catches. The order in which they come is no matter."""
+"""Fold stored messages into cards, days and catches, in whatever order they come."""
 
 from collections import defaultdict
 from typing import NamedTuple

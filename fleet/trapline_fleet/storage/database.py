@@ -83,7 +83,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        """One consistent view, which holds up no writer."""
+        """Open one consistent view, which holds up no writer."""
         with self._connection() as connection:
             if self.is_server:
                 connection.execution_options(isolation_level="REPEATABLE READ")
@@ -93,7 +93,7 @@ class Database:
 
     @contextmanager
     def writing(self, traps: Iterable[str] = ()) -> Iterator[sa.Connection]:
-        """A transaction in which nobody else changes these traps."""
+        """Open a transaction in which nobody else changes these traps."""
         with self._connection() as connection, connection.begin():
             if not self.is_server:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

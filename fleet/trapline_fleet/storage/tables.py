@@ -11,7 +11,7 @@ Key = tuple[Any, ...]
 
 
 class Table:
-    """Its first columns are its key."""
+    """A table whose first columns are its key."""
 
     def __init__(self, name: str, keys: str, others: str) -> None:
         self.name, self._keys, self._others = name, keys.split(), others.split()
@@ -24,7 +24,7 @@ class Table:
     # `executemany`, storing a message costs several times more than receiving it.
 
     def get(self, connection: sa.Connection, keys: Collection[Key]) -> Sequence[Any]:
-        """The rows that have these keys, or whose keys begin so."""
+        """Return the rows whose keys are these, or begin with these."""
         if not keys:
             return []
         names = self._keys[: len(next(iter(keys)))]
@@ -67,7 +67,7 @@ class Table:
                 copy.write_row(row)
 
     def _in_order(self, rows: Iterable[Key]) -> list[Key]:
-        """So that each page of the index is visited once."""
+        """Sort rows by key, so that each page of the index is visited once."""
         return sorted(rows, key=itemgetter(*range(len(self._keys))))
 
 
@@ -87,5 +87,5 @@ CATCHES = Table(
 
 
 def fact(connection: sa.Connection, name: str) -> str:
-    """Empty if it was never set."""
+    """Return a stored fact, or empty text if it was never set."""
     return connection.scalar(sa.select(FACTS.c.value).where(FACTS.c.name == name)) or ""

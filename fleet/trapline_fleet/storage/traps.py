@@ -21,7 +21,7 @@ class Locked(NamedTuple):
 
 @contextmanager
 def changing(database: Database, trap_ids: Collection[str]) -> Iterator[Locked]:
-    """Everything is committed when the block ends, or nothing."""
+    """Lock and load some traps, and commit all changes to them when the block ends, or none."""
     with database.writing(trap_ids) as connection:
         rows = TRAPS.get(connection, [(trap_id,) for trap_id in trap_ids])
         traps = {trap_id: trap_from(state) for trap_id, _, state in rows}

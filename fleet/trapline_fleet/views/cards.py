@@ -13,14 +13,14 @@ from trapline_fleet.views.days import all_days
 
 
 def cards_of(connection: sa.Connection, trap_id: str) -> dict[str, CardRecord]:
-    """Oldest first, without those that never were cards."""
+    """Return a trap's cards, oldest first, without those that were merged into another."""
     cards = [(id_, card_from(state)) for _, id_, state in CARDS.get(connection, [(trap_id,)])]
-    cards.sort(key=lambda pair: (pair[1].opened or counted(pair[1]) or 0, pair[0]))
+    cards.sort(key=lambda pair: (pair[1].opened or totals_time(pair[1]) or 0, pair[0]))
     return {card_id: card for card_id, card in cards if not card.is_merged}
 
 
 def labels_of(connection: sa.Connection, trap_id: str, trap: Trap) -> set[str]:
-    """Without the names that a person gave and took back."""
+    """Return the labels that a trap's counts have, without those that a person took back."""
     held = {label for card in cards_of(connection, trap_id).values() for label in card.counts or ()}
     if trap.labels - held:
         # A card's totals may lag behind the catches.
@@ -28,14 +28,15 @@ def labels_of(connection: sa.Connection, trap_id: str, trap: Trap) -> set[str]:
     return held
 
 
-def counted(card: CardRecord) -> float | None:
-    """The time of its totals."""
+def totals_time(card: CardRecord) -> float | None:
+    """Return the time of a card's totals."""
     return card.counted_at.time if card.counted_at else None
 
 
 def state_of(card_id: str, card: CardRecord, trap: Trap) -> str:
-    """A card is "left" if the trap went on to another without closing it, as when it lost its
-    store. The next card may then be the same one, so their totals must not be added.
+    """Return "open", "closed", or "left" if the trap went on without closing the card.
+
+    A trap that loses its store does so. Its next card may be the same one, so never add them up.
     """
     if card.is_closed:
         return "closed"

@@ -38,7 +38,7 @@ def days_of(trap: Trap, tallies: Tallies, dates: Sequence[str]) -> list[Day]:
 def _dates_within(
     trap: Trap, spans: Sequence[tuple[float | None, float | None]], dates: Sequence[str]
 ) -> set[str]:
-    """A span with an unknown end is known to touch only its other end, and what has no date."""
+    """Return the dates that spans touch. One with an unknown end touches its other and UNDATED."""
     found = set()
     for span in spans:
         first, last = (date_at(trap, time).isoformat() if time else UNDATED for time in span)
@@ -47,7 +47,7 @@ def _dates_within(
 
 
 def all_days(connection: sa.Connection, trap_id: str, trap: Trap) -> Iterator[Day]:
-    """From its first day to its last, and then what has no date."""
+    """Yield a trap's days from its first to its last, and then what has no date."""
     tallies = read_tallies(connection, trap_id)[trap_id]
     dates = with_gaps(tallies)
     yield from days_of(trap, tallies, [*dates, UNDATED] if UNDATED in tallies else dates)

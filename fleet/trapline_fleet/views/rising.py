@@ -23,7 +23,7 @@ class Rise(NamedTuple):
 def rise_of(
     days: Sequence[Day], label: str | None, today_share: float, factor: float
 ) -> Rise | None:
-    """`days` are the ten up to today, of which a share has passed. No label is abstentions."""
+    """Return a label's rise over the ten `days` up to today, if any. None is the abstentions."""
     caught, watched = [0, 0], [0.0, 0.0]
     waited = None
     for index, day in enumerate(days):

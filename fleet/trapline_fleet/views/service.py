@@ -32,7 +32,7 @@ class Need(NamedTuple):
     detail: str
 
 
-class Standing(NamedTuple):
+class TrapNeeds(NamedTuple):
     trap_id: str
     trap: Trap
     needs: list[Need]
@@ -40,17 +40,19 @@ class Standing(NamedTuple):
 
 def service_list(
     connection: sa.Connection, config: ServiceConfig, now: float, only: str | None = None
-) -> list[Standing]:
-    """Every trap, the most urgent first."""
+) -> list[TrapNeeds]:
+    """List every trap with its needs, the most urgent first."""
     # A day more, for traps to the west.
     since = datetime.fromtimestamp(now, ZoneInfo("UTC")).date() - _SPAN - timedelta(days=1)
     tallies = read_tallies(connection, only, since)
-    standings = [
-        Standing(trap_id, trap, [] if trap.retired else _needs(trap, tallies[trap_id], config, now))
+    listed = [
+        TrapNeeds(
+            trap_id, trap, [] if trap.retired else _needs(trap, tallies[trap_id], config, now)
+        )
         for trap_id, trap in read_traps(connection, only).items()
     ]
     return sorted(
-        standings,
+        listed,
         key=lambda one: KINDS.index(one.needs[0].kind) if one.needs else 99 + one.trap.retired,
     )
 
@@ -91,7 +93,7 @@ def _needs(trap: Trap, tallies: Tallies, config: ServiceConfig, now: float) -> l
 
 
 def _alerts(trap: Trap) -> dict[str, str | None]:
-    """Health has every raised condition, even if its message was lost, but may be the older."""
+    """Return the raised alerts with their details, from the health and any newer messages."""
     conditions, health = trap.store.conditions, trap.health
     raised = {name for name, one in conditions.items() if one.is_raised}
     present: dict[str, str | None] = {}

@@ -15,7 +15,7 @@ from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.queries import latest_rejects
 from trapline_fleet.storage.tables import REJECTS
 from trapline_fleet.storage.traps import read_traps
-from trapline_fleet.views.cards import cards_of, counted, labels_of, state_of
+from trapline_fleet.views.cards import cards_of, labels_of, state_of, totals_time
 from trapline_fleet.views.days import Day, all_days
 from trapline_fleet.views.service import Need, service_list
 
@@ -87,7 +87,7 @@ class Sheets:
             for card_id, card in cards_of(self.connection, trap_id).items():
                 state, times = (
                     state_of(card_id, card, trap),
-                    map(_text, (card.opened, counted(card))),
+                    map(_text, (card.opened, totals_time(card))),
                 )
                 yield trap_id, trap.site, card_id, state, *times, card.counts, card.abstentions
 

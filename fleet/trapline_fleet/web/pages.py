@@ -24,7 +24,7 @@ from trapline_fleet.storage.tables import fact
 from trapline_fleet.storage.traps import changing
 from trapline_fleet.views import cards, sheets
 from trapline_fleet.views.days import date_at, days_of
-from trapline_fleet.views.service import KINDS, Standing, ago, roles_of, service_list
+from trapline_fleet.views.service import KINDS, TrapNeeds, ago, roles_of, service_list
 
 TRAPS_A_PAGE, CROPS_A_PAGE = 50, 48
 _LAST_PAGE = 1_000_000
@@ -69,7 +69,7 @@ class _Pages:
         page = _number("page", _LAST_PAGE)
         return render_template(
             "listing.html",
-            standings=shown[page * TRAPS_A_PAGE :][:TRAPS_A_PAGE],
+            listed=shown[page * TRAPS_A_PAGE :][:TRAPS_A_PAGE],
             has_more=len(shown) > (page + 1) * TRAPS_A_PAGE,
             kinds={kind: kinds[kind] for kind in KINDS if kinds[kind]},
             in_use=sum(not one.trap.retired for one in everyone),
@@ -85,7 +85,7 @@ class _Pages:
         )
         span = asked if asked in _SPANS else 30
         with self._database.reading() as connection:
-            trap_id, trap, needs = self._standing(connection, now)
+            trap_id, trap, needs = self._asked_trap(connection, now)
             today = date_at(trap, now)
             first = today - timedelta(days=span - 1)
             tallies = read_tallies(connection, trap_id, first)[trap_id]
@@ -152,13 +152,13 @@ class _Pages:
         file.seek(0)
         return send_file(file, "text/csv", as_attachment=True, download_name=f"{name}.csv")
 
-    def _standing(self, connection: sa.Connection, now: float) -> Standing:
+    def _asked_trap(self, connection: sa.Connection, now: float) -> TrapNeeds:
         found = service_list(connection, self._config, now, _asked("id"))
         return found[0] if found else abort(404, "No trap has that ID.")
 
 
 def _asked(name: str) -> str:
-    """PostgreSQL takes no NUL, and no ID has one."""
+    """Return a query parameter without NULs, which PostgreSQL refuses and no ID has."""
     return request.args.get(name, "").replace("\0", "\ufffd")
 
 
@@ -167,7 +167,7 @@ def _number(name: str, most: int = 2**53) -> int:
 
 
 def _lapsed_pulse(connection: sa.Connection, now: float) -> str | None:
-    """Say so if no collector is hearing the broker, or every trap would seem to be at fault."""
+    """Say when a collector last reached the broker, if none does now and all traps seem silent."""
     pulse = float(fact(connection, "pulse") or 0)
     if now - pulse < 3 * PULSE_S:
         return None

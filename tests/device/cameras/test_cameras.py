@@ -168,7 +168,7 @@ def test_each_capture_from_a_stream_shows_the_present(stream):
 def test_a_live_view_follows_a_stream_and_yields_to_a_capture(stream):
     def shown():
         camera.viewfinder.watch(lambda pixels: levels.append(round(pixels.mean(), -1)))
-        camera.viewfinder.tend()
+        camera.viewfinder.update()
         return levels[-1:]
 
     camera, levels = camera_of(stream.url, warm_up_s=0.5), []

@@ -20,7 +20,7 @@ from trapline.ledger.labels import resolve_label
 from trapline.ledger.requests import ask
 from trapline.messages.schemas import schemas
 from trapline.review.piles import Pile, page_of
-from trapline.store.crops import shed_crops
+from trapline.store.crops import drop_oldest_crops
 from trapline.store.database import open_store
 from trapline.store.species import learn_species, roles
 
@@ -195,7 +195,7 @@ def test_look_alikes_lie_together_and_named_crops_outlast_the_rest(trap):
         (False, {first, *(i for i in rest if not kinds[i])}),
         (True, {first}),
     ):
-        shed_crops(trap.db, also_abstentions)
+        drop_oldest_crops(trap.db, also_abstentions)
         assert {id_ for (id_,) in trap.db.execute("SELECT catch_id FROM crops")} == left
 
 

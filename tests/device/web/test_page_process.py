@@ -152,7 +152,7 @@ def test_the_demo_serves_its_page_until_it_is_told_to_stop(spawn, tmp_path):
 
 def test_the_live_view_follows_the_camera_and_gives_it_up_before_a_capture(pi, tmp_path):
     def look():
-        camera.viewfinder.tend()
+        camera.viewfinder.update()
         view = window.view()
         return {check.name: check.result for check in view.checks} if view else {}
 

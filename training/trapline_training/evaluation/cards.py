@@ -39,7 +39,7 @@ class Mistake(NamedTuple):
 def card_figures(
     counter: Counter, photos: Sequence[LabelledPhoto], vocabulary: Vocabulary
 ) -> tuple[dict[str, Any], list[Mistake]]:
-    """A photo that the trap would refuse is listed, and enters no figure."""
+    """Count the photos, and return figures and mistakes. A refused photo enters no figure."""
     groups: dict[int, Tally] = collections.defaultdict(Tally)
     rows, mistakes = [], []
     progress = tqdm(photos, desc="counting", unit="card", leave=False, disable=None)
@@ -114,7 +114,7 @@ def _summed(groups: list[Tally], labels: list[str]) -> dict[str, Any]:
 def _mistakes(
     photo: LabelledPhoto, pixels: Pixels, found: Boxes, given: list[str | None], words: Vocabulary
 ) -> list[Mistake]:
-    """What no crop of a labelled insect shows: one that is not found, and a name without one."""
+    """Picture the insects that were not found, and the names given where nothing is labelled."""
     known = words.select(photo.marks, Kind.KNOWN)
     missed = np.delete(
         np.arange(len(known)), [row for row in match_by_centre(found, boxes_of(known)) if row >= 0]

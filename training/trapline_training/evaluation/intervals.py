@@ -16,7 +16,7 @@ Figure = dict[str, Any]
 
 
 def share(part: int, whole: int) -> Figure:
-    """With Wilson's interval, which takes the insects as independent."""
+    """Return a share with Wilson's interval, which takes the insects as independent."""
     if not whole:
         return {"value": None, "interval": None, "count": 0, "of": 0}
     interval = binomtest(int(part), int(whole)).proportion_ci(method="wilson")
@@ -24,7 +24,7 @@ def share(part: int, whole: int) -> Figure:
 
 
 def resampled(groups: Sequence[Sequence[float]], measure: Callable[..., Any]) -> Figure:
-    """A measure of the sums of some columns, which have a row for each card or camera."""
+    """Apply a measure to the columns' sums, with an interval from resampling the rows (cards)."""
     table: Floats = np.array(groups, float)
     draws = np.random.default_rng(0).multinomial(
         len(table), [1 / len(table)] * len(table), RESAMPLES

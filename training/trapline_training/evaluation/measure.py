@@ -138,7 +138,7 @@ def _add_naming(found: Findings, known: Answers, subject: Subject, trial: Trial)
 
 
 def _evenly(targets: Indices, most: int) -> Indices:
-    """Rows taken from each species in turn."""
+    """Choose up to `most` rows, taken from each species in turn."""
     shuffled = np.random.default_rng(0).permutation(len(targets))
     turns = np.zeros(len(targets), int)
     for target in np.unique(targets):
@@ -161,7 +161,7 @@ def _add_scores(found: Findings, known: Answers, subject: Subject, trial: Trial)
 
 
 def _distances(sets: list[Answers], subject: Subject, trial: Trial) -> Sequence[Floats | None]:
-    """The first set is the known insects. None of them is scored by a fit that saw it."""
+    """Return each set's Mahalanobis distances. The first, the known, is never scored by its fit."""
     if trial.fitting:
         fitted = subject.cut(*trial.fitting).known
         fitted = fitted.take(_evenly(fitted.targets, _MOST_FITTED))

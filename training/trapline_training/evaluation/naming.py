@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import gmean
 from sklearn import metrics
 
-from trapline.arrays import Floats, Indices
+from trapline.arrays import Floats, Indices, Mask
 from trapline_training.evaluation.intervals import share
 
 # Training examples: a tail class has fewer than the first, and a head class at least the second.
@@ -19,7 +19,7 @@ _BINS = 10
 def naming_figures(
     truth: Indices, given: Indices, labels: Sequence[str], sizes: Sequence[int]
 ) -> dict[str, Any]:
-    """Means are over the species that the photos show. `sizes` counts training examples."""
+    """Measure naming, with means over the species shown. `sizes` counts training examples."""
     shown, right = np.unique(truth), truth == given
     precision, recall, f1, support = metrics.precision_recall_fscore_support(
         truth, given, labels=shown, zero_division=0
@@ -49,15 +49,15 @@ def naming_figures(
 
 
 def _kappa(truth: Indices, given: Indices) -> float | None:
-    """With one species it is undefined."""
+    """Return Cohen's kappa, or None with one species, where it is undefined."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         kappa = metrics.cohen_kappa_score(truth, given)
     return None if np.isnan(kappa) else kappa
 
 
-def calibration(confidence: Floats, right: Indices) -> dict[str, Any]:
-    """The expected calibration error, and the bins that it is made of."""
+def calibration(confidence: Floats, right: Mask) -> dict[str, Any]:
+    """Return the expected calibration error, and the bins that it is made of."""
     places = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
     bins = [
         {
@@ -90,8 +90,8 @@ def vote_figures(votes: Floats, truth: Indices, labels: Sequence[str]) -> dict[s
     }
 
 
-def accuracy_by_abstention(strangeness: Floats, right: Indices) -> list[dict[str, float]]:
-    """The accuracy on what is left, as the strangest are abstained on."""
+def accuracy_by_abstention(strangeness: Floats, right: Mask) -> list[dict[str, float]]:
+    """Return the accuracy on what is left as more and more of the strangest are abstained on."""
     accuracy = np.cumsum(right[np.argsort(strangeness, kind="stable")]) / np.arange(
         1, len(right) + 1
     )

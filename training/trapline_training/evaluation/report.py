@@ -31,7 +31,7 @@ def as_json(figures: Any) -> str:
 
 
 def write_report(found: Findings, folder: Path) -> dict[str, Any]:
-    """Return what the JSON holds."""
+    """Write the page and the JSON into a folder, and return what the JSON holds."""
     figures = {"verdict": verdict(found.figures), **found.figures}
     worst = sorted(found.mistakes, key=lambda mistake: mistake.energy)
     mistakes = {title: [one for one in worst if one.kind == kind] for kind, title in _KINDS.items()}
@@ -52,7 +52,7 @@ def write_report(found: Findings, folder: Path) -> dict[str, Any]:
 
 
 def _figure(figure: Figure | float | None, style: str = ".1%") -> str:
-    """A value, with its interval and its counts where it has them."""
+    """Format a value, with its interval and its counts where it has them."""
     if not isinstance(figure, dict):
         return "-" if figure is None else format(figure, style)
     text = _figure(figure["value"], style)

@@ -30,7 +30,7 @@ class Mahalanobis:
 
 
 def strangeness(logits: Floats, distances: Floats | None) -> dict[str, Floats]:
-    """Higher is stranger, in each."""
+    """Return each kind of score for some insects. In each, higher is stranger."""
     scores = {
         "softmax": -shares(logits.astype(np.float64)).max(axis=1),
         "mahalanobis": distances,
@@ -40,7 +40,7 @@ def strangeness(logits: Floats, distances: Floats | None) -> dict[str, Floats]:
 
 
 def roc(known: Floats, strangers: Floats) -> tuple[Floats, Floats]:
-    """The shares of strangers and of known insects that pass, at each threshold."""
+    """Return the shares of strangers and of known insects that pass, at each threshold."""
     return roc_curve(*_as_positives(known, strangers), drop_intermediate=False)[:2]
 
 
@@ -53,5 +53,5 @@ def separation(known: Floats, strangers: Floats) -> dict[str, float]:
 
 
 def _as_positives(known: Floats, strangers: Floats) -> tuple[Indices, Floats]:
-    """Known insects are the positives."""
+    """Return labels and scores for scikit-learn, with the known insects as the positives."""
     return np.repeat([1, 0], [len(known), len(strangers)]), -np.concatenate([known, strangers])

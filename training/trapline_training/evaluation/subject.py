@@ -59,12 +59,12 @@ class Subject:
         return Answers(examples, np.concatenate(logits), np.concatenate(features), names)
 
     def _run(self, batch: Pixels) -> tuple[Floats, Floats]:
-        """The logits of every pass, and the features of the one without dropout."""
+        """Return the logits of every pass, and the features of the one without dropout."""
         both, species = self._with_features(batch), len(self.manifest.species)
         return both[..., :species].copy(), both[:, 0, species:].copy()
 
     def _reuse(self, batch: Pixels, passes: Floats, asked: Pixels) -> Floats:
-        """The vote begins with the plain views, which have been run."""
+        """Run crops for the vote, but reuse the plain views, which have been run already."""
         return passes if asked is batch else self.runner(asked)
 
 
@@ -73,7 +73,7 @@ def _batches(crops: Pixels) -> list[Pixels]:
 
 
 def _with_head_input(graph_file: Path) -> Runner:
-    """The graph, with the input of the product that gives the logits appended to them."""
+    """Load the classifier so that it returns its head's input features after the logits."""
     model = onnx.load(graph_file)
     products = [node for node in model.graph.node if node.op_type in ("MatMul", "Gemm")]
     # Another gate than energy adds products of its own, after the head.

@@ -26,7 +26,7 @@ _SEEN = "these photos trained the model or set its thresholds"
 
 
 def own_trial(subject: Subject, recipe: Recipe, parts: Split) -> Trial:
-    """On a run's test photos, or for want of any, on those that calibrated it."""
+    """Make a trial of a run's test photos or, if it has none, of those that calibrated it."""
     trial = _unseen(subject, parts.test or parts.calibration, Vocabulary(recipe))
     trial.fitting = parts.training, trial.vocabulary
     if unsure := sum(mark.label == FOUND_UNSURE for one in trial.photos for mark in one.marks):
@@ -42,7 +42,7 @@ def own_trial(subject: Subject, recipe: Recipe, parts: Split) -> Trial:
 def given_trial(
     subject: Subject, data: Sequence[Path], recipe: Recipe | None, species_file: Path | None
 ) -> Trial:
-    """An insect of a species that the bundle lacks is a stranger to it."""
+    """Make a trial of labelled folders, in which a species that the bundle lacks is a stranger."""
     photos = read_folders(data)
     recipe = with_species_files(recipe or Recipe(), (), *species_files(data), species_file)
     outputs = subject.manifest.species
@@ -71,7 +71,7 @@ def given_trial(
 
 
 def stranger_pictures(folder: Path) -> list[LabelledPhoto]:
-    """Each picture in the folder is one thing that the model should refuse."""
+    """Read a folder in which each picture is one thing that the model should refuse."""
     if not (folder.is_dir() and (paths := find_photos(folder))):
         raise DataError(f"{folder} is not a folder of pictures")
     photos = []

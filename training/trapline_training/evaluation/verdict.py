@@ -48,7 +48,7 @@ _MORE = "Label more cards, and run `trapline evaluate` on them."
 
 
 def _at_most(question: str, figure: Figure, limit: float, finding: str, remedy: str) -> Check:
-    """It passes only if the whole interval is within twice the limit."""
+    """Hold a share to a limit. It passes only if its whole interval is within twice the limit."""
     finding = f"{figure['count']} of {figure['of']} {finding}; the limit is {limit:.0%}."
     if figure["value"] > limit:
         return Check(question, "fail", finding, remedy)

@@ -70,7 +70,7 @@ class Bench:
         return parts
 
     def known(self, settings: ClassifierRecipe) -> tuple[Examples, Examples, Examples]:
-        """The known insects of the three parts."""
+        """Cut the known insects of the training, calibration and test photos."""
         return (
             self.cut(self.parts.training, settings, to_train=True).known,
             self.cut(self.parts.calibration, settings).known,
@@ -80,7 +80,7 @@ class Bench:
     def train(
         self, settings: ClassifierRecipe, training: Examples, validation: Examples
     ) -> Classifier:
-        """A second call with the same settings and data goes on from the first one's checkpoint."""
+        """Train a classifier, or resume the one that had the same settings and data."""
         log.info("%s, %s, %d steps", settings.recipe, settings.model, settings.steps)
         # IDA and IDA + CFT share their first stage.
         first = settings.model_dump_json(exclude={"recipe", "head_steps", "head_learning_rate"})

@@ -74,7 +74,7 @@ def _compare(known: Outputs, strangers: Outputs, distance: Mahalanobis) -> dict[
 
 
 def _fitting_sets(training: Indices, targets: Indices) -> dict[str, list[Indices]]:
-    """Sets of one size: balanced, with the training set's shares, and with random shares."""
+    """Draw sets of one size: balanced, with the training set's shares, and with random shares."""
     rng, available = np.random.default_rng(0), np.bincount(targets, minlength=training.max() + 1)
     # A species' later examples wait longer the smaller its share, and the first to come are taken.
     turn = np.zeros(len(targets))

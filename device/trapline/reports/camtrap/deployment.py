@@ -24,7 +24,7 @@ _SECOND = timedelta(seconds=1)
 
 
 class Deployment:
-    """It lasts from the card's first usable frame to its last: outside those nothing is known.
+    """One card, from its first usable frame to its last; outside those, nothing is known.
 
     Each usable frame ends an event, in which the insects that it first shows have landed. The glue
     works while the camera does not, so an outage is one long event and never an absence.
@@ -57,7 +57,7 @@ class Deployment:
         }
 
     def media(self, kept: Mapping[str, Path]) -> Iterator[Row]:
-        """`kept` has the files of a live camera's frames, by the frames' names."""
+        """Yield a row for each frame. `kept` has a live camera's stored photos by frame name."""
         for frame in self._frames:
             file = kept[frame.name].name if frame.name in kept else frame.name
             kind = mimetypes.guess_type(f"/{file}", strict=False)[0] or ""
@@ -75,7 +75,7 @@ class Deployment:
             }
 
     def observations(self, names: Mapping[str, str]) -> Iterator[Row]:
-        """`names` has the scientific name of each label that has one."""
+        """Yield a row for each catch, blank event and unusable frame. `names` are scientific."""
         end_ids, eventful = [frame.id for frame in self._ends], set()
         for catch in catches_of(self._db, self._id):
             index = min(bisect_left(end_ids, catch["first_frame_id"]), len(end_ids) - 1)

@@ -32,9 +32,9 @@ _DESCRIPTION = (
 
 
 def write_package(db: Database, kept: Mapping[str, Path], site: SiteConfig, folder: Path) -> int:
-    """`site` has what the settings say now, which may be more than the store knows.
+    """Write the package into a folder, and return the number of deployments.
 
-    `kept` has the stored photos by their frames' names. Returns the number of deployments.
+    `kept` has the stored photos by frame name. What `site` gives overrules the stored site.
     """
     stored = json.loads(fact(db, "site") or "{}")
     site = SiteConfig(**{**stored, **site.model_dump(exclude_none=True)})

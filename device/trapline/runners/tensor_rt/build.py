@@ -51,7 +51,7 @@ def build_plan(library: Library, source: Source, profile: Profile) -> bytes:
 
 
 def fp32_layers(trt: Any, network: Any) -> list[Any]:
-    """The layers outside the trunk that work on the picture.
+    """Return the layers outside the trunk that work on the picture.
 
     Those that work on shapes refuse a precision, and the anchors' grid is exact in FP16.
     """

@@ -28,7 +28,7 @@ class EngineCache:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Two builds at once would spoil each other's timings, and may not fit in memory."""
+        """Hold the cache's lock. Two builds at once spoil each other's timings, and may not fit."""
         with ExitStack() as stack:
             with self._tolerantly():
                 self.folder.mkdir(parents=True, exist_ok=True)
@@ -64,7 +64,7 @@ class EngineCache:
             self._path(key).unlink()
 
     def prune(self, in_use: list[str]) -> None:
-        """Those in use are named, since a clock at 1970 makes them look the oldest."""
+        """Delete the oldest engines, but none in use, which a clock at 1970 makes look oldest."""
         with self._tolerantly():
             others = set(self.folder.glob("*.plan")) - set(map(self._path, in_use))
             newest_first = sorted(others, key=lambda path: -path.stat().st_mtime)

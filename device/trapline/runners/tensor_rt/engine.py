@@ -11,7 +11,7 @@ from trapline.runners.tensor_rt.gpu import Buffer, Gpu
 
 
 class EngineRunner:
-    """Its buffers are made once, for the largest batch; a longer one is run in parts."""
+    """Runs an engine with buffers made once, for the largest batch. A longer one goes in parts."""
 
     def __init__(self, gpu: Gpu, plan: bytes, largest: Shape) -> None:
         self._gpu, self._largest = gpu, largest
@@ -56,7 +56,7 @@ class EngineRunner:
         return results
 
     def _set_shape(self, shape: Shape) -> Shape:
-        """Return the output's shape."""
+        """Set the input's shape, and return the output's."""
         accepted = self._context.set_input_shape(self._input, shape)
         self._gpu.library.check(accepted, f"take a batch of the shape {shape}")
         dims = self._context.get_tensor_shape(self._output)

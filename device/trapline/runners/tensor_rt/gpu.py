@@ -29,7 +29,7 @@ class Gpu:
         self.lock = threading.Lock()
 
     def call(self, function: str, *arguments: Any) -> Any:
-        """CUDA returns its status first, and then the value if there is one."""
+        """Call a function of CUDA, raise BackendError if it fails, and return its value if any."""
         status, *values = getattr(self.cuda, function)(*arguments)
         if int(status):
             raise BackendError(f"{function} failed with {status.name}")

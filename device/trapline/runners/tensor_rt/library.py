@@ -39,11 +39,11 @@ class Library:
 
     @property
     def has_fp16_flag(self) -> bool:
-        """From 11 on, only the graph's own types set the precision."""
+        """Return whether the builder can lower a graph to FP16, as it cannot from TensorRT 11."""
         return hasattr(self.trt.BuilderFlag, "FP16")
 
     def check(self, result: Result, doing: str) -> Result:
-        """TensorRT fails by returning None or False, and tells only the logger why."""
+        """Return a result, or raise with the logged cause if it is TensorRT's None or False."""
         causes = "; ".join(self._errors)
         self._errors.clear()
         if result is None or result is False:

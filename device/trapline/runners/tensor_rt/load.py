@@ -36,7 +36,7 @@ def load_engines(
 
 
 def _sources(gpu: Gpu, bundle: Bundle, network: Network) -> list[Source]:
-    """Fastest first."""
+    """List the graphs that an engine could be built from, fastest first."""
     plain = bundle.folder / graph_file(network)
     variants = bundle.variants(network, "tensorrt")
     sources = [Source(bundle.folder / one.file, one.precision) for one in variants]
@@ -86,7 +86,7 @@ def _checked(gpu: Gpu, plan: bytes, source: Source, probe: Probe) -> Runner:
 
 
 def _digest(gpu: Gpu, sources: list[Source], profile: Profile) -> str:
-    """Of everything that an engine is bound to, and of its rivals, so that a new one is tried."""
+    """Digest all that an engine depends on, and its rival graphs, so that a new one is tried."""
     machine = gpu.name, gpu.driver, gpu.library.version, platform.machine()
     recipe = [(sha256_of(one.graph), one.by_flag) for one in sources], tuple(profile), REVISION
     return hashlib.sha256(repr((machine, recipe)).encode()).hexdigest()[:16]

@@ -22,13 +22,14 @@ _TABS = (
 
 def create_page(config: TrapConfig, access: Access, live_state: LiveState) -> Flask:
     title = " · ".join(filter(None, (config.trap_id, config.site.name)))
-    app, site = create_app(__name__, access, title, _TABS), PageContext(config, access, live_state)
+    app = create_app(__name__, access, title, _TABS)
+    context = PageContext(config, access, live_state)
     # The session holds only the answer to a change, until the next page has shown it.
     app.secret_key = secrets.token_bytes()
     app.config.update(
         SESSION_COOKIE_NAME=f"trapline-answer-{access.address.port}", SESSION_COOKIE_SAMESITE="Lax"
     )
-    app.add_template_filter(site.when)
+    app.add_template_filter(context.when)
     for tab in (now, trend, review, card, install):
-        app.register_blueprint(tab.routes(site))
+        app.register_blueprint(tab.routes(context))
     return app

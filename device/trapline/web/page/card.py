@@ -12,26 +12,28 @@ from trapline.web.page.context import PageContext
 _CARDS_SHOWN = 12
 
 
-def routes(site: PageContext) -> Blueprint:
+def routes(context: PageContext) -> Blueprint:
     tab = Blueprint("card", __name__, url_prefix="/card")
 
     @tab.get("")
     def show(refusal: str | None = None) -> str:
-        with site.store() as db:
+        with context.store() as db:
             latest = sorted(all_cards(db), key=lambda card: card.closed is None)[::-1]
             cards = [_described(db, card) for card in latest[:_CARDS_SHOWN]]
-        return render_template("card.html", cards=cards, limits=site.config.card, refusal=refusal)
+        return render_template(
+            "card.html", cards=cards, limits=context.config.card, refusal=refusal
+        )
 
     def answer(refusal: str | None) -> ResponseReturnValue:
         return (show(refusal), 409) if refusal else redirect(url_for(".show"), 303)
 
     @tab.post("/new")
     def new() -> ResponseReturnValue:
-        return answer(site.change("new", replaces=request.form.get("card")))
+        return answer(context.change("new", replaces=request.form.get("card")))
 
     @tab.post("/undo")
     def undo() -> ResponseReturnValue:
-        return answer(site.change("undo", card_id=request.form.get("card")))
+        return answer(context.change("undo", card_id=request.form.get("card")))
 
     return tab
 

@@ -31,7 +31,7 @@ class PageContext:
         return read_store(self.config.state)
 
     def change(self, action: Action, **details: object) -> str | None:
-        """Have the trap do it, and tell the next page. Returns the reason if it is refused."""
+        """Have the trap make a change and flash its answer, or return why it was refused."""
         try:
             flash(ask(self.config.state, action, **details))
         except ChangeError as error:
@@ -47,7 +47,7 @@ class PageContext:
         return clock.parse(time).astimezone(self.zone).date()
 
     def when(self, time: str) -> str:
-        """In the trap's time zone, with as much of the date as differs from today's."""
+        """Format a time in the trap's zone, with as much of the date as differs from today's."""
         local, today = clock.parse(time).astimezone(self.zone), self.today()
         if local.date() == today:
             return f"{local:%H:%M} today"

@@ -40,7 +40,7 @@ def access_of(config: TrapConfig, port: int | None = None) -> Access:
 
 @contextmanager
 def host_page(config: TrapConfig, live_state: "LiveState") -> Iterator[None]:
-    """Whatever goes wrong with the page, the trap counts."""
+    """Serve the page during the block. No fault of the page stops the counting."""
     if config.web.listen == "off":
         yield
         return

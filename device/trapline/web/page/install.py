@@ -20,7 +20,7 @@ _REPEAT_S = 20.0
 
 
 class _SlowChecks:
-    """They read the whole store and wait for the broker, so no request waits for them."""
+    """Runs the machine's checks in a thread, since they read the store and wait for the broker."""
 
     def __init__(self, config: TrapConfig) -> None:
         self._config, self._running = config, threading.Lock()
@@ -44,20 +44,20 @@ class _SlowChecks:
             self._running.release()
 
 
-def routes(site: PageContext) -> Blueprint:
+def routes(context: PageContext) -> Blueprint:
     tab = Blueprint("install", __name__, url_prefix="/install")
-    slow_checks = _SlowChecks(site.config)
+    slow_checks = _SlowChecks(context.config)
 
     @tab.get("")
     def show() -> str:
-        link = None if is_loopback(site.access.address.host) else site.access.links()[0]
+        link = None if is_loopback(context.access.address.host) else context.access.links()[0]
         code = link and segno.make_qr(link).svg_data_uri(scale=6, light="white")
         return render_template("install.html", names=_NAMES, link=link, code=code)
 
     @tab.get("/live")
     def live() -> dict[str, Any]:
-        """A check that is missing has not finished."""
-        view, status = site.live_state.view(), site.live_state.status()
+        """Return the live view, and the checks that have finished so far."""
+        view, status = context.live_state.view(), context.live_state.status()
         checks = [*(view.checks if view else ()), *status.model_checks, *slow_checks.latest()]
         taken = view.time if view else None
         return {
@@ -73,5 +73,5 @@ def routes(site: PageContext) -> Blueprint:
 
 
 def _data_url(jpeg: bytes | None) -> str | None:
-    """In the same answer as the score, so that the two belong together."""
+    """Embed a JPEG in the answer, so that it arrives together with its focus score."""
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" if jpeg else None

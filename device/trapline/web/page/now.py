@@ -21,16 +21,16 @@ _ROLES = ("pest", "beneficial", "unspecified")
 _COLOURS = 7
 
 
-def routes(site: PageContext) -> Blueprint:
+def routes(context: PageContext) -> Blueprint:
     tab = Blueprint("now", __name__)
 
     @tab.get("/")
     def show() -> str:
-        status, layout = site.live_state.status(), site.live_state.layout()
-        with site.store() as db:
+        status, layout = context.live_state.status(), context.live_state.layout()
+        with context.store() as db:
             card, usable = current_card(db), last_usable(db)
             on_card = card_totals(db, card.id, "on_card") if card and card.was_seen else None
-            (today,) = daily_catches(db, site.today(), site.today(), site.zone)
+            (today,) = daily_catches(db, context.today(), context.today(), context.zone)
             shown = {**(on_card.counts if on_card else {}), **(today.counts or {})}
             layout = layout if layout and card and layout.card_id == card.id else None
             return render_template(
@@ -40,7 +40,7 @@ def routes(site: PageContext) -> Blueprint:
                 species=[
                     (label, role, colour)
                     for wanted in _ROLES
-                    for label, (role, colour) in _looks(db).items()
+                    for label, (role, colour) in _styles(db).items()
                     if role == wanted and label in shown
                 ],
                 today=today,
@@ -48,18 +48,18 @@ def routes(site: PageContext) -> Blueprint:
                 last_frame=next((frame.time for frame in last_frames(db, 1)), None),
                 last_usable=usable and usable.time,
                 layout=layout,
-                marks=layout and _marks(db, layout, start_of(site.today(), site.zone)),
-                stamp=_stamp(site, db, status),
+                marks=layout and _marks(db, layout, start_of(context.today(), context.zone)),
+                stamp=_stamp(context, db, status),
             )
 
     @tab.get("/stamp")
     def stamp() -> dict[str, str]:
-        with site.store() as db:
-            return {"stamp": _stamp(site, db, site.live_state.status())}
+        with context.store() as db:
+            return {"stamp": _stamp(context, db, context.live_state.status())}
 
     @tab.get("/photo.jpg")
     def photo() -> Response:
-        jpeg = site.live_state.photo(request.args.get("time", ""), "full" in request.args)
+        jpeg = context.live_state.photo(request.args.get("time", ""), "full" in request.args)
         if jpeg is None:
             abort(404, "There is a newer photo.")
         return Response(jpeg, mimetype="image/jpeg")
@@ -67,13 +67,15 @@ def routes(site: PageContext) -> Blueprint:
     return tab
 
 
-def _stamp(site: PageContext, db: Database, status: Status) -> str:
-    """It changes when the page would."""
-    return f"{last_row(db)} {site.today()} {len(troubles(db, status))} {len(status.model_checks)}"
+def _stamp(context: PageContext, db: Database, status: Status) -> str:
+    """Return a text that changes whenever the page's content would."""
+    return (
+        f"{last_row(db)} {context.today()} {len(troubles(db, status))} {len(status.model_checks)}"
+    )
 
 
-def _looks(db: Database) -> dict[str, tuple[str, str]]:
-    """Each species' role, which gives its mark a shape, and its colour's name."""
+def _styles(db: Database) -> dict[str, tuple[str, str]]:
+    """Return each species' role, which gives its mark a shape, and its colour's name."""
     return {
         label: (role, f"species-{number % _COLOURS}")
         for number, (label, role) in enumerate(roles(db).items())
@@ -81,9 +83,9 @@ def _looks(db: Database) -> dict[str, tuple[str, str]]:
 
 
 def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
-    """Compact, since a card may hold thousands: a mark is an ID, a kind, is new, x, y, a radius."""
+    """List the marks compactly, as there may be thousands: ID, kind, is new, x, y and radius."""
     kinds: dict[tuple[str | None, str | None], int] = {}
-    marks, looks = [], _looks(db)
+    marks, styles = [], _styles(db)
     for catch_id, label, abstention, is_new in catch_marks(db, layout.card_id, midnight):
         if box := layout.places.get(catch_id):
             left, top, right, bottom = box
@@ -95,7 +97,7 @@ def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
         "card": layout.card_id,
         "width": layout.size[0],
         "kinds": [
-            (label, *looks.get(label, ("unspecified", "species-0")))
+            (label, *styles.get(label, ("unspecified", "species-0")))
             if label
             else (abstention, "unnamed", "unnamed")
             for label, abstention in kinds

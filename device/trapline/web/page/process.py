@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class _RemoteState:
-    """Calls the methods of the trap's own."""
+    """Stands in for the trap's `LiveState`, and calls its methods through a pipe."""
 
     def __init__(self, trap: Connection) -> None:
         self._trap, self._turn = trap, threading.Lock()

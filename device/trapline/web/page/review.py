@@ -24,14 +24,14 @@ from trapline.web.page.context import PageContext
 _TILE_PX, _TILE_MARGIN = 144, 1.35
 
 
-def routes(site: PageContext) -> Blueprint:
+def routes(context: PageContext) -> Blueprint:
     tab = Blueprint("review", __name__, url_prefix="/review")
     tab.context_processor(lambda: {"debris": DEBRIS, "max_chars": MAX_LABEL_CHARS})
 
     @tab.get("")
     def show(refusal: str | None = None) -> str:
         pile = _pile()
-        with site.store() as db:
+        with context.store() as db:
             return render_template(
                 "review.html",
                 pile=pile,
@@ -48,7 +48,7 @@ def routes(site: PageContext) -> Blueprint:
 
     @tab.get("/catch/<catch_id>")
     def one(catch_id: str, refusal: str | None = None) -> str:
-        with site.store() as db:
+        with context.store() as db:
             if (catch := find_catch(db, catch_id)) is None:
                 abort(404, "The ledger has no such catch.")
             has_crop = bool(crop_of(db, catch_id))
@@ -58,19 +58,19 @@ def routes(site: PageContext) -> Blueprint:
 
     @tab.post("")
     def name() -> ResponseReturnValue:
-        """The catches that are ticked, or else all that the group showed."""
-        refusal = _change(site, request.form.getlist("catch") or request.form.getlist("shown"))
+        """Name the catches that are ticked, or else all that the group showed."""
+        refusal = _change(context, request.form.getlist("catch") or request.form.getlist("shown"))
         return (show(refusal), 400) if refusal else redirect(url_for(".show", **_here()), 303)
 
     @tab.post("/catch/<catch_id>")
     def name_one(catch_id: str) -> ResponseReturnValue:
-        if refusal := _change(site, [catch_id]):
+        if refusal := _change(context, [catch_id]):
             return one(catch_id, refusal), 400
         return redirect(url_for(".one", catch_id=catch_id), 303)
 
     @tab.get("/crop/<catch_id>.jpg")
     def crop(catch_id: str) -> Response:
-        with site.store() as db:
+        with context.store() as db:
             jpeg = crop_of(db, catch_id)
         if jpeg is None:
             abort(404, "No picture of this catch is stored.")
@@ -88,17 +88,17 @@ def routes(site: PageContext) -> Blueprint:
     def export() -> Response:
         # The response closes it once it is sent.
         file = tempfile.TemporaryFile()  # noqa: SIM115
-        with site.store() as db:
+        with context.store() as db:
             ReviewedSet(db).write_zip(file)
         file.seek(0)
-        name = f"reviewed-{site.config.trap_id}-{site.today()}.zip"
+        name = f"reviewed-{context.config.trap_id}-{context.today()}.zip"
         return send_file(file, "application/zip", as_attachment=True, download_name=name)
 
     return tab
 
 
 def _pile() -> Pile:
-    """`pile` is "model:LABEL" or "person:LABEL". Without a label it is the abstentions."""
+    """Read the pile from the query: "model:LABEL", "person:LABEL", or else the abstentions."""
     by, _, label = request.args.get("pile", "").partition(":")
     return Pile(label or None, by == "person", request.args.get("card") or None)
 
@@ -107,11 +107,11 @@ def _here() -> dict[str, Any]:
     return {key: request.args[key] for key in ("pile", "card", "page") if request.args.get(key)}
 
 
-def _change(site: PageContext, catches: list[str]) -> str | None:
+def _change(context: PageContext, catches: list[str]) -> str | None:
     form = request.form
     if "take_back" in form:
-        return site.change("take_back", catches=catches)
+        return context.change("take_back", catches=catches)
     if (role := form.get("role", "unspecified")) not in get_args(Role):
         return f"a species' role is one of {', '.join(get_args(Role))}"
     label = form.get("label") or form.get("new_label", "")
-    return site.change("name", catches=catches, label=label, role=role)
+    return context.change("name", catches=catches, label=label, role=role)

@@ -22,13 +22,13 @@ _SPANS = {14: "2 weeks", 42: "6 weeks", 182: "6 months", 366: "Year"}
 _USUAL_DAYS, _FEWEST_DAYS = 42, 7
 
 
-def routes(site: PageContext) -> Blueprint:
+def routes(context: PageContext) -> Blueprint:
     tab = Blueprint("trend", __name__, url_prefix="/trend")
 
     @tab.get("")
     def show(refusal: str | None = None) -> str:
-        with site.store() as db:
-            trend, notes = _trend(site, db)
+        with context.store() as db:
+            trend, notes = _trend(context, db)
             doubtful = count_untrusted(db)
         return render_template(
             "trend.html",
@@ -37,16 +37,16 @@ def routes(site: PageContext) -> Blueprint:
             doubtful_frames=doubtful,
             spans=_SPANS,
             days=_days(),
-            today=site.today().isoformat(),
-            limits=site.config.alerts,
+            today=context.today().isoformat(),
+            limits=context.config.alerts,
             max_chars=MAX_NOTE_CHARS,
             refusal=refusal,
         )
 
     @tab.get("/days.csv")
     def table() -> ResponseReturnValue:
-        with site.store() as db:
-            trend, notes = _trend(site, db, with_undated=True)
+        with context.store() as db:
+            trend, notes = _trend(context, db, with_undated=True)
         series = [column for panel in trend.panels for column in panel.series.items()]
         text = io.StringIO()
         *labels, unnamed = (label for label, _ in series)
@@ -62,10 +62,10 @@ def routes(site: PageContext) -> Blueprint:
     def note() -> ResponseReturnValue:
         form = request.form
         if "delete" in form:
-            refusal = site.change("delete_note", note=form["delete"])
+            refusal = context.change("delete_note", note=form["delete"])
         else:
-            when = form.get("date") or site.today().isoformat()
-            refusal = site.change("note", date=when, text=form.get("text", ""))
+            when = form.get("date") or context.today().isoformat()
+            refusal = context.change("note", date=when, text=form.get("text", ""))
         return (show(refusal), 400) if refusal else redirect(url_for(".show", days=_days()), 303)
 
     return tab
@@ -75,29 +75,30 @@ def _days() -> int:
     return min(max(request.args.get("days", _USUAL_DAYS, int), 1), max(_SPANS))
 
 
-def _range(site: PageContext, db: Database, first_note: str | None) -> tuple[date, date]:
+def _range(context: PageContext, db: Database, first_note: str | None) -> tuple[date, date]:
     """Choose the days to show: up to today, or to the last photo if that would show none."""
-    span, last = timedelta(days=_days() - 1), site.today()
+    span, last = timedelta(days=_days() - 1), context.today()
     latest = last_trusted(db, clock.rfc3339(clock.now() + timedelta(days=1)))
-    if latest and not last - span <= latest.astimezone(site.zone).date() <= last:
-        last = latest.astimezone(site.zone).date()
+    if latest and not last - span <= latest.astimezone(context.zone).date() <= last:
+        last = latest.astimezone(context.zone).date()
     # Days before the trap's first are no gap, nor are those since a leap of its clock.
-    if began := first_trusted(db, start_of(last - span - clock.LEAP, site.zone)):
+    if began := first_trusted(db, start_of(last - span - clock.LEAP, context.zone)):
         noted, week = date.fromisoformat(first_note or str(last)), timedelta(_FEWEST_DAYS - 1)
-        return max(last - span, min(began.astimezone(site.zone).date(), noted, last - week)), last
+        first = min(began.astimezone(context.zone).date(), noted, last - week)
+        return max(last - span, first), last
     return last - span, last
 
 
 def _trend(
-    site: PageContext, db: Database, with_undated: bool = False
+    context: PageContext, db: Database, with_undated: bool = False
 ) -> tuple[Trend, list[tuple[str, str, int]]]:
     """Return the trend, and the notes in the order in which the chart numbers them."""
     notes = all_notes(db)
-    days = daily_catches(db, *_range(site, db, notes[0][0] if notes else None), site.zone)
+    days = daily_catches(db, *_range(context, db, notes[0][0] if notes else None), context.zone)
     if with_undated and any((undated := undated_catches(db))[1:]):
         days.append(undated)
     events = [Event(when, text) for when, text, _ in notes] + [
-        Event(site.day_of(card.opened).isoformat(), "Card changed", is_card=True)
+        Event(context.day_of(card.opened).isoformat(), "Card changed", is_card=True)
         for card in all_cards(db)[1:]
     ]
     return trend_of(days, roles(db), events), notes

@@ -20,7 +20,7 @@ from trapline_training.data.labels import DataError
 
 
 def read_label_file(path: Path, class_names: ClassNames) -> list[Entry] | None:
-    """Return None for a file in no known format. A DataError leaves the path out."""
+    """Read a label file, or return None if its format is unknown. A DataError omits the path."""
     try:
         entries = _parse(path, class_names)
         return None if entries is None else list(entries)

@@ -68,7 +68,7 @@ def ellipse(centre: Any, radii: Any) -> Floats:
 
 
 def rotated(points: Floats, degrees: float, pivot: Any = None) -> Floats:
-    """Clockwise on the screen, about the pivot or else the middle."""
+    """Turn points clockwise on the screen, about the pivot or else their middle."""
     pivot = points.mean(axis=0) if pivot is None else pivot
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return (points - pivot) @ np.array([[cos, sin], [-sin, cos]]) + pivot
