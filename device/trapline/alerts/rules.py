@@ -11,13 +11,7 @@ from trapline.ledger.alerts import Alerts
 from trapline.messages import conditions
 from trapline.store.cards import current_card
 from trapline.store.catches import count_new
-from trapline.store.frames import (
-    last_frames,
-    last_watched,
-    trusted_span,
-    trusted_times,
-    usable_between,
-)
+from trapline.store.frames import has_usable, last_frames, last_watched, trusted_span, trusted_times
 
 _DAY = timedelta(days=1)
 _SPANS = {"day": (_DAY, "24 hours"), "week": (7 * _DAY, "7 days")}
@@ -62,7 +56,7 @@ class AlertRules:
         watched = [
             self._caught(None, start, start + _DAY, "unfamiliar")
             for start in starts
-            if usable_between(self._db, clock.rfc3339(start), clock.rfc3339(start + _DAY))
+            if has_usable(self._db, clock.rfc3339(start), clock.rfc3339(start + _DAY))
         ]
         usual = sum(watched) / max(len(watched), 1)
         level = max(self._config.alerts.unfamiliar_per_day, _SURGE * usual)

@@ -7,7 +7,7 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.reports.days import UNDATED, DayCount, Tally, count_day, dates_between
-from trapline.store.catches import count_new, new_undated
+from trapline.store.catches import count_new, count_undated, new_undated
 from trapline.store.frames import opening_frames, usable_between
 from trapline.store.species import labels_by_model, roles
 
@@ -27,10 +27,10 @@ def daily_catches(db: Database, first: date, last: date, zone: tzinfo) -> list[D
         tally = Tally()
         for model_id, number in frames.items():
             tally.add_frames(True, labels_of[model_id], number)
-        is_mixed = frames and not all(is_trusted for _, is_trusted, _ in usable)
-        undated = new_undated(db, start, end) if is_mixed else {}
+        is_mixed = not all(is_trusted for _, is_trusted, _ in usable)
         for label in labels if frames else ():
-            tally.add_catches(label, count_new(db, label, start, end) - undated.get(label, 0))
+            undated = count_undated(db, label, start, end) if is_mixed else 0
+            tally.add_catches(label, count_new(db, label, start, end) - undated)
         days.append(count_day(day, [tally]))
     return days
 

@@ -56,11 +56,19 @@ def new_ever(db: Database) -> Caught:
     return _by_label(db, "new_catches")
 
 
-def new_undated(db: Database, start: str = "", end: str = "~") -> Caught:
+def new_undated(db: Database) -> Caught:
     """Count the new catches whose first frame's time is not trusted."""
-    untrusted = "SELECT id FROM frames WHERE time >= ?1 AND time < ?2 AND NOT clock_trusted"
-    where = f"caught >= ?1 AND caught < ?2 AND first_frame_id IN ({untrusted})"
-    return _by_label(db, f"new_catches WHERE {where}", start, end)
+    untrusted = "SELECT id FROM frames INDEXED BY frames_by_time WHERE NOT clock_trusted"
+    return _by_label(db, f"new_catches WHERE first_frame_id IN ({untrusted})")
+
+
+def count_undated(db: Database, label: str | None, start: str, end: str) -> int:
+    """Count those of `count_new` whose first frame's time is not trusted."""
+    query = (
+        "SELECT count(*) FROM new_catches CROSS JOIN frames ON frames.id = first_frame_id "
+        "WHERE label IS ? AND caught >= ? AND caught < ? AND NOT clock_trusted"
+    )
+    return value(db, query, label, start, end)
 
 
 def count_new(

@@ -84,19 +84,21 @@ def usable_between(db: Database, start: str, end: str) -> list[tuple[str, bool, 
     ).fetchall()
 
 
+def has_usable(db: Database, start: str, end: str) -> bool:
+    query = "SELECT 1 FROM frames WHERE time >= ? AND time < ? AND quality = 'ok'"
+    return bool(value(db, query, start, end))
+
+
 def count_untrusted(db: Database) -> int:
     query = "SELECT count(*) FROM frames INDEXED BY frames_by_time WHERE NOT clock_trusted"
     return value(db, query)
 
 
 def trusted_span(db: Database, card_id: str) -> timedelta:
-    """Return the time between a card's first and last frames whose times are trusted."""
-    query = (
-        "SELECT time FROM frames WHERE +card_id = ?1 AND +clock_trusted "
-        "AND id >= (SELECT min(id) FROM frames WHERE card_id = ?1) ORDER BY id {} LIMIT 1"
-    )
-    first, last = (_time(db, query.format(order), card_id) for order in ("ASC", "DESC"))
-    return last - first if first and last else timedelta(0)
+    """Return the time between the earliest and the latest trusted times of a card's frames."""
+    query = "SELECT min(time), max(time) FROM frames WHERE card_id = ? AND +clock_trusted"
+    first, last = db.execute(query, [card_id]).fetchone()
+    return clock.parse(last) - clock.parse(first) if first else timedelta(0)
 
 
 def trusted_times(db: Database, card_id: str) -> list[datetime]:

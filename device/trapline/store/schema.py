@@ -116,7 +116,7 @@ VIEWS = """
 -- A merged card never was one, and what it still holds are duplicates of another card's catches.
 CREATE TEMP VIEW real_cards AS SELECT * FROM cards WHERE merged_into IS NULL;
 CREATE TEMP VIEW real_catches AS SELECT rowid AS position, * FROM catches
-    WHERE card_id NOT IN (SELECT id FROM cards EXCEPT SELECT id FROM real_cards);
+    WHERE card_id NOT IN (SELECT id FROM cards WHERE merged_into IS NOT NULL);
 -- What a person has called "not an insect" is in no total.
 CREATE TEMP VIEW counted_catches AS SELECT * FROM real_catches WHERE NOT dismissed;
 -- What was on a card's first photo belongs to no day.

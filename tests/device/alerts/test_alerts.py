@@ -94,6 +94,17 @@ def test_a_cards_age_counts_from_when_the_clock_was_set_and_through_an_outage(tm
         assert len(trap.cards()[0].days) == 62
 
 
+def test_a_card_stays_old_when_a_live_cameras_clock_is_set_back(tmp_path, model):
+    with replay(tmp_path, model, warn_days=10) as trap:
+        for days in (0, 11, 8):
+            shot = Shot(
+                START + timedelta(days), photo(FLIES[: 4 + days // 4 + days % 2]), 0, [], []
+            )
+            trap.ledger.record(replace(frame_of(shot), version=None), str(days), shot.pixels)
+        told = [(one["condition"], one["state"]) for one in trap.messages("alerts")]
+    assert told == [("card_old", "raised")]
+
+
 def test_a_correction_moves_an_alert_and_a_misspelt_limit_is_reported(start_site, tmp_path):
     def raised():
         return [name for (name,) in site.rows("SELECT condition FROM alerts ORDER BY 1")]
