@@ -1,6 +1,8 @@
 """Times as the trap stores, publishes and trusts them."""
 
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 # Cameras and boards whose clock was never set start before this.
 _EARLIEST = datetime(2005, 1, 1, tzinfo=timezone.utc)
@@ -24,3 +26,12 @@ def parse(text: str) -> datetime:
 def is_plausible(time: datetime) -> bool:
     """Return whether a time can be real. A day's grace covers a camera in another time zone."""
     return _EARLIEST <= time <= now() + timedelta(days=1)
+
+
+@lru_cache(maxsize=1000)
+def zone_named(name: str | None) -> ZoneInfo | None:
+    """Return a time zone, or None if this machine does not know it."""
+    try:
+        return ZoneInfo(name) if name else None
+    except (KeyError, ValueError, OSError):
+        return None

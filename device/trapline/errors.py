@@ -35,7 +35,3 @@ class StoreBusyError(StoreError):
 
 class ChangeError(TraplineError):
     """A change that a person asks for cannot be made."""
-
-
-class CardError(ChangeError):
-    """A change of card cannot be made."""

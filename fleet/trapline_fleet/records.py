@@ -167,11 +167,9 @@ class Catch(Struct):
 
 
 # They are stored as JSON, so a field with a default can be added without a migration.
-trap_from, card_from, tally_from = (
-    Decoder(Trap).decode,
-    Decoder(CardRecord).decode,
-    Decoder(Tally).decode,
-)
+trap_from = Decoder(Trap).decode
+card_from = Decoder(CardRecord).decode
+tally_from = Decoder(Tally).decode
 
 
 def json_of(record: Struct | Tally) -> str:

@@ -4,19 +4,19 @@ import logging
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from threading import Event, Thread
 
 import tzlocal
 
+from trapline.clock import zone_named
 from trapline.config.address import Address
 from trapline.errors import ConfigError
 from trapline.mqtt.login import login_of
 from trapline.web.access import Access, announce
 from trapline.web.server import listen, listen_later, serving
 from trapline_fleet.intake.collector import Collector
-from trapline_fleet.intake.reading import zone_named
 from trapline_fleet.settings import FleetConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import FACTS, fact
@@ -54,16 +54,10 @@ def _settle_timezone(database: Database, given: str | None) -> None:
 
 @contextmanager
 def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator[None]:
-    address = config.web.listen
+    address = config.web.listen or _USUAL_ADDRESS
     if address == "off":
         yield
         return
-    listener = None
-    if address is None:
-        # The usual port may be another collector's.
-        address = _USUAL_ADDRESS._replace(port=0)
-        with suppress(ConfigError):
-            listener = listen(_USUAL_ADDRESS)
     ending = Event()
 
     def start(listener: socket.socket) -> None:
@@ -79,7 +73,8 @@ def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator
     with ExitStack() as stack:
         waiting = None
         try:
-            listener = listener or listen(address)
+            # The usual port may be another collector's.
+            listener = listen(address, or_any_port=not config.web.listen)
         except ConfigError as error:
             log.error("%s; the collector stores, and tries again", error)
             (waiting := Thread(target=start_later)).start()

@@ -54,13 +54,9 @@ def _open(request: Request) -> cv2.VideoCapture:
     if request.kind == "stream":
         # These work only when given at opening.
         limit_ms = round(500 * request.deadline_s)
-        timeouts = [
-            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
-            limit_ms,
-            cv2.CAP_PROP_READ_TIMEOUT_MSEC,
-            limit_ms,
-        ]
-        return cv2.VideoCapture(request.target, cv2.CAP_FFMPEG, timeouts)
+        opening = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, limit_ms]
+        reading = [cv2.CAP_PROP_READ_TIMEOUT_MSEC, limit_ms]
+        return cv2.VideoCapture(request.target, cv2.CAP_FFMPEG, opening + reading)
     if request.kind == "csi":
         if not cv2.videoio_registry.hasBackend(cv2.CAP_GSTREAMER):
             raise CameraError(

@@ -58,11 +58,9 @@ class _Session:
         self._wait_s = request.deadline_s / 3
 
     def photos(self) -> Generator[Pixels, None, None]:
+        size = {"size": tuple(self._request.size)} if self._request.size else {}
         # "RGB888" is what gives blue, green, red in memory.
-        main = {
-            "format": "RGB888",
-            **({"size": tuple(self._request.size)} if self._request.size else {}),
-        }
+        main = {"format": "RGB888", **size}
         self._camera.configure(self._camera.create_still_configuration(main=main))
         self._camera.start()
         while True:

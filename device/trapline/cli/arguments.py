@@ -1,10 +1,10 @@
-"""The parser, with the trap's commands and options."""
+"""The parser, with the trap's and the server's commands and options."""
 
 import argparse
 from pathlib import Path
 
 from trapline import __version__
-from trapline.cli import fleet_arguments, workstation_arguments
+from trapline.cli import workstation_arguments
 
 Parser = argparse.ArgumentParser
 
@@ -25,12 +25,22 @@ def build_parser() -> Parser:
         ("review", "review:review", _review, "export the catches that people have named"),
         ("simulate", "simulate:simulate", _simulate, "write a time-lapse whose truth is known"),
         *workstation_arguments.COMMANDS,
-        *fleet_arguments.COMMANDS,
+        (
+            "collect",
+            "collect:collect",
+            _collect,
+            "store what many traps publish, and serve their page",
+        ),
+        ("fleet", "collect:fleet", _fleet, "show what a collector has stored"),
     ):
         command = commands.add_parser(name, help=summary, description=summary)
         command.set_defaults(handler=handler)
         add_options(command)
     return parser
+
+
+def _config(parser: Parser) -> None:
+    parser.add_argument("--config", type=Path, metavar="FILE", help="TOML; options override it")
 
 
 def _model(parser: Parser) -> None:
@@ -74,7 +84,7 @@ def _count(parser: Parser) -> None:
 
 
 def _state(parser: Parser) -> None:
-    parser.add_argument("--config", type=Path, metavar="FILE", help="TOML; options override it")
+    _config(parser)
     parser.add_argument("--state", type=Path, metavar="DIR", help="default: trapline-state")
 
 
@@ -157,3 +167,33 @@ def _simulate(parser: Parser) -> None:
         "--data", type=Path, metavar="DIR", help="a labelled set; default: drawings"
     )
     parser.add_argument("--recipe", type=Path, metavar="FILE", help="says what its labels mean")
+
+
+def _database(parser: Parser) -> None:
+    _config(parser)
+    parser.add_argument(
+        "--db",
+        metavar="PATH_OR_URL",
+        help="an SQLite file (default: trapline-fleet.db), or postgresql://USER@HOST/NAME",
+    )
+
+
+def _collect(parser: Parser) -> None:
+    parser.add_argument("--broker", metavar="URL", help="subscribe to mqtt://HOST:PORT")
+    _database(parser)
+    parser.add_argument(
+        "--web", metavar="HOST:PORT", help="the page's address, or off (default: 127.0.0.1:8751)"
+    )
+
+
+def _fleet(parser: Parser) -> None:
+    parser.add_argument(
+        "table",
+        nargs="?",
+        choices=["service", "days", "cards", "rejects"],
+        default="service",
+        help="the service list (default), new catches by day, cards' totals, malformed messages",
+    )
+    _database(parser)
+    parser.add_argument("--trap-id", metavar="ID", help="default: every trap")
+    _formats(parser, "print one JSON line a row")

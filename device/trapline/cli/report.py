@@ -1,6 +1,7 @@
 """`trapline report`"""
 
 import json
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -9,7 +10,7 @@ from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
 from trapline.reports.report import CardReport, Day, Report, build_report
 from trapline.store.database import read_store
-from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
+from trapline.text import Cell, print_table, printable, species_columns, write_csv
 
 
 def report(args: Namespace) -> int:
@@ -33,9 +34,7 @@ def report(args: Namespace) -> int:
     header = [*before, *species_columns(labels, before + after), *after]
     rows = list(_rows(result, labels))
     if args.csv:
-        print_csv_row(header)
-        for row in rows:
-            print_csv_row(row)
+        write_csv(sys.stdout, [header, *rows])
     else:
         print_table(header, rows)
     return SUCCESS

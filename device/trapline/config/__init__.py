@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import SplitResult, urlsplit
-from zoneinfo import ZoneInfo
 
 import tzlocal
 from pydantic import (
@@ -20,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from trapline.clock import zone_named
 from trapline.config.address import Address
 from trapline.config.source import Source
 from trapline.runners import Backend
@@ -43,17 +43,13 @@ class Hours(NamedTuple):
     end: int
 
     def contain(self, local: datetime) -> bool:
-        day = 24 * 60
-        return (local.hour * 60 + local.minute - self.start) % day <= (
-            self.end - self.start - 1
-        ) % day
+        day, minute = 24 * 60, local.hour * 60 + local.minute
+        return (minute - self.start) % day <= (self.end - self.start - 1) % day
 
 
 def _is_zone(timezone: str) -> str:
-    try:
-        ZoneInfo(timezone)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f"{timezone!r} is unknown; use a name like Europe/Amsterdam") from None
+    if zone_named(timezone) is None:
+        raise ValueError(f"{timezone!r} is unknown; use a name like Europe/Amsterdam")
     return timezone
 
 

@@ -42,13 +42,11 @@ class Alerts:
             if detail and raised[condition] != detail:
                 put_alert(self._db, condition, clock.rfc3339(time), detail)
             return
+        alert = Alert(condition=condition, state="raised" if detail else "cleared", detail=detail)
         with self._db.atomic():
             if detail:
                 put_alert(self._db, condition, clock.rfc3339(time), detail)
             else:
                 drop_alert(self._db, condition)
-            alert = Alert(
-                condition=condition, state="raised" if detail else "cleared", detail=detail
-            )
             self._outbox.add(alert, time)
         log.warning("alert %s: %s", condition, detail or "cleared")

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.errors import CardError
+from trapline.errors import ChangeError
 from trapline.ledger.announce import announce_card, announce_catches
 from trapline.ledger.corrections import Corrections
 from trapline.messages.kinds import Agent
@@ -72,9 +72,9 @@ class CardChanges:
         """Take the last change of card back, and keep what was caught since."""
         current = current_card(self._db)
         if card_id not in (None, current and current.id):
-            raise CardError(f"card {card_id} is no longer the present one, so nothing was undone")
+            raise ChangeError(f"card {card_id} is no longer the present one, so nothing was undone")
         if not (current and current.follows):
-            raise CardError(
+            raise ChangeError(
                 "there is no change of card to undo; only the opening of the present card can be"
             )
         old, since = load_card(self._db, current.follows), load_card(self._db, current.id)

@@ -70,10 +70,10 @@ class Corrections:
             replace_label(self._db, old, new)
 
     def _find(self, catches: Sequence[str]) -> list[Row]:
-        rows = [find_catch(self._db, catch_id) for catch_id in dict.fromkeys(catches)]
-        if not rows or None in rows:
+        rows = [row for one in dict.fromkeys(catches) if (row := find_catch(self._db, one))]
+        if not rows or len(rows) < len(set(catches)):
             raise ChangeError("these catches are not all in the ledger; load the page again")
-        return list(filter(None, rows))
+        return rows
 
     def _rename(self, changes: list[tuple[Row, Any, Any, Any]], dismissed: bool) -> None:
         """Store and announce changes, each a catch with its new label, abstention and taxon."""

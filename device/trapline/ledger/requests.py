@@ -74,7 +74,7 @@ def _answer(db: Database, outbox: Outbox, request: Path) -> tuple[bool, str]:
     }
     try:
         action = actions[request.stem.rpartition(".")[2]]
-        details = json.loads(request.read_bytes() or b"{}")
+        details = json.loads(request.read_bytes())
         with db.atomic():
             return True, action(**details)
     except TraplineError as error:

@@ -4,14 +4,13 @@ import logging
 import queue
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import suppress
+from typing import TypeVar
 
 from paho.mqtt.client import MQTTMessage
 
 from trapline.messages.envelope import topic_of
 from trapline.mqtt.discovery import DiscoverySender
-from trapline.mqtt.link import Answer, Link
+from trapline.mqtt.link import Link
 from trapline.mqtt.login import Login, reconnection_backoff
 from trapline.mqtt.refusals import Refusals
 from trapline.store.outbox import Outbox, Stored
@@ -21,6 +20,7 @@ log = logging.getLogger(__name__)
 GIVE_UP_S = 5.0
 # The link's queue is in memory, so it gets only this many messages at a time.
 _WINDOW = 500
+Item = TypeVar("Item")
 
 
 class Publisher:
@@ -75,11 +75,8 @@ class Publisher:
         if self._link and self._is_online and self._link.fits(topic, payload):
             self._in_flight[self._link.publish(topic, payload, retain)] = None
 
-    def commands(self) -> Iterator[MQTTMessage]:
-        with suppress(queue.Empty):
-            for _ in range(self._link.commands.qsize() if self._link else 0):
-                assert self._link
-                yield self._link.commands.get_nowait()
+    def commands(self) -> list[MQTTMessage]:
+        return _take_all(self._link.commands, wait_s=0) if self._link else []
 
     def rewind(self) -> None:
         """Offer again whatever is not sent."""
@@ -92,7 +89,7 @@ class Publisher:
             self.send_unstored("status", status, retain=True)
             deadline = time.monotonic() + 2
             while link.is_up and self._in_flight and time.monotonic() < deadline:
-                for answer in _answers(link, wait_s=0.02):
+                for answer in _take_all(link.answers, wait_s=0.02):
                     self._in_flight.pop(answer.ticket, None)
             link.close()
 
@@ -177,7 +174,7 @@ class Publisher:
 
     def _collect(self, link: Link, wait_s: float) -> bool:
         sent, answered = [], False
-        for answer in _answers(link, wait_s):
+        for answer in _take_all(link.answers, wait_s):
             row = self._in_flight.pop(answer.ticket, None)
             if row is None:
                 self.discovery.answered(link, answer)
@@ -203,10 +200,10 @@ class Publisher:
             self._trouble = trouble
 
 
-def _answers(link: Link, wait_s: float) -> list[Answer]:
-    answers = []
-    with suppress(queue.Empty):
-        answers.append(link.answers.get(timeout=wait_s))
-        while True:
-            answers.append(link.answers.get_nowait())
-    return answers
+def _take_all(waiting: queue.Queue[Item], wait_s: float) -> list[Item]:
+    """Wait for a first item, and return it with those that are there by then."""
+    try:
+        first = waiting.get(timeout=wait_s)
+    except queue.Empty:
+        return []
+    return [first, *(waiting.get_nowait() for _ in range(waiting.qsize()))]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 # A wait of this many usual intervals is an outage, and so is one longer than a daily photo's.
 _OUTAGE_INTERVALS = 2.5
 LONGEST_WAIT = timedelta(hours=30)
-_HOUR = timedelta(hours=1)
+_HOUR, _SECOND = timedelta(hours=1), timedelta(seconds=1)
 
 
 class FrameTime(NamedTuple):
@@ -25,19 +25,14 @@ def observed_hours(frame_times: list[FrameTime], zone: tzinfo) -> dict[date, flo
     for index, (first, second) in enumerate(pairs):
         # Among its neighbours, since the schedule may change in a card's life.
         usual = median_low(waits[max(0, index - 4) : index + 5])
-        if (
-            first.usable
-            and second.usable
-            and waits[index] <= min(_OUTAGE_INTERVALS * usual, LONGEST_WAIT)
-        ):
-            start = first.time
-            while start < second.time:
-                day = start.astimezone(zone).date()
-                midnight = datetime.combine(day + timedelta(days=1), time(), zone)
-                end = min(
-                    second.time,
-                    max(midnight.astimezone(timezone.utc), start + timedelta(seconds=1)),
-                )
-                hours[day] += (end - start) / _HOUR
-                start = end
+        longest = min(_OUTAGE_INTERVALS * usual, LONGEST_WAIT)
+        if not (first.usable and second.usable and waits[index] <= longest):
+            continue
+        start = first.time
+        while start < second.time:
+            day = start.astimezone(zone).date()
+            midnight = datetime.combine(day + timedelta(days=1), time(), zone)
+            end = min(second.time, max(midnight.astimezone(timezone.utc), start + _SECOND))
+            hours[day] += (end - start) / _HOUR
+            start = end
     return hours

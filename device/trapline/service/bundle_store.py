@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 from pydantic import Field, ValidationError
 
-from trapline.bundle import STARTER, Manifest, bundle_files, load_bundle
+from trapline.bundle import STARTER, bundle_files, load_bundle
 from trapline.config import TrapConfig
 from trapline.errors import BundleError
 from trapline.files import make_folder, sync_folder, write_whole
@@ -35,18 +35,18 @@ class BundleStore:
         name = self._read().previous
         return self._path(name) if name else None
 
-    def install(self, bundle: Path, prove: Callable[[Path], object]) -> Manifest:
+    def install(self, bundle: Path, prove: Callable[[Path], object]) -> None:
         """Copy a bundle, `prove` that the copy runs, and only then switch to it."""
         manifest = load_bundle(bundle).manifest
         with self._lock():
             try:
                 in_use = load_bundle(self.current()).manifest
-                choice = self._read()
+                previous = self._read().current
             except BundleError:
                 # Installing is how a damaged bundle is mended; it is no use to go back to.
-                in_use, choice = None, None
+                in_use, previous = None, _STARTER
             if in_use == manifest:
-                return manifest
+                return
             copy = self._folder / uuid.uuid4().hex
             try:
                 copy.mkdir()
@@ -57,8 +57,7 @@ class BundleStore:
             except BaseException:
                 shutil.rmtree(copy, ignore_errors=True)
                 raise
-            self._write(Choice(current=copy.name, previous=choice.current if choice else _STARTER))
-        return manifest
+            self._write(Choice(current=copy.name, previous=previous))
 
     def use_starter(self) -> None:
         """Switch to the starter. It is not copied, so that an upgrade brings its own."""
@@ -71,15 +70,14 @@ class BundleStore:
                 if in_use != _STARTER:
                     self._write(Choice(previous=in_use))
 
-    def roll_back(self) -> Manifest:
-        """Go back to the bundle before. Doing it again goes forward."""
+    def roll_back(self) -> None:
+        """Go back to the bundle before, if it is whole. Doing it again goes forward."""
         with self._lock():
             choice = self._read()
             if choice.previous is None:
                 raise BundleError("no bundle has been installed, so there is none to go back to")
-            manifest = load_bundle(self._path(choice.previous)).manifest
+            load_bundle(self._path(choice.previous))
             self._write(Choice(current=choice.previous, previous=choice.current))
-        return manifest
 
     def _lock(self) -> FileLock:
         make_folder(self._folder)

@@ -111,10 +111,8 @@ class Trap:
         health.alerts = list(health.alert_details)
         health.camera = "lost" if self._camera_trouble else "ok" if self._last_frame else "waiting"
         if self._last_frame:
-            health.last_frame, health.frame_s = (
-                clock.rfc3339(self._last_frame[0]),
-                self._last_frame[1],
-            )
+            taken, health.frame_s = self._last_frame
+            health.last_frame = clock.rfc3339(taken)
         if self._live:
             health.next_capture = clock.rfc3339(self._live.schedule.next_capture())
             health.interval_s = self._config.camera.interval_s

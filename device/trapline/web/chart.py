@@ -8,6 +8,8 @@ from trapline.reports.days import DayCount
 
 _PANELS = {"pest": "Pests", "beneficial": "Beneficials", "unspecified": "Other species"}
 _UNNAMED = "Not named"
+# For each label, its number on each day or None.
+Panel = dict[str, list[int | None]]
 
 
 class Event(NamedTuple):
@@ -19,23 +21,17 @@ class Event(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Panel:
-    title: str
-    # A value for each day, or None.
-    series: dict[str, list[int | None]]
-
-
-@dataclass(frozen=True)
 class Trend:
     days: Sequence[DayCount]
-    panels: list[Panel]
+    # By their titles.
+    panels: dict[str, Panel]
     events: list[Event]
 
     def data(self) -> dict[str, Any]:
         return {
             "dates": [day.date for day in self.days],
             "blind": [day.counts is None for day in self.days],
-            "panels": [list(panel.series.items()) for panel in self.panels],
+            "panels": [list(panel.items()) for panel in self.panels.values()],
             "events": [event._asdict() for event in self.events],
         }
 
@@ -44,15 +40,12 @@ def trend_of(
     days: Sequence[DayCount], roles: Mapping[str, str], events: Sequence[Event] = ()
 ) -> Trend:
     """Arrange days into panels by role. `days` has every date in order, even without data."""
-    by_role: dict[str, dict[str, list[int | None]]] = {role: {} for role in _PANELS}
+    by_role: dict[str, Panel] = {role: {} for role in _PANELS}
     seen = dict.fromkeys(label for day in days for label in day.counts or ())
-    for label in (
-        *(one for one in roles if one in seen),
-        *(one for one in seen if one not in roles),
-    ):
+    for label in dict.fromkeys([*(one for one in roles if one in seen), *seen]):
         series = by_role.get(roles.get(label, ""), by_role["unspecified"])
         series[label] = [(day.counts or {}).get(label) for day in days]
-    panels = [Panel(_PANELS[role], series) for role, series in by_role.items() if series]
-    panels.append(Panel(_UNNAMED, {"not named": [day.abstentions for day in days]}))
+    panels = {_PANELS[role]: series for role, series in by_role.items() if series}
+    panels[_UNNAMED] = {"not named": [day.abstentions for day in days]}
     dates = {day.date for day in days}
     return Trend(days, panels, sorted(event for event in events if event.date in dates))

@@ -20,14 +20,16 @@ _THREADS = 8
 _RETRY_S = 5.0
 
 
-def listen(address: Address) -> socket.socket:
-    """Open a listening socket. If port 0 was asked for, `getsockname()` gives the real one."""
+def listen(address: Address, or_any_port: bool = False) -> socket.socket:
+    """Open a listening socket. `getsockname()` gives its port, where any free one would do."""
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
         return socket.create_server(
             tuple(address), family=family, dualstack_ipv6=address.host == "::"
         )
     except (OSError, ValueError) as error:
+        if or_any_port:
+            return listen(address._replace(port=0))
         raise ConfigError(f"the page cannot listen on {address}: {error}") from None
 
 

@@ -24,7 +24,6 @@ from trapline_fleet.intake.reading import (
     envelope_of,
     read,
     split_topic,
-    zone_named,
 )
 from trapline_fleet.intake.rejects import Reject, set_aside
 from trapline_fleet.intake.tallies import Entry, fold
@@ -79,7 +78,7 @@ def _store(database: Database, deliveries: Sequence[Delivery], now: float) -> No
             asks = trap.asks
             for arrival in arrivals:
                 _note_state(trap, arrival, now)
-            zone = zone_named(trap.health and trap.health.timezone) or ZoneInfo(usual_zone)
+            zone = clock.zone_named(trap.health and trap.health.timezone) or ZoneInfo(usual_zone)
             if zone.key != trap.timezone:
                 trap.timezone = zone.key
                 _refold(connection, trap_id, trap, zone)

@@ -2,9 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ValidationError
 
@@ -94,12 +92,3 @@ def envelope_of(trap: str, payload: bytes) -> StoredEnvelope | None:
         if envelope.trap == trap and "\0" not in envelope.store_id:
             return envelope
     return None
-
-
-@lru_cache(maxsize=1000)
-def zone_named(name: str | None) -> ZoneInfo | None:
-    """Return a time zone, or None if this machine does not know it."""
-    try:
-        return ZoneInfo(name) if name else None
-    except (KeyError, ValueError, OSError):
-        return None

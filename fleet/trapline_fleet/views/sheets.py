@@ -85,10 +85,8 @@ class Sheets:
     def _cards(self, traps: dict[str, Trap]) -> Iterator[Iterable[Any]]:
         for trap_id, trap in traps.items():
             for card_id, card in cards_of(self.connection, trap_id).items():
-                state, times = (
-                    state_of(card_id, card, trap),
-                    map(_text, (card.opened, totals_time(card))),
-                )
+                state = state_of(card_id, card, trap)
+                times = map(_text, (card.opened, totals_time(card)))
                 yield trap_id, trap.site, card_id, state, *times, card.counts, card.abstentions
 
     def _rejects(self) -> Iterator[Iterable[Any]]:

@@ -78,11 +78,8 @@ class _Pages:
         )
 
     def trap(self) -> str:
-        now, page, asked = (
-            time.time(),
-            _number("page", _LAST_PAGE),
-            request.args.get("days", 30, int),
-        )
+        now, page = time.time(), _number("page", _LAST_PAGE)
+        asked = request.args.get("days", 30, int)
         span = asked if asked in _SPANS else 30
         with self._database.reading() as connection:
             trap_id, trap, needs = self._asked_trap(connection, now)

@@ -67,10 +67,8 @@ def _on_photos(figures: dict[str, Any]) -> list[Check]:
 
 
 def _on_strangers(figures: dict[str, Any]) -> list[Check]:
-    question, remedy = (
-        "Does it refuse strangers?",
-        "Label such things as `insect` or `debris`, and train again.",
-    )
+    question = "Does it refuse strangers?"
+    remedy = "Label such things as `insect` or `debris`, and train again."
     sets = figures["strangers"]
     checks = [
         _at_most(question, one["named"], MAX_STRANGERS_NAMED, f"in {name} get a name", remedy)

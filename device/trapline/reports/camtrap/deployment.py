@@ -50,9 +50,7 @@ class Deployment:
             "deploymentStart": self._stamp(self.start),
             "deploymentEnd": self._stamp(self.end),
             "cameraID": trap_id,
-            "timestampIssues": "false"
-            if all(one.clock_trusted for one in self._frames)
-            else "true",
+            "timestampIssues": str(not all(one.clock_trusted for one in self._frames)).lower(),
             "deploymentTags": "trap:sticky card",
         }
 

@@ -58,7 +58,7 @@ class _Host:
         self._child: BaseProcess | None = None
         self._listener: socket.socket | None = None
         try:
-            self._take(self._open())
+            self._adopt(listen(access_of(config).address, or_any_port=not config.web.listen))
         except ConfigError as error:
             log.error("%s; the trap counts, and tries again", error)
         threading.Thread(target=self._run, daemon=True).start()
@@ -72,16 +72,7 @@ class _Host:
         if self._listener:
             self._listener.close()
 
-    def _open(self) -> socket.socket:
-        address = access_of(self._config).address
-        try:
-            return listen(address)
-        except ConfigError:
-            if self._config.web.listen:
-                raise
-            return listen(address._replace(port=0))
-
-    def _take(self, listener: socket.socket) -> None:
+    def _adopt(self, listener: socket.socket) -> None:
         self._listener = listener
         try:
             announce(access_of(self._config, listener.getsockname()[1]), sys.stderr)
@@ -93,7 +84,7 @@ class _Host:
         if listener is None:
             return
         if listener is not self._listener:
-            self._take(listener)
+            self._adopt(listener)
         # A page that nobody has asked for costs nothing until its first visitor.
         is_wanted = self._config.web.listen is not None
         while not self._stopping.is_set():

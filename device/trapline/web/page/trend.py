@@ -47,7 +47,7 @@ def routes(context: PageContext) -> Blueprint:
     def table() -> ResponseReturnValue:
         with context.store() as db:
             trend, notes = _trend(context, db, with_undated=True)
-        series = [column for panel in trend.panels for column in panel.series.items()]
+        series = [column for panel in trend.panels.values() for column in panel.items()]
         text = io.StringIO()
         *labels, unnamed = (label for label, _ in series)
         species = species_columns(labels, ["date", unnamed, "notes"])

@@ -131,16 +131,12 @@ def _meaning(region: list[_Result]) -> tuple[str, dict[str, str]]:
     for one in region:
         words = one.words(*_CHOICES, "text", "number", "rating")
         if one in choosers and len(choosers) == 1 and says_more(words[0], label):
-            label = _only(words)
+            if len(words) > 1:
+                raise DataError(f"it has the choices {' and '.join(words)}; give it one")
+            label = words[0]
         elif words:
             said[one.from_name or one.type] = ", ".join(words)
     return label, said
-
-
-def _only(choices: list[str]) -> str:
-    if len(choices) > 1:
-        raise DataError(f"it has the choices {' and '.join(choices)}; give it one")
-    return choices[0]
 
 
 def _add(entry: Entry, region: list[_Result]) -> None:
