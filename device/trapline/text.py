@@ -28,7 +28,7 @@ def print_csv_row(cells: Iterable[Cell]) -> None:
 
 
 def write_csv(file: TextIO, rows: Iterable[Iterable[Cell]]) -> None:
-    """Write rows as CSV. None is an empty cell, and text that would run as a formula is quoted."""
+    """Write rows as CSV. None is an empty cell, and what would run as a formula gets a `'`."""
     csv.writer(file, lineterminator="\n").writerows(map(_inert, row) for row in rows)
 
 

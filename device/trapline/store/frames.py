@@ -133,7 +133,10 @@ def is_frozen(db: Database, digest: str, picture: str) -> bool:
 
 
 def name_of_copy(db: Database, digest: str, time: str, name: str) -> str | None:
-    """Return the name of the frame that a photo copies. A blind camera's repeats are no copies."""
+    """Return the name of the stored frame that a photo is a copy of, if any.
+
+    A blind or frozen camera's repeats are not copies, since they show that it is still blind.
+    """
     return value(
         db,
         "SELECT name FROM frames WHERE digest = ?1 AND (time = ?2 OR quality IN ('ok', 'frozen') "

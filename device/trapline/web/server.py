@@ -21,7 +21,7 @@ _RETRY_S = 5.0
 
 
 def listen(address: Address, or_any_port: bool = False) -> socket.socket:
-    """Open a listening socket. `getsockname()` gives its port, where any free one would do."""
+    """Open a listening socket. With `or_any_port`, take a free port if this one fails."""
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
         return socket.create_server(

@@ -38,7 +38,7 @@ def days_of(trap: Trap, tallies: Tallies, dates: Sequence[str]) -> list[Day]:
 def _dates_within(
     trap: Trap, spans: Sequence[tuple[float | None, float | None]], dates: Sequence[str]
 ) -> set[str]:
-    """Return the dates that spans touch. One with an unknown end touches its other and UNDATED."""
+    """Return the dates that spans touch. One with an unknown end gives its other and UNDATED."""
     found = set()
     for span in spans:
         first, last = (date_at(trap, time).isoformat() if time else UNDATED for time in span)

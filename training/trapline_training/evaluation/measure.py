@@ -161,7 +161,10 @@ def _add_scores(found: Findings, known: Answers, subject: Subject, trial: Trial)
 
 
 def _distances(sets: list[Answers], subject: Subject, trial: Trial) -> Sequence[Floats | None]:
-    """Return each set's Mahalanobis distances. The first, the known, is never scored by its fit."""
+    """Return each set's Mahalanobis distances, from a fit that has not seen those insects.
+
+    The first set is the known insects.
+    """
     if trial.fitting:
         fitted = subject.cut(*trial.fitting).known
         fitted = fitted.take(_evenly(fitted.targets, _MOST_FITTED))
