@@ -10,7 +10,7 @@ from trapline.config import TrapConfig
 from trapline.ledger.alerts import Alerts
 from trapline.messages import conditions
 from trapline.store.cards import current_card
-from trapline.store.catches import count_new
+from trapline.store.catches import count_new, count_undated
 from trapline.store.frames import has_usable, last_frames, last_watched, trusted_span, trusted_times
 
 _DAY = timedelta(days=1)
@@ -48,6 +48,7 @@ class AlertRules:
         for condition, (label, limit, span, words) in self._limits.items():
             number = self._caught(label, end - span, end)
             detail = f"{number} new {label} in {words}; your limit is {limit}"
+            detail += self._doubt(label, end - span, end)
             self._alerts.gauge(condition, number, limit, detail, corrected)
         self._check_strangers(end, corrected)
 
@@ -63,6 +64,7 @@ class AlertRules:
         number = self._caught(None, end - _DAY, end, "unfamiliar")
         detail = f"{number} unfamiliar insects in 24 hours"
         detail += f", against {usual:.1f} a day before" if watched else ""
+        detail += self._doubt(None, end - _DAY, end)
         self._alerts.gauge(conditions.UNFAMILIAR_SURGE, number, level, detail, corrected)
 
     def _check_camera(self) -> None:
@@ -86,6 +88,12 @@ class AlertRules:
         self._alerts.set(
             conditions.CARD_OLD, f"the card has hung {days:.0f} days" if is_old else None
         )
+
+    def _doubt(self, label: str | None, start: datetime, end: datetime) -> str:
+        """Return a warning if some of these catches may be from outside the span."""
+        if count_undated(self._db, label, clock.rfc3339(start), clock.rfc3339(end)):
+            return "; but their photos' times are not known, so they may have come more slowly"
+        return ""
 
     def _caught(
         self, label: str | None, start: datetime, end: datetime, why: str | None = None

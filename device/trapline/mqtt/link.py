@@ -146,7 +146,9 @@ class Link:
             trouble = "does not answer"
         else:
             early = " at once; check mqtt:// against mqtts://, and any certificate"
-            trouble = f"dropped the connection ({reason}){'' if self.is_up else early}"
+            # paho's word for a connection that ended without a reason.
+            said = "" if reason == "Unspecified error" else f" ({reason})"
+            trouble = f"dropped the connection{said}{'' if self.is_up else early}"
         self.trouble, self.is_up = self.trouble or trouble, False
 
     def _on_publish(self, _c: Client, _u: Any, mid: int, reason: ReasonCode, _p: Any) -> None:

@@ -90,8 +90,9 @@ def count_as_new(db: Database, card_id: str, since_frame_id: int) -> set[str]:
 def catch_marks(db: Database, card_id: str, since: str) -> list[tuple[str, str, str, bool]]:
     """Return each catch's ID, label and abstention, and whether it has arrived since a time."""
     return db.execute(
-        "SELECT id, label, abstention, NOT already_there AND caught >= ? FROM counted_catches "
-        "WHERE card_id = ?",
+        "SELECT id, label, abstention, NOT already_there AND caught >= ? "
+        "AND (SELECT clock_trusted FROM frames WHERE id = first_frame_id) "
+        "FROM counted_catches WHERE card_id = ?",
         [since, card_id],
     ).fetchall()
 

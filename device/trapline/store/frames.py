@@ -89,6 +89,10 @@ def has_usable(db: Database, start: str, end: str) -> bool:
     return bool(value(db, query, start, end))
 
 
+def is_untrusted(db: Database, time: str) -> bool:
+    return bool(value(db, "SELECT 1 FROM frames WHERE time = ? AND NOT clock_trusted", time))
+
+
 def count_untrusted(db: Database) -> int:
     query = "SELECT count(*) FROM frames INDEXED BY frames_by_time WHERE NOT clock_trusted"
     return value(db, query)

@@ -13,6 +13,8 @@ from trapline.config import TrapConfig
 from trapline.reports.report import build_report
 from trapline.service import clock_watch
 from trapline.service.startup import open_trap
+from trapline.store.cards import current_card
+from trapline.store.catches import catch_marks
 from trapline.store.database import read_store
 
 INSECTS = scatter(8)
@@ -54,3 +56,18 @@ def test_the_trend_has_no_empty_months_and_keeps_undated_catches_apart(
     *days, undated = csv.reader(text.splitlines()[1:])
     assert (len(days), days[-1][1:]) == (7, [""] * 5)
     assert (undated[0], sum(int(cell or 0) for cell in undated[1:])) == ("unknown", 1)
+
+
+def test_alerts_and_pages_pass_no_unknown_time_off_as_known(tmp_path, start_site):
+    settings = {"alerts": {"per_day": {"whitefly": 1}}}
+    with open_trap(TrapConfig(state=tmp_path / "state", **settings)) as trap:
+        for insects in (4, 7):
+            trap.run(OneShot(insects, is_dated=False), until_done=True)
+        assert "times are not known" in trap.alerts.details()["over_limit:day:whitefly"]
+    client = start_site(**settings).client
+    now, card = client.get("/").text, client.get("/card").text
+    assert "Last photo <b>an unknown time" in now
+    assert "hung since <b>an unknown time" in card
+    with read_store(tmp_path / "state") as db:
+        marks = catch_marks(db, current_card(db).id, since="")
+    assert [is_new for *_, is_new in marks] == [False] * 7

@@ -20,9 +20,9 @@ def routes(context: PageContext) -> Blueprint:
         with context.store() as db:
             latest = sorted(all_cards(db), key=lambda card: card.closed is None)[::-1]
             cards = [_described(db, card) for card in latest[:_CARDS_SHOWN]]
-        return render_template(
-            "card.html", cards=cards, limits=context.config.card, refusal=refusal
-        )
+            return render_template(
+                "card.html", cards=cards, limits=context.config.card, refusal=refusal
+            )
 
     def answer(refusal: str | None) -> ResponseReturnValue:
         return (show(refusal), 409) if refusal else redirect(url_for(".show"), 303)

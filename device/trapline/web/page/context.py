@@ -1,11 +1,12 @@
 """What every tab works with."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from zoneinfo import ZoneInfo
 
-from flask import flash
+from flask import flash, g
 from sqlite_utils import Database
 
 from trapline import clock
@@ -14,6 +15,7 @@ from trapline.errors import ChangeError
 from trapline.ledger.requests import Action, ask
 from trapline.service.live_state import LiveState
 from trapline.store.database import read_store
+from trapline.store.frames import is_untrusted
 from trapline.web.access import Access
 
 
@@ -27,8 +29,11 @@ class PageContext:
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.config.timezone)
 
-    def store(self) -> AbstractContextManager[Database]:
-        return read_store(self.config.state)
+    @contextmanager
+    def store(self) -> Iterator[Database]:
+        """Open the store. A template that uses `when` must be rendered inside the block."""
+        with read_store(self.config.state) as g.db:
+            yield g.db
 
     def change(self, action: Action, **details: object) -> str | None:
         """Have the trap make a change and flash its answer, or return why it was refused."""
@@ -48,6 +53,8 @@ class PageContext:
 
     def when(self, time: str) -> str:
         """Format a time in the trap's zone, with as much of the date as differs from today's."""
+        if is_untrusted(g.db, time):
+            return "an unknown time"
         local, today = clock.parse(time).astimezone(self.zone), self.today()
         if local.date() == today:
             return f"{local:%H:%M} today"
