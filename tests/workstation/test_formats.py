@@ -13,6 +13,7 @@ from PIL import ExifTags, Image
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
 from trapline_training.data import pairing
+from trapline_training.data.check import summary
 from trapline_training.data.folder import read_folder, survey_folder
 from trapline_training.data.formats import read_label_file
 from trapline_training.data.formats.class_names import ClassNames
@@ -112,6 +113,10 @@ PERCENT = {"x": 10, "y": 10, "width": 20, "height": 30}
         cvat('<mask label="WF" left="20" top="10" width="40" height="30" rle="1"/>'),
         labelme("rectangle", [[60, 40], [20, 10]]),
         labelme("polygon", TRIANGLE),
+        studio({"x": 30, "y": 40, "width": -20, "height": -30, "labels": ["WF"]}),
+        coco(bbox=[60, 40, -40, -30], area=1200),
+        coco(bbox=XYWH, area=400, segmentation={"counts": [1]}),
+        coco(bbox=XYWH, area=900),
         studio({**PERCENT, "rectanglelabels": ["WF"]}),
         studio({**PERCENT, "labels": ["WF"]}, PERCENT, image="/data/local-files/?d=x%2Fa.jpg"),
         studio({"x": 30, "y": 10, "width": 15, "height": 40, "rotation": 90, "labels": ["WF"]}),
@@ -172,6 +177,27 @@ def test_every_format_gives_the_same_box(tmp_path, files):
         (coco(id=9, bbox=[*XYWH, 30]), "annotation 1 (id 9): bbox has 5 numbers"),
         (coco(bbox=[0.1, 0.1, 0.2, 0.3]), "smaller than a pixel"),
         (coco(bbox=[900, 1, 5, 5]), "annotation 1: the WF box [900.0, 1.0, 905.0, 6.0] is off"),
+        (coco(bbox=[190, 1, 100, 5]), "is off the photo, which measures (200, 100), by more than"),
+        (table("a.jpg,WF,170,10,1900,40"), "line 2: the WF box [170.0, 10.0, 1900.0, 40.0] is off"),
+        (yolo("0 .5 -.1 .2 .3"), "is off the photo"),
+        (coco(bbox=[50, 30, 70, 45], area=300), "its area, 300, shows that bbox"),
+        (coco(bbox=[50, 30, 70, 45], area=21 * 16), "is two corners"),
+        *(
+            (table(f"a.jpg,{value},20,10,60,40"), f"line 2: {value} is a spreadsheet's error")
+            for value in ("#NV", "#N/A", "#REF!", "#DIV/0!", "#\u00bfNOMBRE?", "Err:502")
+        ),
+        (voc(BNDBOX + attribute("species", "#N/A"), name="insect"), "#N/A is a spreadsheet's"),
+        (cvat(CVAT_BOX.format("").replace("20", "70")), "line 1: the box [70.0, 10.0, 60.0, 40.0]"),
+        (
+            {"info.labels": {"version": 1, "files": [{**EDGE_FILE, "boundingboxes": EDGE_BOXES}]}},
+            "info.labels: file 1: the key 'boundingboxes' must be spelt 'boundingBoxes'",
+        ),
+        ({"x.labels": {"type": "bounding-box-labels", "boxes": {}}}, "x.labels: the key 'bound"),
+        (
+            {"t.json": [{"data": {"image": "a.jpg"}, "annotations": [{"results": [1]}]}]},
+            "task 1: the key 'results' must be spelt 'result'",
+        ),
+        (table("c.jpg,WF,20,10,60,40"), "line 2: the photo 'c.jpg' is missing"),
         (coco(bbox=XYWH, category_id=5), "no category has the id 5"),
         ({"a.json": '{"shapes": [\n'}, "line 1, column 13: it is not valid JSON; it ends too soon"),
         (labelme("cuboid", TRIANGLE), "shape 1: WF is drawn as cuboid"),
@@ -205,6 +231,59 @@ def test_a_refusal_names_the_place_and_the_cause(tmp_path, files, message):
         read_folder(tmp_path)
 
 
+def test_an_insect_cut_by_the_edge_and_a_numbered_label_are_fine(tmp_path):
+    write(tmp_path, {"a.jpg": None, **table("a.jpg,#12,180,80,220,120", "a.jpg,#b,-9,-9,20,20")})
+    assert [mark.label for mark in read_folder(tmp_path)[0].marks] == ["#12", "#b"]
+
+
+def test_a_table_in_a_windows_encoding_is_refused_in_excel_s_words(tmp_path):
+    (tmp_path / "a.csv").write_text(table("a.jpg,Wei\u00dfe,2,1,6,4")["a.csv"], encoding="cp1252")
+    with pytest.raises(DataError, match=r'line 2: .* Excel calls "CSV UTF-8"'):
+        read_folder(tmp_path)
+
+
+SLIPS = {
+    "images": [{"id": 1}, {"id": 2, "file_name": "a.jpg"}],
+    "categories": [{"id": 1}, {"id": 2, "name": "WF"}],
+    "annotations": [
+        {"image_id": image, "category_id": category, "bbox": XYWH}
+        for image, category in ((1, 2), (2, 1), (9, 2), (2, 2), (2, None))
+    ],
+}
+GOOD_TASK = studio({**PERCENT, "labels": ["WF"]})["export.json"][0]
+
+
+@pytest.mark.parametrize(
+    ("files", "places"),
+    [
+        (
+            table(",WF,2,1,6,4", "a,WF,2,1,6,4,5", *[""] * 5, "c,MR,2,1,6,4", "a,", "a,WF,2,1,6,4"),
+            ["line 2", "line 3", "line 9"],
+        ),
+        (
+            table("a,WF,2,1,6,4", *[""] * 6, "c,MR,2,1,6,4", "a,,2,1,6,4"),
+            ["line 9", "line 10"],
+        ),
+        ({"c.json": SLIPS}, ["annotation 3", "annotation 5", "category 1", "image 1"]),
+        (cvat(CVAT_BOX.format("") + "</image>\n<image/>\n<image>"), ["line 2", "line 3"]),
+        (voc(BNDBOX + "</object>" + tags("size", width="x") + "\n<object>"), ["line 2", "line 3"]),
+        ({"t.json": [{"data": {}}] * 10 + [GOOD_TASK]}, [f"task {n}" for n in range(1, 11)]),
+        ({"x.labels": {"boundingBoxes": {"b": 1, "c": 1, "a": EDGE_BOXES}}}, ["file 1", "file 2"]),
+        (
+            {"x/b.jpg": None, "y/b.jpg": None, **table("b,,,,,", "a,WF,2,1,6,4", "a,WF")},
+            ["line 2", "line 4"],
+        ),
+    ],
+)
+def test_a_bad_record_hides_no_other_and_training_refuses(tmp_path, files, places):
+    write(tmp_path, {"a.jpg": None, **files})
+    result = summary(survey_folder(tmp_path))
+    assert re.findall(r": ([a-z]+ \d+)", "\n".join(result["problems"])) == places
+    assert result["boxes"]["WF"] == 1
+    with pytest.raises(DataError, match="more; `trapline data check` lists them"):
+        read_folder(tmp_path)
+
+
 def spoilt(value, draw):
     """Replace one value, at any depth, by one of another kind."""
     if isinstance(value, dict | list) and value and draw(st.integers(0, 7)):
@@ -230,11 +309,11 @@ def test_a_spoilt_record_is_never_a_crash(tmp_path_factory, data):
     path = tmp_path_factory.getbasetemp() / "spoilt.json"
     path.write_text(json.dumps(spoilt(document, data.draw)))
     try:
-        entries = read_label_file(path, ClassNames([])) or []
+        entries = read_label_file(path, ClassNames([]), faults := []) or []
     except DataError as error:
         said = [str(error)]
     else:
-        said = [fault for entry in entries for fault in entry.faults]
+        said = faults + [fault for entry in entries for fault in entry.faults]
         assert all(np.isfinite(mark.box).all() for entry in entries for mark in entry.marks)
     assert not re.search(r"Input|valid dict|valid list|float|NoneType", " ".join(said))
 

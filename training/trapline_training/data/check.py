@@ -1,5 +1,6 @@
 """Say what a labelled set holds, and what is wrong with it."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from tqdm import tqdm
 
 from trapline.arrays import Pixels
 from trapline.errors import PhotoError, TraplineError
+from trapline.files import natural_key
 from trapline.text import printable
 from trapline.vision.boxes import PART_INSIDE, areas, intersection
 from trapline.vision.photo import read_photo
@@ -97,14 +99,21 @@ def _nested_classes(photos: Sequence[LabelledPhoto]) -> Iterator[str]:
             )
 
 
+def _reading_order(finding: Finding) -> tuple[object, ...]:
+    """Order findings by file, then by line, and then by their text with its numbers as numbers."""
+    line = re.search(r"\bline (\d+)", finding.text)
+    return finding.file, int(line[1]) if line else 0, natural_key(finding.text)
+
+
 def summary(found: LabelledSet) -> dict[str, Any]:
     def lines(findings: list[Finding]) -> list[str]:
-        return [f"{printable(file.relative_to(found.folder))}: {text}" for file, text in findings]
+        ordered = sorted(findings, key=_reading_order)
+        return [f"{printable(file.relative_to(found.folder))}: {text}" for file, text in ordered]
 
     return {
         "images": len(found.photos),
         "boxes": dict(found.boxes.most_common()),
-        "problems": lines(sorted(found.problems + found.doubts)),
-        "notes": lines(sorted(found.notes + found.unused)),
+        "problems": lines(found.problems + found.doubts),
+        "notes": lines(found.notes + found.unused),
         "formats": sorted(found.formats),
     }

@@ -13,7 +13,7 @@ from trapline_training.data.formats.entry import Entry
 from trapline_training.data.label_files import read_label_files
 from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Shot
 from trapline_training.data.pairing import Album
-from trapline_training.data.upright import Size, is_off, upright_marks, upright_size
+from trapline_training.data.upright import Size, is_mostly_off, upright_marks, upright_size
 from trapline_training.scoring import boxes_of
 
 log = logging.getLogger(__name__)
@@ -110,8 +110,9 @@ def _add_card(found: LabelledSet, path: Path, size: Size, pairs: list[tuple[Path
         for mark in marks:
             twins = {kept[i].label for i in (iou(mark.box, earlier) > _SAME_BOX_IOU).nonzero()[0]}
             where = f"{path.name}: {mark.place}: the {mark.label} box {mark.box.round().tolist()}"
-            if is_off(mark, size):
-                found.problems.append(Finding(file, f"{where} is off the photo"))
+            if is_mostly_off(mark, size):
+                text = f"{where} is off the photo, which measures {size}, by more than half"
+                found.problems.append(Finding(file, text))
             elif mark.label in twins:
                 found.boxes[mark.label] -= 1
             elif twins:

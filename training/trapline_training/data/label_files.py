@@ -23,15 +23,17 @@ def read_label_files(found: LabelledSet, album: Album, files: Sequence[Path]) ->
     class_names, read = ClassNames(files), []
     paired: Paired = defaultdict(list)
     for file in (file for file in files if file.name.lower() != SPECIES_FILE):
+        faults: list[str] = []
         try:
-            entries = read_label_file(file, class_names)
+            entries = read_label_file(file, class_names, faults)
             if entries is None and _may_hold_labels(file, album):
                 found.unread.append(file)
             for entry in entries or ():
                 read.append((file, entry))
-                _pair(found, paired, album.find(entry.names, file), file, entry)
+                _pair(found, paired, album, file, entry)
         except DataError as error:
-            found.problems.append(Finding(file, str(error)))
+            faults.append(str(error))
+        found.problems += [Finding(file, text) for text in faults]
     found.tagged = [file for file, entry in read if entry.tags]
     found.unused += _unused(read)
     text = "it is in no known label format, and is not used"
@@ -44,18 +46,25 @@ def _may_hold_labels(file: Path, album: Album) -> bool:
     return suffix in _MAY_HOLD_LABELS or (suffix == ".txt" and bool(album.find([str(file)], file)))
 
 
-def _pair(found: LabelledSet, paired: Paired, photo: Path | None, file: Path, entry: Entry) -> None:
+def _pair(found: LabelledSet, paired: Paired, album: Album, file: Path, entry: Entry) -> None:
+    # A photo's own label file does not tell the photo's ending.
+    stated = PureWindowsPath(decoded(entry.names[0]))
+    name = stated.stem if entry.own_file else stated.name
+    try:
+        photo, doubt = album.find(entry.names, file), ""
+    except DataError as error:
+        photo, doubt = None, str(error)
     # Such as an empty list of photos.
-    if not (photo or entry.marks or entry.faults):
+    if not (photo or doubt or entry.marks or entry.faults):
         return
     found.formats.add(entry.format)
     found.boxes.update(mark.label for mark in entry.marks)
-    name = photo.name if photo else PureWindowsPath(decoded(entry.names[0])).stem
+    name = photo.name if photo else name
     found.problems += [Finding(file, f"{name}: {text}") for text in entry.faults]
     found.notes += [Finding(file, f"{name}: {text}") for text in entry.notes]
     where = f"{entry.place}: " if entry.place else ""
     if not photo:
-        found.problems.append(Finding(file, f"{where}the photo {name!r} is missing"))
+        found.problems.append(Finding(file, where + (doubt or f"the photo {name!r} is missing")))
     elif entry.is_labelled:
         own = entry.names[0]
         others = (other.names[0] for source, other in paired[photo] if source == file)

@@ -60,12 +60,18 @@ def upright_marks(path: Path, entries: Sequence[Entry]) -> tuple[list[list[Mark]
     return [(as_stored if one else as_shown)[row] for row, one in enumerate(each)], notes
 
 
-def is_off(mark: Mark, size: Size) -> bool:
+def is_mostly_off(mark: Mark, size: Size) -> bool:
+    """Tell whether over half of a box's width, or of its height, lies beyond the photo's edges."""
+    corners = mark.box.reshape(2, 2)
+    return bool((2 * np.ptp(corners.clip(0, size), axis=0) < np.ptp(corners, axis=0)).any())
+
+
+def _is_off(mark: Mark, size: Size) -> bool:
     return bool((mark.box[:2] >= size).any() or (mark.box[2:] <= 0).any())
 
 
 def _overflows(marks: Sequence[Mark], size: Size) -> bool:
-    return any(is_off(mark, (max(size), max(size))) for mark in marks)
+    return any(_is_off(mark, (max(size), max(size))) for mark in marks)
 
 
 def _flat(marks: list[list[Mark]]) -> list[Mark]:
@@ -89,7 +95,7 @@ def _drawn_on_stored(path: Path, shown: list[Mark], stored: list[Mark], notes: l
     pixels = read_photo(path)
 
     def contrast(marks: list[Mark]) -> float:
-        if any(is_off(mark, pixels.shape[1::-1]) for mark in marks):
+        if any(_is_off(mark, pixels.shape[1::-1]) for mark in marks):
             return -1
         corners = (np.round(mark.box).astype(int).clip(0) for mark in marks)
         patches = (

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from trapline_training.data.formats.entry import Entry
 from trapline_training.data.formats.shapes import Points, rectangle, rotated, size_of, take_rotation
-from trapline_training.data.formats.values import Real, Record, at, parse, record_name
+from trapline_training.data.formats.values import Real, Record, at, noting, parse, record_name
 from trapline_training.data.labels import DataError
 
 
@@ -35,33 +35,41 @@ class _Annotation(Record):
     attributes: dict[str, Any] = Field(default_factory=dict)
 
 
-def read(fields: dict[str, Any]) -> Iterable[Entry]:
+def read(fields: dict[str, Any], faults: list[str]) -> Iterable[Entry]:
     document = parse(_Document, fields)
     # Several IDs may share a name, as in Roboflow's exports; they are one class.
     names: dict[str, str] = {}
     for number, one in enumerate(document.categories, 1):
-        with at(record_name("category", number, one)):
+        with noting(faults, record_name("category", number, one)):
             category = parse(_Category, one)
             if (first := names.setdefault(category.id, category.name)) != category.name:
                 raise DataError(f"{first} and {category.name} have the same id")
     entries: dict[str, Entry] = {}
     for number, one in enumerate(document.images, 1):
-        with at(place := record_name("image", number, one)):
+        with noting(faults, place := record_name("image", number, one)):
             image = parse(_Image, one)
             if image.id in entries:
                 raise DataError("two images have the same id")
             size = size_of(one.get("width"), one.get("height"))
             entries[image.id] = Entry("COCO", (image.file_name,), size, place=place)
+    # An image or a category that has a fault is not reported again for each of its annotations.
+    images, categories = _ids(document.images), _ids(document.categories)
     for number, one in enumerate(document.annotations, 1):
-        with at(place := record_name("annotation", number, one)):
+        with noting(faults, place := record_name("annotation", number, one)):
             thing = parse(_Annotation, one)
-            if thing.image_id not in entries:
+            if entry := entries.get(thing.image_id):
+                with entry.shape(place):
+                    if thing.category_id in names:
+                        _add(entry, names[thing.category_id], thing)
+                    elif thing.category_id not in categories:
+                        raise DataError(f"no category has the id {thing.category_id}")
+            elif thing.image_id not in images:
                 raise DataError(f"no image has the id {thing.image_id}")
-        with (entry := entries[thing.image_id]).shape(place):
-            if thing.category_id not in names:
-                raise DataError(f"no category has the id {thing.category_id}")
-            _add(entry, names[thing.category_id], thing)
     return entries.values()
+
+
+def _ids(records: list[Any]) -> set[str]:
+    return {str(one.get("id")) for one in records if isinstance(one, dict)}
 
 
 def _add(entry: Entry, label: str, thing: _Annotation) -> None:
@@ -77,11 +85,24 @@ def _add(entry: Entry, label: str, thing: _Annotation) -> None:
         entry.add(label, points, said, outline=len(parts) == 1)
     elif len(thing.bbox) == 4:
         x, y, width, height = thing.bbox
+        if not is_mask and _is_corners(thing.bbox, area := thing.others.get("area")):
+            raise DataError(
+                f"its area, {area}, shows that bbox {thing.bbox} is two corners; give x, y, width "
+                "and height"
+            )
         # A mask's box is around the shape as it was turned already.
         box = rotated(rectangle(x, y, x + width, y + height), 0 if is_mask else degrees)
         entry.add(label, box, said)
     else:
         raise DataError(f"bbox has {len(thing.bbox)} numbers, and needs x, y, width and height")
+
+
+def _is_corners(bbox: list[float], area: Any) -> bool:
+    """Tell whether an area fits a bbox as two corners, to a pixel, and clearly not as a size."""
+    width, height = bbox[2] - bbox[0], bbox[3] - bbox[1]
+    if not isinstance(area, int | float) or min(width, height) <= 1:
+        return False
+    return (width - 1) * (height - 1) <= area <= (width + 1) * (height + 1) < bbox[2] * bbox[3] / 2
 
 
 def _polygons(segmentation: Any) -> list[list[float]]:

@@ -9,12 +9,12 @@ from trapline_training.data.formats.shapes import (
     Points,
     ellipse,
     not_a_box,
-    rectangle,
+    ordered,
     rotated,
     size_of,
     take_rotation,
 )
-from trapline_training.data.formats.values import Real, Record, at, parse
+from trapline_training.data.formats.values import Real, Record, noting, parse
 from trapline_training.data.labels import DataError
 
 
@@ -43,9 +43,9 @@ class _Mask(Record):
     height: Real
 
 
-def read(root: Element) -> Iterator[Entry]:
+def read(root: Element, faults: list[str]) -> Iterator[Entry]:
     for part in root:
-        with at(place := line_of(part)):
+        with noting(faults, place := line_of(part)):
             if part.tag in ("version", "meta"):
                 continue
             if part.tag == "track":
@@ -54,10 +54,10 @@ def read(root: Element) -> Iterator[Entry]:
                 raise DataError(f"<{part.tag}> is not a part of 'CVAT for images'")
             size = size_of(part.get("width"), part.get("height"))
             entry = Entry("CVAT", (parse(_Image, part.attrib).name,), size, place=place)
-        for shape in part:
-            with entry.shape(line_of(shape)):
-                _add(entry, shape)
-        yield entry
+            for shape in part:
+                with entry.shape(line_of(shape)):
+                    _add(entry, shape)
+            yield entry
 
 
 def _add(entry: Entry, shape: Element) -> None:
@@ -67,7 +67,7 @@ def _add(entry: Entry, shape: Element) -> None:
     match shape.tag:
         case "box":
             box = parse(_Box, shape.attrib)
-            entry.add(label, rotated(rectangle(box.xtl, box.ytl, box.xbr, box.ybr), degrees), said)
+            entry.add(label, rotated(ordered(box.xtl, box.ytl, box.xbr, box.ybr), degrees), said)
         case "ellipse":
             oval = parse(_Ellipse, shape.attrib)
             rim = ellipse((oval.cx, oval.cy), (oval.rx, oval.ry))

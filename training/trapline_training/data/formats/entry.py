@@ -1,7 +1,7 @@
 """What every label format is converted to."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from trapline.vision.boxes import bounds
 from trapline_training.data.formats.shapes import rectangle
+from trapline_training.data.formats.values import noting, refuse_error_value
 from trapline_training.data.labels import CROWD, DataError, Mark, tidy
 
 # Labels that say only that something is there, so that an attribute may say what it is.
@@ -45,20 +46,17 @@ class Entry:
     unused: list[tuple[str, str]] = field(default_factory=list)
     _shape_place: str = ""
 
-    @contextmanager
-    def shape(self, place: str) -> Iterator[None]:
+    def shape(self, place: str) -> AbstractContextManager[None]:
         """Read one shape. What is wrong with it is a fault of its own, at this line or record."""
         self._shape_place = place
-        try:
-            yield
-        except DataError as error:
-            self.faults.append(f"{place}: {error}")
+        return noting(self.faults, place)
 
     def add(
         self, label: str, points: Any, said: Mapping[str, Any] | None = None, outline: bool = False
     ) -> None:
         """Add the box around some x, y pairs. `said` holds the shape's attributes."""
         label = self._meaning(tidy(label), said or {})
+        refuse_error_value(label)
         values = np.ravel(points).clip(-_MAX_COORDINATE, _MAX_COORDINATE).astype(np.float32)
         if not len(values) or len(values) % 2:
             raise DataError(f"the {label} shape has {len(values)} numbers, and needs x, y pairs")

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field
 
 from trapline_training.data.formats.entry import Entry, says_more
 from trapline_training.data.formats.shapes import ellipse, not_a_box, rectangle, rotated, size_of
-from trapline_training.data.formats.values import Real, Record, at, parse, record_name
+from trapline_training.data.formats.values import Real, Record, noting, parse, record_name
 from trapline_training.data.labels import DataError
 
 _GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points")
@@ -66,9 +66,9 @@ class _Polygon(Record):
     points: list[tuple[Real, Real]]
 
 
-def read(tasks: list[Any]) -> Iterator[Entry]:
+def read(tasks: list[Any], faults: list[str]) -> Iterator[Entry]:
     for number, fields in enumerate(tasks, 1):
-        with at(place := record_name("task", number, fields)):
+        with noting(faults, place := record_name("task", number, fields)):
             task = parse(_Task, fields)
             entry = Entry("Label Studio", _names(task), place=place)
             versions = [parse(_Version, one) for one in task.annotations]
@@ -87,7 +87,7 @@ def read(tasks: list[Any]) -> Iterator[Entry]:
                     f"{place} has no finished annotation; cancelled ones, drafts and predictions "
                     "are not used"
                 )
-        yield entry
+            yield entry
 
 
 def _names(task: _Task) -> tuple[str, ...]:

@@ -19,10 +19,7 @@ class Corners(Record):
     ymax: Real
 
     def points(self) -> Floats:
-        corners = [self.xmin, self.ymin, self.xmax, self.ymax]
-        if self.xmax < self.xmin or self.ymax < self.ymin:
-            raise DataError(f"the box {corners} is not xmin, ymin, xmax, ymax in pixels")
-        return rectangle(*corners)
+        return ordered(self.xmin, self.ymin, self.xmax, self.ymax)
 
 
 class _Size(Record):
@@ -61,6 +58,13 @@ def take_rotation(said: dict[str, Any]) -> float:
 
 def rectangle(left: float, top: float, right: float, bottom: float) -> Floats:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+def ordered(*corners: float) -> Floats:
+    """Return the rectangle of named corners. Reversed ones are a slip, such as a size for one."""
+    if corners[2] < corners[0] or corners[3] < corners[1]:
+        raise DataError(f"the box {list(corners)} is not xmin, ymin, xmax, ymax in pixels")
+    return rectangle(*corners)
 
 
 def ellipse(centre: Any, radii: Any) -> Floats:

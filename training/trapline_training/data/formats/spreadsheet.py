@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from trapline_training.data.formats.values import read_text
@@ -13,10 +13,20 @@ _DELIMITERS = ",;\t|"
 Row = tuple[int, dict[str, str]]
 
 
+def _refuse(fault: str) -> None:
+    raise DataError(fault)
+
+
 def rows_of(
-    path: Path, required: Sequence[str], synonyms: Mapping[str, str] | None = None
+    path: Path,
+    required: Sequence[str],
+    synonyms: Mapping[str, str] | None = None,
+    report: Callable[[str], None] = _refuse,
 ) -> Iterator[Row]:
-    """Yield each row's line number, and its cells by their columns' names, in lower case."""
+    """Yield each row's line number, and its cells by their columns' names, in lower case.
+
+    A row that does not fit the columns is left out, and `report` is told why.
+    """
     text = read_text(path)
     first, delimiter, header = _find_header(text, required, synonyms or {})
     heading: list[str] = []
@@ -24,11 +34,11 @@ def rows_of(
         if line < first:
             # A title or Excel's `sep=;` may stand there, but sorting also moves the header down.
             if sum(map(bool, cells)) >= max(len(required), 2) and not cells[0].startswith("#"):
-                raise DataError(f"line {line} is above the columns' names; move or remove it")
+                report(f"line {line} is above the columns' names; move or remove it")
         elif line == first:
             heading = cells
         elif len(cells) > len(header):
-            raise DataError(
+            report(
                 f"line {line} has more cells than there are named columns"
                 + ("; with decimal commas, part the columns by semicolons" * (delimiter == ","))
             )

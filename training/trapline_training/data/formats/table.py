@@ -9,7 +9,6 @@ from trapline_training.data.formats.entry import Entry
 from trapline_training.data.formats.shapes import Corners, rotated, take_rotation
 from trapline_training.data.formats.spreadsheet import Row, rows_of
 from trapline_training.data.formats.values import parse
-from trapline_training.data.labels import DataError
 
 _CORNERS = tuple(Corners.model_fields)
 _SYNONYMS = {
@@ -22,16 +21,17 @@ _GROUPED = re.compile(r"[1-9]\d?[.,]\d{3}")
 _SPACED = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3}\b)")
 
 
-def read(path: Path) -> Iterable[Entry] | None:
+def read(path: Path, faults: list[str]) -> Iterable[Entry] | None:
     # Such as a table of sites. Skipping one of boxes would teach its insects as background.
     if not _OF_PHOTOS.search(path.read_bytes().replace(b"\0", b"")):
         return None
-    rows = list(rows_of(path, ("image", "label", *_CORNERS), _SYNONYMS))
-    thousands = _thousands_mark(rows)
+    rows = list(rows_of(path, ("image", "label", *_CORNERS), _SYNONYMS, faults.append))
+    thousands = _thousands_mark(rows, faults)
     entries: dict[str, Entry] = {}
     for line, row in rows:
         if not (name := row.pop("image")):
-            raise DataError(f"line {line} names no photo")
+            faults.append(f"line {line} names no photo")
+            continue
         entry = entries.setdefault(name, Entry("CSV", (name,), place=f"line {line}"))
         label, cells = row.pop("label"), {corner: row.pop(corner) for corner in _CORNERS}
         # A row with only a name says that its photo has no label.
@@ -44,7 +44,7 @@ def read(path: Path) -> Iterable[Entry] | None:
     return entries.values()
 
 
-def _thousands_mark(rows: list[Row]) -> str:
+def _thousands_mark(rows: list[Row], faults: list[str]) -> str:
     """Decide for the whole table whether 1,234 or 1.234 is over a thousand."""
     cells = [(line, row[corner]) for line, row in rows for corner in _CORNERS]
     plain = (cell for _, cell in cells if not _GROUPED.fullmatch(cell))
@@ -54,7 +54,7 @@ def _thousands_mark(rows: list[Row]) -> str:
     if any(cell.isdecimal() for _, cell in cells):
         for line, cell in cells:
             if _GROUPED.fullmatch(cell) and not cell[1].isdecimal():
-                raise DataError(
+                faults.append(
                     f"line {line}: {cell} may be over a thousand or under ten; save the table "
                     "without thousands separators, or with fewer decimals"
                 )

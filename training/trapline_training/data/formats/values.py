@@ -4,6 +4,8 @@ import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -13,7 +15,11 @@ from trapline.settings import plain_cause
 from trapline_training.data.labels import DataError
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")
+# Excel translates these, as #N/A to #NV, but always in capitals. The last is LibreOffice's.
+_ERROR_VALUE = re.compile(r"#[^\da-z]{2,}(0!)?|Err:\d{3}")
 _NOT_UTF8 = "it is not UTF-8 text; save it as UTF-8"
+# So alike that `results` is a slip for `result`, but `file_upload_id` is none for `file_upload`.
+_MISSPELT = 0.91
 
 
 def _with_point(value: Any) -> Any:
@@ -44,6 +50,7 @@ def parse(kind: type[Kind], fields: Any) -> Kind:
     """Check a record. A DataError names the first wrong field and its value."""
     if not isinstance(fields, dict):
         raise DataError(f"{reprlib.repr(fields)} stands where named fields are needed")
+    _refuse_misspelt(kind, tuple(fields))
     try:
         return kind.model_validate({k: v for k, v in fields.items() if v not in (None, "")})
     except ValidationError as error:
@@ -56,6 +63,24 @@ def parse(kind: type[Kind], fields: Any) -> Kind:
     raise DataError(f"{name} is {value}, but {plain_cause(fault)}")
 
 
+@lru_cache
+def _refuse_misspelt(kind: type[Record], keys: tuple[str, ...]) -> None:
+    """Refuse a key that is nearly an absent field's name, since its value would be lost."""
+    others = {key.lower(): key for key in keys if key not in kind.model_fields}
+    for name in (name for name in kind.model_fields if name not in keys):
+        if close := get_close_matches(name.lower(), others, 1, _MISSPELT):
+            raise DataError(f"the key {others[close[0]]!r} must be spelt {name!r}")
+
+
+@contextmanager
+def noting(faults: list[str], place: str) -> Iterator[None]:
+    """Add any DataError to the faults, with its line or record, so that reading goes on."""
+    try:
+        yield
+    except DataError as error:
+        faults.append(f"{place}: {error}")
+
+
 @contextmanager
 def at(place: str) -> Iterator[None]:
     """Put a line or a record before any DataError."""
@@ -65,6 +90,12 @@ def at(place: str) -> Iterator[None]:
         raise DataError(f"{place}: {error}") from None
 
 
+def refuse_error_value(name: str) -> None:
+    """Refuse what a spreadsheet's failed formula has left in place of a name."""
+    if _ERROR_VALUE.fullmatch(name):
+        raise DataError(f"{name} is a spreadsheet's error value; put a name in its place")
+
+
 def record_name(kind: str, number: int, fields: Any) -> str:
     """Name a JSON record by its position, from 1, and by any ID that one could search for."""
     own = fields.get("id") if isinstance(fields, dict) else None
@@ -72,14 +103,15 @@ def record_name(kind: str, number: int, fields: Any) -> str:
 
 
 def read_text(path: Path) -> str:
+    advice = ', which Excel calls "CSV UTF-8"' if path.suffix.lower() in (".csv", ".tsv") else ""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise DataError(f"line {line}: {_NOT_UTF8}") from None
+        raise DataError(f"line {line}: {_NOT_UTF8}{advice}") from None
     except OSError as error:
         raise DataError(error.strerror) from None
     if "\0" in text:
-        raise DataError(_NOT_UTF8)
+        raise DataError(_NOT_UTF8 + advice)
     # Files that were joined keep their byte-order marks, and DOS ends one with Ctrl-Z.
     return text.replace("\ufeff", "").rstrip("\x1a")

@@ -15,7 +15,7 @@ from trapline_training.data.formats.shapes import (
     size_of,
     take_rotation,
 )
-from trapline_training.data.formats.values import Real, Record, at, parse
+from trapline_training.data.formats.values import Real, Record, parse
 from trapline_training.data.labels import DataError
 
 # LabelImg sets `truncated` by itself, and the others describe the record and not the insect.
@@ -36,7 +36,7 @@ def read(path: Path, root: Element) -> Iterator[Entry]:
     # <filename> is often stale or a placeholder.
     entry = Entry("Pascal VOC", (str(path),), own_file=True)
     if (size := root.find("size")) is not None:
-        with at(line_of(size)):
+        with entry.shape(line_of(size)):
             entry.size = size_of(*map(texts_of(size).get, ("width", "height")))
     for thing in root.iter("object"):
         with entry.shape(line_of(thing)):
