@@ -141,6 +141,7 @@ def test_a_config_may_spell_an_accent_in_either_way(photo_of):
         ("label,rolle\nWF,pest", "rolle"),
         ("label,role\nWF,bad", "line 2"),
         ("label\na\na", "line 3"),
+        ("label,name\nWF,#REF!", "line 2: #REF!"),
         ('label,notes\na,"5 mm\nb,', "line 2 has a quotation mark"),
         ("label,role,role\na,pest,other", "'role' twice"),
         ("aphid,pest\nlabel,role\nthrips,pest", "line 1 is above"),

@@ -11,6 +11,7 @@ from trapline.errors import ConfigError
 from trapline.files import visible_files
 from trapline.settings import describe
 from trapline_training.data.formats.spreadsheet import rows_of
+from trapline_training.data.formats.values import at, refuse_error_value
 from trapline_training.data.labels import DataError, in_one_spelling, tidy
 from trapline_training.recipe import Recipe
 
@@ -67,6 +68,9 @@ def _rows(path: Path) -> list[tuple[str, str, Species | None]]:
         for column in row.keys() - _COLUMNS:
             if get_close_matches(column, [*_COLUMNS, "taxonomy"], cutoff=0.75):
                 raise DataError(f"the column {column!r} is none of {', '.join(_COLUMNS)}")
+        with at(f"line {line}"):
+            for column in _COLUMNS:
+                refuse_error_value(row.get(column, ""))
         label, role = tidy(row["label"]), row.get("role", "").lower() or "unspecified"
         if not label:
             raise DataError(f"line {line} has no label")
