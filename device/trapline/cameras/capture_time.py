@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import ExifTags
 
 from trapline import clock
+from trapline.cameras.cross_check import DAY, UPLOAD
 from trapline.cameras.file_times import FileTime, judge_file_times
 from trapline.cameras.name_times import NameReader, NameTime, moment
 from trapline.cameras.sequence import Dated, in_order
@@ -24,6 +25,12 @@ log = logging.getLogger(__name__)
 
 # Of a season's counted photos, this many of the latest and of the rest are evidence enough.
 _LATEST_NAMES, _SPREAD_NAMES = 1000, 200
+# This many photos are opened to see whether their files' times agree with their EXIF.
+_WITNESSES = 20
+_BY_FILE = (
+    "%s and its like are dated by the files' own times, which is wrong if they were copied "
+    "slowly; then copy them with their times, as `cp -p` does, and count into a new --state"
+)
 _NO_TIME = (
     "neither EXIF nor the names give a time, and the files' own times may be those of a copy; "
     "copy them again with their times, as `cp -p` does"
@@ -37,6 +44,7 @@ class CaptureTimes:
         self._zone, self._names = zone, NameReader(zone, order)
         self._stamps: dict[str, Stamp | None] = {}
         self._doubts_told: set[str] = set()
+        self._has_told_of_file_times = False
 
     def date(
         self,
@@ -46,6 +54,29 @@ class CaptureTimes:
         live: Collection[str] = (),
     ) -> list[Dated]:
         """Return the wanted photos in order of capture. `modified_s` has the whole folder."""
+        photos = self._dated(folder, modified_s, wanted, live)
+        for photo in photos:
+            if photo.doubt and photo.doubt not in self._doubts_told:
+                self._doubts_told.add(photo.doubt)
+                name_shown = printable(photo.path)
+                log.warning("%s and its like get untrusted days: %s", name_shown, photo.doubt)
+            if photo.is_by_file and not photo.doubt and not self._has_told_of_file_times:
+                self._has_told_of_file_times = True
+                log.info(_BY_FILE, printable(photo.path))
+        return photos
+
+    def told(self, folder: Path, modified_s: Mapping[str, float]) -> dict[str, datetime]:
+        """Return the times that the photos themselves tell beyond doubt, by EXIF or by name."""
+        photos = self._dated(folder, modified_s, modified_s.keys(), live=())
+        return {photo.path: photo.time for photo in photos if photo.is_told and not photo.doubt}
+
+    def _dated(
+        self,
+        folder: Path,
+        modified_s: Mapping[str, float],
+        wanted: Collection[str],
+        live: Collection[str],
+    ) -> list[Dated]:
         # The folder's own name may hold the date, and its parents the year and month.
         above = re.search(r"(?:/\d[\d_-]*)*/[^/]*$", folder.as_posix())
         prefix = f"{above[0][1:]}/" if above else "/"
@@ -70,13 +101,24 @@ class CaptureTimes:
             photo = self._date_one(folder, path, files[path], name)
             is_timed = name is not None and name.has_time_of_day
             photos.append(replace(photo, label=stamp.rest) if is_timed and stamp else photo)
-        photos = in_order(photos, self._zone)
-        for photo in photos:
-            if photo.doubt and photo.doubt not in self._doubts_told:
-                self._doubts_told.add(photo.doubt)
-                name_shown = printable(photo.path)
-                log.warning("%s and its like get untrusted days: %s", name_shown, photo.doubt)
-        return photos
+        ordered = in_order(photos, self._zone)
+        # Where the clock in the EXIF fell back, the files' went on.
+        by_file = {
+            one.path: Dated(one.path, one.label, one.written, written=one.written, is_by_file=True)
+            for one in ordered
+            if one.doubt and not one.is_named and one.written and one.written - one.time > DAY
+        }
+        if by_file and self._files_have_kept_time(folder, files):
+            return in_order([by_file.get(photo.path, photo) for photo in photos], self._zone)
+        return ordered
+
+    def _files_have_kept_time(self, folder: Path, files: Mapping[str, FileTime]) -> bool:
+        """Return whether some photo's EXIF shows that the files are written as they are taken."""
+        real = sorted((file.time, path) for path, file in files.items() if file.is_real)
+        return any(
+            (exif := self._exif_time(folder / path, written)) and abs(written - exif) <= UPLOAD
+            for written, path in real[:: len(real) // _WITNESSES + 1]
+        )
 
     def _date_one(self, folder: Path, path: str, file: FileTime, name: NameTime | None) -> Dated:
         """Date a photo by its EXIF, else by its name, else by the file's own time."""
@@ -89,10 +131,14 @@ class CaptureTimes:
             elif name.time - exif > clock.LEAP and not name.doubt:
                 exif, name = None, name._replace(doubt="EXIF is months behind the names' dates")
         if exif:
-            return replace(photo, time=exif)
+            return replace(photo, time=exif, is_told=True)
         if name:
-            return replace(photo, time=name.time, doubt=name.doubt, is_named=True)
-        return photo if file.is_real else replace(photo, doubt=_NO_TIME, gives_order=False)
+            return replace(
+                photo, time=name.time, doubt=name.doubt, is_named=True, is_told=name.has_time_of_day
+            )
+        if file.is_real:
+            return replace(photo, is_by_file=True)
+        return replace(photo, doubt=_NO_TIME, gives_order=False)
 
     def _exif_time(self, path: Path, modified: datetime) -> datetime | None:
         stamp = find_stamp(_exif_text(path))

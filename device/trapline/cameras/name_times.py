@@ -9,15 +9,23 @@ from statistics import median
 from typing import NamedTuple
 
 from trapline import clock
+from trapline.cameras.cross_check import (
+    DAY,
+    UPLOAD,
+    Reading,
+    are_overruled,
+    contradicted,
+    in_step,
+    span,
+)
 from trapline.cameras.file_times import FileTime
 from trapline.cameras.stamps import Stamp
 from trapline.config import DateOrder
 
-_DAY = timedelta(days=1)
-_UPLOAD = timedelta(minutes=10)
 _EVENING = time(23, 59, 59)
 # Digits without separators are dates only if nearly all of their kind are.
 _NEARLY_ALL = 0.9
+_YEARS = range(2000, 2060)
 
 
 class NameTime(NamedTuple):
@@ -34,40 +42,66 @@ class NameReader:
     def read(
         self, stamps: Mapping[str, Stamp], files: Mapping[str, FileTime], wanted: set[str]
     ) -> dict[str, NameTime]:
-        """Return the time of each wanted path that states one. The others serve as evidence."""
+        """Return the times that paths state, for every form of name that a wanted path has."""
         forms: dict[str, dict[str, Stamp]] = defaultdict(dict)
         for path, stamp in stamps.items():
             forms[stamp.form][path] = stamp
-        times = {}
+        times: dict[str, NameTime] = {}
         for form, group in forms.items():
-            if wanted.isdisjoint(group) or not (group := _without_counters(form, group)):
-                continue
-            orders = self._possible_orders(group, files)
-            is_shared = _is_shared(group)
-            # A date that every name shares, while the photos came over days, names the series.
-            real = [files[path].time for path in group if files[path].is_real] if is_shared else []
-            has_time = any(stamp.time is not None for stamp in group.values())
-            if real and max(real) - min(real) > (_UPLOAD if has_time else _DAY):
-                continue
-            for path in wanted.intersection(group):
-                stamp, file = group[path], files[path]
-                if days := [stamp.dates[order] for order in orders if order in stamp.dates]:
-                    taken = moment(days[0], stamp.time, file.time, self._zone)
-                    doubt = None
-                    if len(set(days)) > 1:
-                        doubt = (
-                            f"the dates in the names can be read {' or '.join(orders)}; "
-                            "set camera.date_order, and count them into a new --state"
-                        )
-                    elif is_shared and _may_be_a_label(path, stamp, len(group)):
-                        if file.is_real and abs(taken - file.time) <= _UPLOAD:
-                            taken = file.time
-                        elif file.is_real and stamp.time is None:
-                            continue
-                        else:
-                            doubt = "the date in the names may be that of the series, or an ID"
-                    times[path] = NameTime(taken, stamp.time is not None, doubt)
+            if not wanted.isdisjoint(group) and (group := _without_counters(form, group)):
+                times.update(self._read_form(form, group, files))
         return times
+
+    def _read_form(
+        self, form: str, group: dict[str, Stamp], files: Mapping[str, FileTime]
+    ) -> dict[str, NameTime]:
+        """Return the times in the names of one form, or none if the files' own are better."""
+        orders, is_shared = self._possible_orders(group, files), _is_shared(group)
+        # A date that every name shares, while the photos came over days, names the series.
+        longest = UPLOAD if any(stamp.time is not None for stamp in group.values()) else DAY
+        if is_shared and span(files[one].time for one in group if files[one].is_real) > longest:
+            return {}
+        times = {}
+        for path, stamp in group.items():
+            file = files[path]
+            if days := [stamp.dates[order] for order in orders if order in stamp.dates]:
+                taken, doubt = moment(days[0], stamp.time, file.time, self._zone), None
+                if len(set(days)) > 1:
+                    doubt = (
+                        f"the dates in the names can be read {' or '.join(orders)}; "
+                        "set camera.date_order, and count them into a new --state"
+                    )
+                elif is_shared and _may_be_a_label(path, stamp, len(group)):
+                    if file.is_real and abs(taken - file.time) <= UPLOAD:
+                        taken = file.time
+                    elif file.is_real and stamp.time is None:
+                        continue
+                    else:
+                        doubt = "the date in the names may be that of the series, or an ID"
+                times[path] = NameTime(taken, stamp.time is not None, doubt)
+        if all(one.time and 1 <= one.time.hour <= 12 for one in group.values()):
+            times = self._with_afternoons(times, files)
+        readings = _readings(times, files)
+        against = contradicted(list(readings.values()), _may_be_an_id(form), self._zone)
+        if against and are_overruled(list(readings.values()), against):
+            return {}
+        for path in (path for path, reading in readings.items() if reading in against):
+            times[path] = times[path]._replace(doubt="the names and the files' own times disagree")
+        return times
+
+    def _with_afternoons(
+        self, times: dict[str, NameTime], files: Mapping[str, FileTime]
+    ) -> dict[str, NameTime]:
+        """Read the hours as a twelve-hour clock's, if more files are then in step with them."""
+        twelve = {}
+        for path, name in times.items():
+            local, file = name.time.astimezone(self._zone), files[path]
+            am, pm = (local.replace(hour=local.hour % 12 + half) for half in (0, 12))
+            taken = (pm if pm <= file.time + UPLOAD else am).astimezone(timezone.utc)
+            doubt = None if file.is_real else "the names do not tell morning from afternoon"
+            twelve[path] = NameTime(taken, True, name.doubt or doubt)
+        plain, other = (list(_readings(one, files).values()) for one in (times, twelve))
+        return twelve if in_step(other) > max(in_step(plain), len(plain) / 2) else times
 
     def _possible_orders(
         self, group: Mapping[str, Stamp], files: Mapping[str, FileTime]
@@ -85,18 +119,19 @@ class NameReader:
             for order, day in stamp.dates.items():
                 taken = moment(day, stamp.time, file.time, self._zone)
                 # By chance, a copy may be made on the day of the wrong reading.
-                near = _DAY if file.is_real else _UPLOAD * (stamp.time is not None)
+                near = DAY if file.is_real else UPLOAD * (stamp.time is not None)
                 agreeing[order] += abs(taken - file.time) < near
                 # No photo is taken after its file was written, if that time is worth anything.
-                is_early = taken <= file.time + _DAY or not clock.is_plausible(file.time)
+                is_early = taken <= file.time + DAY or not clock.is_plausible(file.time)
                 possible[order] += is_early and clock.is_plausible(taken)
 
-        def span(order: DateOrder) -> timedelta:
+        def days_spanned(order: DateOrder) -> timedelta:
             days = [stamp.dates[order] for stamp in group.values() if order in stamp.dates]
             return max(days) - min(days)
 
         scores = {order: (valid[order], agreeing[order], possible[order]) for order in valid}
-        return sorted((one for one in scores if scores[one] == max(scores.values())), key=span)
+        best = max(scores.values())
+        return sorted((one for one in scores if scores[one] == best), key=days_spanned)
 
 
 def moment(day: date, at: time | None, modified: datetime, zone: tzinfo) -> datetime:
@@ -108,6 +143,19 @@ def moment(day: date, at: time | None, modified: datetime, zone: tzinfo) -> date
     # Daylight saving repeats an hour.
     readings = (local.replace(fold=fold).astimezone(timezone.utc) for fold in (0, 1))
     return min(readings, key=lambda reading: abs(reading - modified))
+
+
+def _readings(times: Mapping[str, NameTime], files: Mapping[str, FileTime]) -> dict[str, Reading]:
+    """Pair each name that is otherwise beyond doubt with its file's time, if that is real."""
+    return {
+        path: Reading(name.time, file.time, name.has_time_of_day)
+        for path, name in times.items()
+        if (file := files[path]).is_real and clock.is_plausible(file.time) and not name.doubt
+    }
+
+
+def _may_be_an_id(form: str) -> bool:
+    return form in ("bare short", "bare Unix")
 
 
 def _without_counters(form: str, group: dict[str, Stamp]) -> dict[str, Stamp]:
@@ -122,8 +170,8 @@ def _without_counters(form: str, group: dict[str, Stamp]) -> dict[str, Stamp]:
             for path, stamp in group.items()
         }
     dated = {path: stamp for path, stamp in group.items() if stamp.dates}
-    if form == "short" and all(stamp.time is None for stamp in group.values()):
-        # Three short numbers alone may be times of day, which as dates leap over the years.
+    if form == "short" and all(s.time is None or s.run in _YEARS for s in group.values()):
+        # Alone or beside a year, these may be times of day, which as dates leap over the years.
         years: dict[DateOrder, list[int]] = defaultdict(list)
         for stamp in dated.values():
             for order, day in stamp.dates.items():
@@ -133,7 +181,7 @@ def _without_counters(form: str, group: dict[str, Stamp]) -> dict[str, Stamp]:
     if form.startswith("bare") and len(dated) < _NEARLY_ALL * len(group):
         # A full date with a time is no accident, whatever lies beside it.
         return {p: s for p, s in dated.items() if s.time is not None and "year" in form}
-    if form in ("bare short", "bare Unix"):
+    if _may_be_an_id(form):
         moments = sorted(
             datetime.combine(next(iter(stamp.dates.values())), stamp.time, timezone.utc)
             for stamp in dated.values()
@@ -153,7 +201,7 @@ def _is_shared(group: Mapping[str, Stamp]) -> bool:
 def _may_be_a_label(path: str, stamp: Stamp, sharers: int) -> bool:
     """Return whether a stamp that all names share may be something other than a capture time."""
     if stamp.time is not None:
-        return sharers > 2 or stamp.form in ("bare short", "bare Unix")
+        return sharers > 2 or _may_be_an_id(stamp.form)
     is_in_source_name = "/" not in path[: stamp.start]
     follows_letters = re.search(r"[^\W\d_]$", path[: stamp.start]) is not None
     is_bare = stamp.form.startswith("bare") and "-WA" not in path and sharers > 1

@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from trapline import clock
 from trapline.files import natural_key
 
 # Numbers this close belong to photos that followed each other, though some were deleted.
 _NEXT_NUMBERS = 10
+_COUNTER = re.compile(r"\d{3,}(?=\D*$)")
 _FELL_BACK = "the camera's clock fell back"
 
 
@@ -27,8 +28,11 @@ class Dated:
     # Whether the time says where the photo belongs, as even a doubtful one can.
     gives_order: bool = True
     is_named: bool = False
+    # Whether EXIF or the name gives both the day and the time of day.
+    is_told: bool = False
     # The file's own time, if that is real.
     written: datetime | None = None
+    is_by_file: bool = False
 
 
 def series_of(label: str) -> str:
@@ -63,7 +67,7 @@ def _is_factory_setting(time: datetime, eras: list[datetime], zone: tzinfo) -> b
 def _place(series: list[Dated], eras: list[datetime]) -> Iterator[tuple[datetime, str, int, Dated]]:
     """Yield each photo behind the key to sort it by."""
     if len({photo.label for photo in series}) == len(series):
-        series = sorted(series, key=lambda photo: natural_key(photo.label))
+        series = list(_by_counter(series))
     else:
         series = sorted(series, key=lambda one: (one.written or one.time, natural_key(one.path)))
         # Counted too early, a photo of unknown age would take the catches of the trusted days.
@@ -83,6 +87,21 @@ def _place(series: list[Dated], eras: list[datetime]) -> Iterator[tuple[datetime
             else:
                 latest = photo.time
         yield latest, series_of(photo.label), index, photo
+
+
+def _by_counter(series: list[Dated]) -> Iterator[Dated]:
+    """Yield photos in the natural order of their labels, but 9999 before the 0001 that follows."""
+    series = sorted(series, key=lambda photo: natural_key(photo.label))
+    for _, alike in groupby(series, key=lambda photo: _COUNTER.sub("", photo.label)):
+        photos, start = list(alike), 0
+        counters = [found[0] for photo in photos if (found := _COUNTER.search(photo.label))]
+        if len(counters) == len(photos) and len(set(map(len, counters))) == 1:
+            numbers, turn = [int(counter) for counter in counters], 10 ** len(counters[0])
+            # The first step is the one from the highest number round to the lowest.
+            steps = [b - a for a, b in pairwise([numbers[-1] - turn, *numbers])]
+            if steps[0] <= _NEXT_NUMBERS and max(steps) > turn / 2:
+                start = steps.index(max(steps))
+        yield from photos[start:] + photos[:start]
 
 
 def _is_next(first: Dated, second: Dated) -> bool:

@@ -28,6 +28,8 @@ _PARTS = {
     "M": rf"(?<![a-z])(?:{'|'.join(name for names in _NAMES.MONTHS for name in names)})(?![a-z])",
     "G": r"(?:st|nd|rd|th)?[-_.,/ ]{0,2}",
     "S": r"[-_.:/ ]",
+    # A time, and perhaps a zone, before the year, as `date` writes them.
+    "T": r"[-_ ]+\d\d?(?:[-_.: ]?\d\d){1,2}(?:[-_ ]+[a-z]{2,5}){0,2}[-_ ]+",
 }
 _Y: tuple[DateOrder, ...] = ("year-first",)
 _DM: tuple[DateOrder, ...] = ("day-first", "month-first")
@@ -40,6 +42,8 @@ _FORMS: dict[str, tuple[str, tuple[DateOrder, ...]]] = {
     "year, named month": (r"(?P<a>{Y}){G}(?:\d\d{G})?(?P<b>{M}){G}(?P<c>{N})(?!\d)", _Y),
     "day, named month": (r"(?P<a>{N}){G}(?P<b>{M}){G}(?P<c>{Y})(?!\d)", _DM[:1]),
     "named month, day": (r"(?P<a>{M}){G}(?P<b>{N}){G}(?<!\d)(?P<c>{Y})(?!\d)", _DM[1:]),
+    "month, day, time": (r"(?P<a>{M}){G}(?P<b>{N})(?={T}(?P<c>{Y})(?!\d))", _DM[1:]),
+    "day, month, time": (r"(?P<a>{N}){G}(?P<b>{M})(?={T}(?P<c>{Y})(?!\d))", _DM[:1]),
     "short, named month": (r"(?P<a>{N}){G}(?P<b>{M}){G}(?P<c>\d\d)(?!\d)", (*_DM[:1], *_Y)),
     "short": (r"(?P<a>{N})(?P<s>{S})(?P<b>{N})(?P=s)(?P<c>\d\d)(?!\d)", (*_DM, *_Y)),
     "bare year first": (r"(?P<a>{Y})(?P<b>\d\d)(?P<c>\d\d)", _Y),

@@ -1,6 +1,7 @@
 """Twelve photos over three days give the same days however they are named, or untrusted ones."""
 
 import json
+import logging
 import os
 import random
 import shutil
@@ -52,6 +53,9 @@ CLEAR = [
     "Screenshot_{t:%Y%m%d-%H%M%S}_Camera",
     "Photo {t:%b %d, %Y, %I %M %S %p}",
     "{t:%d %B %Y %H.%M}",
+    "{t:%a %b} {t.day:2} {t:%H_%M_%S %Y}",
+    "{t:%a_%b_%d_%H_%M_%S_%Z_%Y}",
+    "{t:%a %d %b %I-%M-%S %p %Y}",
     "{t:%d%b%Y_%H%M%S}",
     "{t:%d-%b-%y_%H%M%S}",
     "{t:%Y/%B/%d/%H%M%S}",
@@ -96,6 +100,7 @@ UNDATED = [
     "{t:%d}-juni-{t:%Y-%H-%M-%S}",
     "{t:%d} juin {t:%Y/%H-%M-%S}",
     "17000000{n:02}",
+    "juin {t:%d %H_%M_%S %Y}",
     "100101_{n:06}",
     "2026-05-30_07-00-00_{n:03}",
 ]
@@ -213,6 +218,111 @@ def test_a_photo_that_arrives_by_itself_has_a_time_and_a_batch_has_none(tmp_path
         done.update(frame.version for frame in frames)
 
 
+def arriving(folder, paths, modified, exif=None):
+    """Return the frames of photos that arrive one by one, with a restart before each."""
+    done, seen = set(), []
+    for index, name in enumerate(paths):
+        camera = FolderCamera(folder, ZONE, done.__contains__, settle_s=0)
+        camera.poll()
+        write(folder, [name], modified[index:], exif and exif[index:])
+        seen += camera.poll()
+        done.add(seen[-1].version)
+    return seen
+
+
+# No two have the same minute, so that their names differ whatever else those leave out.
+DRIFTING = [time + timedelta(minutes=n) for n, time in enumerate(TIMES)]
+
+
+def in_folders(*days, form="IMG_{n:04}"):
+    return [f"2026-06-{days[n // 4]:02}/{name}" for n, name in enumerate(names(form, DRIFTING))]
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        in_folders(2, 2, 3),
+        in_folders(1, 1, 3),
+        in_folders(2, 3, 4),
+        in_folders(9, 9, 16),
+        in_folders(1, 1, 3, form="{t:%H-%M-%S}"),
+        names("{t:%Y-%m-%d_%I-%M-%S}", DRIFTING),
+        [f"{1500000000 + 3731 * n}.jpg" for n in range(12)],
+    ],
+    ids=lambda paths: paths[5],
+)
+def test_real_file_times_win_over_a_reading_that_they_contradict(tmp_path, paths):
+    write(tmp_path, paths, DRIFTING)
+    assert read(poll(tmp_path)) == list(zip(paths, DRIFTING, strict=True))
+
+
+@pytest.mark.parametrize("days", [(2, 2, 3), (1, 1, 3), (2, 3, 4)])
+def test_folders_of_downloads_with_photos_of_the_daytime_only(tmp_path, days):
+    times = [time.replace(hour=8 + 3 * (n % 4)) for n, time in enumerate(DRIFTING)]
+    write(tmp_path, in_folders(*days), times)
+    assert read(poll(tmp_path)) == list(zip(in_folders(*days), times, strict=True))
+
+
+def test_deleted_photos_do_not_make_a_counter_wrap_round(tmp_path):
+    paths = [f"IMG_{n:03}.jpg" for n in (1, 2, 300, 700, 998, 999)]
+    write(tmp_path, paths, copied())
+    assert [frame.name for frame in poll(tmp_path)] == paths
+
+
+def test_ids_that_spread_wider_than_their_files_are_not_trusted(tmp_path):
+    paths = [f"{1500000000 + 373100 * n}.jpg" for n in range(12)]
+    write(tmp_path, paths, TIMES)
+    assert read(poll(tmp_path)) == [(path, None) for path in paths]
+
+
+def test_a_visits_folder_gives_no_trusted_wrong_day_as_it_grows(tmp_path):
+    frames = arriving(tmp_path, in_folders(1, 2, 2), DRIFTING)
+    assert [time for _, time in read(frames)] == [*DRIFTING[:8], None, *DRIFTING[9:]]
+
+
+def test_a_file_clock_that_is_months_behind_does_not_overrule_names(tmp_path):
+    write(tmp_path, in_folders(1, 2, 3), [time - timedelta(days=400) for time in TIMES])
+    assert read(poll(tmp_path)) == [(path, None) for path in in_folders(1, 2, 3)]
+
+
+def in_a_batch(time, n, day, hour, pause_s):
+    return time.replace(day=day, hour=hour, minute=30) + timedelta(seconds=n * pause_s)
+
+
+LATE = {
+    "hours": lambda t, n: t + timedelta(hours=5),
+    "half a day": lambda t, n: t + timedelta(hours=12),
+    "a day": lambda t, n: t + timedelta(days=1),
+    "uneven": lambda t, n: t + timedelta(minutes=55 * (n % 3)),
+    "nightly": lambda t, n: in_a_batch(t, n, t.day + 1, 2, 1),
+    "nightly and slow": lambda t, n: in_a_batch(t, n, t.day, 23, 40),
+    "an outage": lambda t, n: in_a_batch(t, n, 2, 21, 40) if 2 <= n <= 7 else t,
+    "a slow copy": lambda t, n: COPIED + timedelta(days=60, seconds=40 * n),
+    "another zone": lambda t, n: t - timedelta(hours=10),
+}
+
+
+@pytest.mark.parametrize("late", LATE)
+@pytest.mark.parametrize("form", [PLAIN, "{unix}", "{t:%Y-%m-%d}/IMG_{n}"])
+@pytest.mark.parametrize("hours", [(0, 8, 12, 20), (6, 8, 10, 12)])
+def test_late_files_do_not_spoil_right_names(tmp_path, late, form, hours):
+    times = [time.replace(hour=hours[n % 4]) for n, time in enumerate(TIMES)]
+    write(tmp_path, names(form, times), [LATE[late](time, n) for n, time in enumerate(times)])
+    paths, found = zip(*read(poll(tmp_path)), strict=True)
+    assert list(paths) == names(form, times)
+    assert [time and time.astimezone(ZONE).date() for time in found] == [t.date() for t in times]
+    assert "IMG" in form or list(found) == times
+
+
+def test_the_log_says_once_that_file_times_date_the_photos(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    write(tmp_path / "named", names(PLAIN), TIMES)
+    write(tmp_path / "counted", names("IMG_{n}"), TIMES)
+    for folder, lines in (("named", 0), ("counted", 1)):
+        poll(tmp_path / folder)
+        assert caplog.text.count("dated by the files' own times") == lines
+
+
 def fallen_back(to, first=8, last=12):
     return [to + (t - TIMES[first]) if first <= n < last else t for n, t in enumerate(TIMES)]
 
@@ -244,8 +354,20 @@ def test_a_clock_that_falls_back_in_the_names(tmp_path, form, modified, to):
     assert read(poll(tmp_path)) == list(zip(paths, [*TIMES[:8], *[None] * 4], strict=True))
 
 
-def test_a_counter_that_wraps_round_is_no_fault_of_the_clock(tmp_path):
+@pytest.mark.parametrize("year", [2000, 2020])
+def test_file_times_that_agreed_with_exif_take_over_when_it_falls_back(tmp_path, year):
+    paths, shown = names("IMG_{n}"), fallen_back(datetime(year, 1, 1, tzinfo=ZONE))
+    expected = list(zip(paths, TIMES, strict=True))
+    assert read(arriving(tmp_path, paths, TIMES, shown)) == expected
+    assert read(poll(tmp_path)) == expected
+    write(tmp_path, paths, [COPIED + timedelta(seconds=40 * n) for n in range(12)], shown)
+    assert [time for _, time in read(poll(tmp_path))] == [*TIMES[:8], *[None] * 4]
+
+
+def test_a_counter_that_wraps_round_keeps_its_order_and_is_no_fault_of_the_clock(tmp_path):
     paths = [f"IMG_{(9994 + n) % 9999 + 1:04}.jpg" for n in range(12)]
+    write(tmp_path, paths, copied())
+    assert read(poll(tmp_path)) == [(path, None) for path in paths]
     write(tmp_path, paths, copied(), exif=TIMES)
     assert read(poll(tmp_path)) == list(zip(paths, TIMES, strict=True))
 
