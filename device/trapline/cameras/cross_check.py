@@ -68,10 +68,21 @@ def contradicted(readings: list[Reading], may_be_ids: bool, zone: tzinfo) -> set
     return against
 
 
-def are_overruled(readings: list[Reading], against: set[Reading]) -> bool:
+def are_overruled(readings: list[Reading], against: set[Reading], zone: tzinfo) -> bool:
     """Return whether the files are so well supported that they date the photos instead."""
     written = span(one.written for one in against)
     # Months apart, the files may be a copy's or a wrong clock's, unless they cover more days.
     if all(abs(one.delay) > clock.LEAP for one in readings):
         return written > span(one.taken for one in readings) + DAY
+    # A steady shift is as likely the files' wrong clock as a folder named for a later day.
+    if all(one.delay < UPLOAD for one in readings) and _longest_day(readings, zone) <= DAY:
+        return False
     return written > _BACKLOG
+
+
+def _longest_day(readings: list[Reading], zone: tzinfo) -> timedelta:
+    """Return the longest span of the files that have one date in their names."""
+    by_name = defaultdict(list)
+    for one in readings:
+        by_name[one.taken.astimezone(zone).date()].append(one.written)
+    return max(map(span, by_name.values()))

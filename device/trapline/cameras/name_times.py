@@ -83,7 +83,7 @@ class NameReader:
             times = self._with_afternoons(times, files)
         readings = _readings(times, files)
         against = contradicted(list(readings.values()), _may_be_an_id(form), self._zone)
-        if against and are_overruled(list(readings.values()), against):
+        if against and are_overruled(list(readings.values()), against, self._zone):
             return {}
         for path in (path for path, reading in readings.items() if reading in against):
             times[path] = times[path]._replace(doubt="the names and the files' own times disagree")

@@ -243,7 +243,6 @@ def in_folders(*days, form="IMG_{n:04}"):
     [
         in_folders(2, 2, 3),
         in_folders(1, 1, 3),
-        in_folders(2, 3, 4),
         in_folders(9, 9, 16),
         in_folders(1, 1, 3, form="{t:%H-%M-%S}"),
         names("{t:%Y-%m-%d_%I-%M-%S}", DRIFTING),
@@ -256,7 +255,7 @@ def test_real_file_times_win_over_a_reading_that_they_contradict(tmp_path, paths
     assert read(poll(tmp_path)) == list(zip(paths, DRIFTING, strict=True))
 
 
-@pytest.mark.parametrize("days", [(2, 2, 3), (1, 1, 3), (2, 3, 4)])
+@pytest.mark.parametrize("days", [(2, 2, 3), (1, 1, 3)])
 def test_folders_of_downloads_with_photos_of_the_daytime_only(tmp_path, days):
     times = [time.replace(hour=8 + 3 * (n % 4)) for n, time in enumerate(DRIFTING)]
     write(tmp_path, in_folders(*days), times)
@@ -280,8 +279,9 @@ def test_a_visits_folder_gives_no_trusted_wrong_day_as_it_grows(tmp_path):
     assert [time for _, time in read(frames)] == [*DRIFTING[:8], None, *DRIFTING[9:]]
 
 
-def test_a_file_clock_that_is_months_behind_does_not_overrule_names(tmp_path):
-    write(tmp_path, in_folders(1, 2, 3), [time - timedelta(days=400) for time in TIMES])
+@pytest.mark.parametrize("days", [2, 5.5, 400])
+def test_a_file_clock_that_is_behind_does_not_overrule_names(tmp_path, days):
+    write(tmp_path, in_folders(1, 2, 3), [time - timedelta(days=days) for time in TIMES])
     assert read(poll(tmp_path)) == [(path, None) for path in in_folders(1, 2, 3)]
 
 
