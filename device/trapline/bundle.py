@@ -71,6 +71,8 @@ class Manifest(Strict):
     pixels: Literal["uint8 BGR NHWC"] = "uint8 BGR NHWC"
     detector: DetectorSpec
     classifier: ClassifierSpec
+    # Whether it learned from grey photos, and so needs no colour to name a species.
+    grey_photos: bool = False
     # Best first. None: lower precisions were never tried, as opposed to tried and left out.
     variants: tuple[Variant, ...] | None = None
     figures: dict[str, Any] = Field(default_factory=dict)

@@ -2,12 +2,28 @@
 
 from trapline.messages import conditions
 
+# Each follows "the picture" or "the last photo".
+SYMPTOMS = {
+    "dark": "is dark",
+    "overexposed": "is overexposed",
+    "blurred": "is blurred",
+    "blocked": "is blocked",
+    "frozen": "is frozen",
+    "no_card": "shows no card",
+    "too_far": "shows the card from too far away",
+    "fogged": "is fogged",
+    "no_colour": "has no colour to name a species by",
+}
 BLINDNESS = {
     "dark": "add a lamp, or set camera.hours to daylight",
     "overexposed": "shade the card, or dim or move the lamp",
     "blurred": "clean the lens; refocus, or set camera.focus_cm",
     "blocked": "clear the lens; aim at the card",
     "frozen": "restart the camera, which sends one picture again and again",
+    "no_card": "hang a card and aim at it; if one is in view, mark it with camera.roi",
+    "too_far": "move the camera nearer to the card, or raise its resolution",
+    "fogged": "dry the lens and its window; put desiccant in the housing",
+    "no_colour": "light the card with a white lamp, or set camera.hours to daylight",
 }
 CONNECTION_REMEDY = "check the address, the network, mqtt.protocol and, for TLS, the certificates"
 REMEDIES = {

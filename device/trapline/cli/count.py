@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from trapline.arrays import Pixels
 from trapline.cli import SOME_FAILED, SUCCESS
+from trapline.cli.photo_times import photo_times
 from trapline.errors import PhotoError
 from trapline.files import ANNOTATED, find_photos, make_folder
 from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
@@ -32,15 +33,16 @@ def count(args: Namespace) -> int:
     counter = Counter(args.model)
     if args.annotate:
         make_folder(args.annotate)
-    photos, all_found = _gather(args.photos)
+    folder_of, all_found = _gather(args.photos)
+    photos, times = list(folder_of), photo_times(folder_of) if args.json or args.csv else {}
     labels = counter.manifest.labels
     before, after = ["image", "quality"], ["abstentions"]
-    header = [*before, *species_columns(labels, before + after), *after]
+    header = [*before, *species_columns(labels, [*before, *after, "time"]), *after]
     if args.csv:
-        print_csv_row(header)
+        print_csv_row([*header, "time"])
 
     rows = []
-    for result in _count_each(counter, photos, args.annotate):
+    for result in _count_each(counter, photos, times, args.annotate):
         counts = [(result.counts or {}).get(label) for label in labels]
         row: list[Cell] = [result.image, result.quality, *counts, result.abstentions]
         rows.append(row)
@@ -48,7 +50,7 @@ def count(args: Namespace) -> int:
             if args.json:
                 print(json.dumps(result.to_dict()))
             elif args.csv:
-                print_csv_row(row)
+                print_csv_row([*row, result.time])
             sys.stdout.flush()
 
     usable = [row[2:] for row in rows if row[1] == "ok"]
@@ -60,9 +62,9 @@ def count(args: Namespace) -> int:
     return SUCCESS if all_found and len(usable) == len(photos) else SOME_FAILED
 
 
-def _gather(paths: list[Path]) -> tuple[list[Path], bool]:
-    """Return each photo once, and whether every folder had any."""
-    photos: dict[Path, Path] = {}
+def _gather(paths: list[Path]) -> tuple[dict[Path, Path], bool]:
+    """Return each photo once, with its folder, and whether every folder had any."""
+    photos: dict[Path, tuple[Path, Path]] = {}
     all_found = True
     for path in paths:
         found = find_photos(path) if path.is_dir() else [path]
@@ -70,12 +72,12 @@ def _gather(paths: list[Path]) -> tuple[list[Path], bool]:
             log.error("%s: no photos in this folder", printable(path))
             all_found = False
         for photo in found:
-            photos.setdefault(photo.absolute(), photo)
-    return list(photos.values()), all_found
+            photos.setdefault(photo.absolute(), (photo, path if photo != path else path.parent))
+    return dict(photos.values()), all_found
 
 
 def _count_each(
-    counter: Counter, photos: list[Path], pictures: Path | None
+    counter: Counter, photos: list[Path], times: dict[Path, str], pictures: Path | None
 ) -> Iterator[PhotoCount]:
     taken: set[str] = set()
     # None shows the bar on a terminal only.
@@ -90,7 +92,7 @@ def _count_each(
             del early
         if result.quality != "ok":
             log.error("%s: %s", result.image, result.summary())
-        yield result
+        yield replace(result, time=times.get(path))
 
 
 @enough_memory()

@@ -27,6 +27,8 @@ from trapline.simulator.card import draw_card
 from trapline.simulator.timelapse import Shot, timelapse
 from trapline.store.outbox import Stored
 from trapline.vision.annotate import annotate
+from trapline.vision.framing import frame_card
+from trapline.vision.outline import corners_of
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import PhotoCount
 from trapline.web.page.host import host_page
@@ -69,7 +71,9 @@ def demo(args: Namespace) -> int:
             for pixels in usable:
                 size = pixels.shape[1], pixels.shape[0]
                 insects = list(trap.ledger.on_card().values())
-                result = PhotoCount.of(insects, trap.ledger.model.manifest.labels, *size, None)
+                manifest = trap.ledger.model.manifest
+                card = corners_of(frame_card(pixels, manifest.detector).outline)
+                result = PhotoCount.of(insects, manifest.labels, *size, None, card)
                 photo.write_bytes(encode_jpeg(pixels))
                 picture.write_bytes(encode_jpeg(annotate(pixels, result, note="SIMULATED")))
             print(f"\nThe last simulated photo: {photo}\nThe annotated picture:    {picture}")

@@ -28,12 +28,12 @@ from trapline.store.species import add_model
 from trapline.store.tracked import load_card, load_scan, save_card, save_scan
 from trapline.tracking import follow
 from trapline.tracking.card import TrackedCard
-from trapline.tracking.recogniser import CardRecogniser, Recognition
-from trapline.vision.crop import region
+from trapline.tracking.recogniser import CardRecogniser, Recognition, steady_framing
+from trapline.vision.framing import frame_card
 from trapline.vision.length import body_length_px
 from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
-from trapline.vision.quality import judge
+from trapline.vision.quality import judge_view
 from trapline.vision.results import Insect, Quality
 
 
@@ -69,12 +69,18 @@ class Ledger:
             self._recogniser.scanner.resume(**last_scan)
 
     def record(self, frame: Frame, digest: str, pixels: Pixels) -> Counts:
-        part, corner = region(pixels, self._config.camera.roi)
-        maps = replace(self.model.maps_of(part), corner=corner)
         card_id = current.id if (current := current_card(self._db)) else None
         if card_id and self._card is None:
             self._card = load_card(self._db, card_id)
+        spec = self.model.manifest.detector
+        found = frame_card(pixels, spec, self._config.camera.roi)
+        maps = FrameMaps.of(pixels, steady_framing(found, self._card, spec))
         sight = self._see(maps, digest)
+        is_new = isinstance(sight, Recognition) and sight.card is None
+        if is_new and maps.framing.viewport != found.viewport:
+            # A new card is framed for itself, as `trapline count` would frame it.
+            maps = FrameMaps.of(pixels, found)
+            sight = self._recogniser.see(maps, None, ())
         try:
             with self._db.atomic():
                 with self._outbox.following_from(frame.time, self._admission.is_trusted(frame)):
@@ -124,7 +130,7 @@ class Ledger:
         return {card.ids[row]: Insect.of(boxes[row], card.names[row]) for row in rows}
 
     def _see(self, maps: FrameMaps, digest: str) -> Recognition | Quality:
-        if (quality := judge(maps.scan, 2 * maps.scale)) != "ok":
+        if (quality := judge_view(maps.scan, maps.framing, self.model.manifest)) != "ok":
             return quality
         if frames.is_frozen(self._db, digest, maps.fingerprint):
             return "frozen"

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from trapline import clock
-from trapline.alerts.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES
+from trapline.alerts.remedies import BLINDNESS, CONNECTION_REMEDY, REMEDIES, SYMPTOMS
 from trapline.arrays import Pixels
-from trapline.bundle import STARTER, DetectorSpec, load_bundle
+from trapline.bundle import STARTER, Manifest, load_bundle
 from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
 from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
@@ -27,11 +27,11 @@ from trapline.service.loader import load_model
 from trapline.service.storage import free_mb
 from trapline.store.database import damage_of, read_store
 from trapline.store.frames import last_live_time
-from trapline.vision.crop import region
+from trapline.vision.distance import is_far
+from trapline.vision.framing import frame_card
 from trapline.vision.model import Model
-from trapline.vision.quality import focus_score, judge
+from trapline.vision.quality import focus_score, judge_view
 from trapline.vision.results import Quality
-from trapline.vision.scale import on_grid, scan_scale
 
 
 @dataclass(frozen=True)
@@ -60,14 +60,14 @@ def _camera(config: TrapConfig) -> Iterator[Check]:
     except TraplineError as error:
         yield from no_picture_checks(config, str(error))
     else:
-        yield from picture_checks(config, detector_spec(config), name, pixels)[0]
+        yield from picture_checks(config, chosen_manifest(config), name, pixels)[0]
 
 
-def detector_spec(config: TrapConfig) -> DetectorSpec:
+def chosen_manifest(config: TrapConfig) -> Manifest:
     """A bundle that cannot be read fails its own check, and the picture is still judged."""
     with suppress(BundleError, OSError):
-        return load_bundle(chosen_bundle(config)).manifest.detector
-    return load_bundle(STARTER).manifest.detector
+        return load_bundle(chosen_bundle(config)).manifest
+    return load_bundle(STARTER).manifest
 
 
 def no_picture_checks(config: TrapConfig, cause: str) -> list[Check]:
@@ -85,20 +85,22 @@ def no_picture_checks(config: TrapConfig, cause: str) -> list[Check]:
 
 
 def picture_checks(
-    config: TrapConfig, spec: DetectorSpec, name: str, pixels: Pixels
+    config: TrapConfig, manifest: Manifest, name: str, pixels: Pixels
 ) -> tuple[list[Check], float | None]:
     """With the focus score. It is judged at the scale at which the trap would judge it."""
-    part = region(pixels, config.camera.roi)[0]
-    scale = scan_scale(part.shape[1], part.shape[0], spec.scan_megapixels, spec.min_scale)
-    scan = on_grid(part, scale)
-    quality, score = judge(scan, scale), focus_score(scan, scale)
+    framing = frame_card(pixels, manifest.detector, config.camera.roi)
+    scan = framing.viewport.scan(pixels)
+    quality, score = judge_view(scan, framing, manifest), focus_score(scan, framing)
+    if quality == "ok" and is_far(framing):
+        quality = "too_far"
     picture = f"{name}, {pixels.shape[1]} x {pixels.shape[0]}"
     return list(_verdicts(picture, quality, score)), score
 
 
 def _verdicts(picture: str, quality: Quality, score: float | None) -> Iterator[Check]:
-    if quality == "blocked":
-        yield Check("camera", "fail", f"{picture}: no card in view", BLINDNESS["blocked"])
+    seen = f"the picture {SYMPTOMS.get(quality)}"
+    if quality in ("blocked", "no_card", "too_far", "fogged", "no_colour"):
+        yield Check("camera", "fail", f"{picture}: {seen}", BLINDNESS[quality])
     else:
         yield Check("camera", "pass", picture)
 
@@ -106,14 +108,14 @@ def _verdicts(picture: str, quality: Quality, score: float | None) -> Iterator[C
     if quality == "blurred":
         yield Check("focus", "fail", sharpness, BLINDNESS["blurred"])
     elif quality != "ok":
-        yield Check("focus", "skipped", f"the picture is {quality}")
+        yield Check("focus", "skipped", seen)
     elif score is None:
         yield Check("focus", "skipped", "a bare card shows no focus", "stick fine print on it")
     else:
         yield Check("focus", "pass", sharpness)
 
     if quality in ("dark", "overexposed"):
-        yield Check("light", "fail", f"the picture is {quality}", BLINDNESS[quality])
+        yield Check("light", "fail", seen, BLINDNESS[quality])
     else:
         yield Check("light", "pass", "neither dark nor burnt out")
 

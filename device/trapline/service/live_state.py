@@ -17,7 +17,7 @@ from trapline.cameras.live import LiveCamera
 from trapline.config import TrapConfig
 from trapline.errors import TraplineError
 from trapline.messages.kinds import Counts
-from trapline.service.checks import Check, detector_spec, model_checks, no_picture_checks, sample
+from trapline.service.checks import Check, chosen_manifest, model_checks, no_picture_checks, sample
 from trapline.service.pictures import CardPhoto, Layout, View, view_of
 from trapline.service.storage import LAST_PHOTO
 from trapline.vision.model import Model
@@ -101,8 +101,8 @@ class LiveState:
         if trouble:
             return View(no_picture_checks(self._config, trouble))
         if (latest := self._latest) and (self._view is None or self._view.time != latest.time):
-            spec = self.model.manifest.detector if self.model else detector_spec(self._config)
-            self._view = view_of(self._config, spec, *latest)
+            manifest = self.model.manifest if self.model else chosen_manifest(self._config)
+            self._view = view_of(self._config, manifest, *latest)
         return self._view
 
     def _show_live(self, pixels: Pixels) -> None:

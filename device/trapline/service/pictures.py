@@ -7,11 +7,12 @@ import numpy as np
 import simplejpeg
 
 from trapline.arrays import Pixels
-from trapline.bundle import DetectorSpec
+from trapline.bundle import Manifest
 from trapline.config import TrapConfig
 from trapline.packing import pack, unpack
 from trapline.service.checks import Check, picture_checks
-from trapline.vision.crop import cut_square, region
+from trapline.vision.crop import cut_square
+from trapline.vision.framing import Window
 from trapline.vision.scale import resize
 
 # Phones draw nothing much larger.
@@ -80,10 +81,10 @@ class View:
     detail: bytes | None = None
 
 
-def view_of(config: TrapConfig, spec: DetectorSpec, name: str, time: str, pixels: Pixels) -> View:
-    part = region(pixels, config.camera.roi)[0]
+def view_of(config: TrapConfig, manifest: Manifest, name: str, time: str, pixels: Pixels) -> View:
+    part = Window.of(pixels, config.camera.roi).cut(pixels)
     middle = cut_square(part, part.shape[1] / 2, part.shape[0] / 2, _DETAIL_PX)
-    checks, focus = picture_checks(config, spec, name, pixels)
+    checks, focus = picture_checks(config, manifest, name, pixels)
     return View(checks, focus, time, _jpeg(_shrunk(part, _LIVE_PX), 70), _jpeg(middle, 85))
 
 

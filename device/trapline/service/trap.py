@@ -233,8 +233,8 @@ class Trap:
             write_bookmark(self._config.state, frame, self._admission.is_trusted(frame))
         if self._live and counts.quality != "ok":
             self._live.remeter()
-        # A card that is far out of focus shows nothing, and so passes for a blocked lens.
-        if self._live and counts.quality in ("blurred", "blocked"):
+        # A card that is far out of focus shows nothing, and so passes for a covered lens.
+        if self._live and counts.quality in ("blurred", "blocked", "fogged", "no_card"):
             self._live.refocus()
         if self._live and counts.quality not in ("dark", "frozen"):
             self._storage.keep_photo(frame.name, pixels)

@@ -11,6 +11,7 @@ from trapline.packing import pack, unpack
 from trapline.store.database import value
 from trapline.tracking.card import Candidate, TrackedCard
 from trapline.tracking.memory import Memory
+from trapline.vision.framing import Viewport, Window
 from trapline.vision.results import Name
 from trapline.vision.turn import Turn
 
@@ -50,7 +51,8 @@ def save_card(db: Database, card: TrackedCard, frame_id: int, new: Indices | Non
     )
     state = {
         **{
-            name: getattr(card, name) for name in ("size", "model_id", "colour", "contrast", "turn")
+            name: getattr(card, name)
+            for name in ("size", "model_id", "colour", "contrast", "turn", "viewport")
         },
         **{name: getattr(card, name).tolist() for name in ("pose", "placement")},
         "near_misses": [part.tolist() for part in card.near_misses],
@@ -78,9 +80,12 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
         np.array(state["placement"], float),
         state["model_id"],
         state["colour"],
-        state["contrast"],
-        Turn(*state["turn"]),
+        contrast=state["contrast"],
+        turn=Turn(*state["turn"]),
     )
+    if state.get("viewport"):
+        field, window, scale = state["viewport"]
+        card.viewport = Viewport(Window(*field), Window(*window), scale)
     boxes, light = state["near_misses"]
     card.near_misses = np.reshape(boxes, (-1, 4)), np.reshape(light, (-1, 3))
     card.candidates = [Candidate(**fields) for fields in state["candidates"]]

@@ -7,10 +7,14 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask
 from trapline.tracking.memory import Memory
+from trapline.vision.framing import Viewport
 from trapline.vision.maps import filled
 from trapline.vision.pose import Pose, move_boxes, shift
 from trapline.vision.results import Name
 from trapline.vision.turn import Turn
+
+# At this share of its size a card begins to lose its small insects.
+RECEDED = 0.8
 
 
 @dataclass
@@ -50,6 +54,8 @@ class TrackedCard:
     placement: Pose
     model_id: str
     colour: list[float] | None = None
+    # What was scanned of that frame. None if it was all of the field, as in older stores.
+    viewport: Viewport | None = None
     # How strongly the catches showed in that frame, against the memory of them.
     contrast: float = 1.0
     # How it is laid for the detector. Another turn would shift every score a little.
@@ -75,11 +81,19 @@ class TrackedCard:
     unsaved: set[int] = field(default_factory=set)
     memory_unsaved: bool = False
 
-    def pose_in(self, size: tuple[int, int]) -> Pose:
-        """The last pose, for a frame that may have another size or be turned on its side."""
-        zoom = max(size) / max(self.size)
-        x, y = (np.array(size) - zoom * np.array(self.size)) / 2
+    def pose_in(self, size: tuple[int, int], viewport: Viewport | None) -> Pose:
+        """Return the last pose, in maps that may show another part of a photo of another size."""
+        (old_middle, old_length), (middle, length) = (
+            _field_in_maps(*maps) for maps in ((self.size, self.viewport), (size, viewport))
+        )
+        zoom = length / old_length
+        x, y = middle - zoom * old_middle
         return shift(x, y, zoom) @ self.pose
+
+    def has_receded(self) -> bool:
+        """Say whether it showed much smaller in the last frame's maps than in the first's."""
+        onto = self.pose @ self.memory.origin if self.memory else np.eye(3)
+        return bool(np.linalg.det(onto[:2, :2] / onto[2, 2]) < RECEDED**2)
 
     def candidate_boxes(self) -> Boxes:
         return np.reshape([one.box for one in self.candidates], (-1, 4))
@@ -113,3 +127,13 @@ class TrackedCard:
 
     def touch(self, catches: Indices | list[int]) -> None:
         self.unsaved.update(map(int, catches))
+
+
+def _field_in_maps(size: tuple[int, int], viewport: Viewport | None) -> tuple[Floats, int]:
+    """Return the middle and the length of the whole photo, or of its region of interest."""
+    corner = np.zeros(2)
+    if viewport and viewport.window != viewport.field:
+        scale = viewport.scale / 2
+        corner = np.subtract(viewport.field[:2], viewport.window[:2]) * scale
+        size = round(viewport.field.size[0] * scale), round(viewport.field.size[1] * scale)
+    return corner + np.array(size) / 2, max(size)

@@ -30,9 +30,10 @@ def begin(
     card = TrackedCard(
         card_id, maps.size, pose, pose, model.manifest.model_id, maps.colour.tolist()
     )
-    card.turn = standard_turn(maps.scan)
+    card.turn, card.viewport = standard_turn(maps.scan), maps.framing.viewport
     card.memory, card.memory_unsaved = Memory.of(maps, pose), True
     boxes = sightings.boxes[sightings.scores >= model.manifest.detector.threshold]
+    boxes = boxes[maps.on_card(boxes)]
     return card, CardUpdate(
         name_new(card, model, maps, boxes, move_boxes(boxes, np.linalg.inv(pose))), np.zeros(0, int)
     )
@@ -67,6 +68,7 @@ def track(card: TrackedCard, model: Model, view: Comparison, sightings: Sighting
     revisions = review(card, model, maps, clear, after[clear], changed, sightings.full_scan)
 
     free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
+    free = free[maps.on_card(sightings.boxes[free])]
     boxes, scores = sightings.boxes[free], sightings.scores[free]
     arrivals = find_arrivals(card, model, view, boxes, scores, after[on_card])
     boxes = boxes[arrivals.sightings]
@@ -74,7 +76,7 @@ def track(card: TrackedCard, model: Model, view: Comparison, sightings: Sighting
 
     _remember(card, view, np.concatenate([before[redrawn], after[redrawn], boxes]))
     card.pose, card.size, card.colour = view.pose, maps.size, maps.colour.tolist()
-    card.placement, card.contrast = maps.placement, contrast
+    card.placement, card.viewport, card.contrast = maps.placement, maps.framing.viewport, contrast
     return CardUpdate(added, added[~arrivals.already_there], revisions)
 
 

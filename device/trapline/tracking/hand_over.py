@@ -23,7 +23,7 @@ class HandOver(NamedTuple):
 
 def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver:
     """Move the catches that the old card lacks onto it. The rest stay, as duplicates."""
-    seen, pose = move_boxes(since.boxes, since.pose), old.pose_in(since.size)
+    seen, pose = move_boxes(since.boxes, since.pose), old.pose_in(since.size, since.viewport)
     landmarks = old.boxes[old.landmarks()]
     pattern = Pattern(seen, since.size, float(np.prod(since.size)))
     found = pattern.find(landmarks, np.ones(len(landmarks), bool), pose)
@@ -41,7 +41,7 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver:
     ids = [since.ids[row] for row in rows]
     added = old.add(move_boxes(seen[rows], back), [since.names[row] for row in rows], ids)
     old.on_card[added] = since.on_card[rows]
-    old.placement = since.placement
+    old.placement, old.viewport = since.placement, since.viewport
     old.pose, old.size, old.colour, old.candidates = pose, since.size, since.colour, []
     if since.memory:
         since.memory.origin = back @ since.pose @ since.memory.origin

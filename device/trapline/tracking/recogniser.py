@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trapline.bundle import DetectorSpec
 from trapline.tracking.arrivals import to_revisit
-from trapline.tracking.card import TrackedCard
+from trapline.tracking.card import RECEDED, TrackedCard
 from trapline.tracking.memory import Comparison
 from trapline.tracking.scanner import Scanner, Sightings
 from trapline.tracking.verdict import MANY, bears_its_marks, find, judge_card
+from trapline.vision.distance import judge_distance
+from trapline.vision.framing import Framing, Viewport
 from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
 from trapline.vision.pose import Pose, quarter_turns
-from trapline.vision.quality import is_thumbnail
 from trapline.vision.results import Quality
 from trapline.vision.turn import Turn, standard_turn
 
@@ -41,18 +43,19 @@ class CardRecogniser:
         """`earlier` has the closed cards that may have come back."""
         if card is None:
             return self._unseen_card(maps, None, None)
-        view = _compare(card, maps, card.pose_in(maps.size))
+        place = maps.size, maps.framing.viewport
+        view = _compare(card, maps, card.pose_in(*place))
         if (pose := view.follow()) is not view.pose:
             view = _compare(card, maps, pose)
         sightings = self.scanner.scan(maps, pose, card.turn, to_revisit(card, maps, pose))
-        if self._is_thumbnail(maps, sightings):
-            return "blurred"
         found = find(card, view, sightings)
         if found is not None and found is not pose:
             view = self._moved(card, maps, found)
         verdict = judge_card(card, view, sightings, self._threshold, found is not None)
         if verdict in ("blocked", "blurred"):
             return verdict
+        if (quality := self._judge_distance(maps, sightings)) != "ok":
+            return quality
         # Few or doubtful insects cannot show that the card was only turned, but its writing can.
         for turned in quarter_turns(pose, maps.size)[1:]:
             if verdict == "swapped":
@@ -65,7 +68,7 @@ class CardRecogniser:
         for other in earlier if verdict == "swapped" or filled_up else ():
             if len(other.ids) < (MANY if verdict == "swapped" else max(MANY, 2 * len(card.ids))):
                 continue
-            found = find(other, _compare(other, maps, other.pose_in(maps.size)), sightings)
+            found = find(other, _compare(other, maps, other.pose_in(*place)), sightings)
             if found is not None:
                 return Recognition(sightings, other, self._moved(other, maps, found), unmasked)
         return (
@@ -83,16 +86,30 @@ class CardRecogniser:
         if sightings is None or not sightings.full_scan or turn != old_turn:
             sightings = self.scanner.scan(maps, pose, turn, _NOWHERE, full=True)
         self.scanner.pose = pose
-        return "blurred" if self._is_thumbnail(maps, sightings) else Recognition(sightings)
+        quality = self._judge_distance(maps, sightings)
+        return Recognition(sightings) if quality == "ok" else quality
 
     def _moved(self, card: TrackedCard, maps: FrameMaps, pose: Pose) -> Comparison:
         """Insects' boxes give a pose roughly; the card's marks then give it to a pixel."""
         self.scanner.pose = pose = _compare(card, maps, pose).follow()
         return _compare(card, maps, pose)
 
-    def _is_thumbnail(self, maps: FrameMaps, sightings: Sightings) -> bool:
-        boxes = sightings.boxes[sightings.scores >= self._threshold] / maps.scale
-        return is_thumbnail(maps.pixels.shape[1], maps.pixels.shape[0], boxes)
+    def _judge_distance(self, maps: FrameMaps, sightings: Sightings) -> Quality:
+        boxes = sightings.boxes[sightings.scores >= self._threshold]
+        return judge_distance(maps.scan, maps.framing, boxes[maps.on_card(boxes)] / maps.scale)
+
+
+def steady_framing(found: Framing, card: TrackedCard | None, spec: DetectorSpec) -> Framing:
+    """Frame a photo as the open card's last one was, so that its insects score the same.
+
+    A hand makes a card's outline smaller too, so only its tracked pose can show that it receded.
+    """
+    if card is None:
+        return found
+    held = card.viewport or Viewport.whole(found.viewport.field, spec)
+    if card.has_receded() and held.scale < RECEDED * found.viewport.scale:
+        return found
+    return found.held_to(held, spec)
 
 
 def _compare(card: TrackedCard, maps: FrameMaps, pose: Pose) -> Comparison:

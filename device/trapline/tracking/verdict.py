@@ -13,7 +13,7 @@ from trapline.tracking.scanner import Sightings
 from trapline.vision.boxes import centres
 from trapline.vision.maps import FrameMaps, has_card_hue, spread, value_at
 from trapline.vision.pose import Pose, move_boxes
-from trapline.vision.quality import is_fresh_card_colour
+from trapline.vision.surfaces import is_fresh_card_colour
 
 Verdict = Literal["same", "swapped", "blocked", "blurred"]
 MAX_HIDDEN = 0.4

@@ -4,6 +4,7 @@ import itertools
 import unicodedata
 
 import cv2
+import numpy as np
 
 from trapline.arrays import Pixels
 from trapline.vision.results import PhotoCount
@@ -11,16 +12,19 @@ from trapline.vision.results import PhotoCount
 # BGR. All stand out on a yellow card; red is kept for abstentions.
 _SPECIES_COLOURS = ((210, 70, 0), (40, 105, 0), (170, 0, 140), (110, 100, 0), (20, 55, 105))
 _ABSTAINED = (20, 20, 225)
+_OUTLINE = (255, 0, 255)
 _WHITE, _BLACK = (255, 255, 255), (30, 30, 30)
 
 
 def annotate(pixels: Pixels, result: PhotoCount, note: str | None = None) -> Pixels:
-    """Return a copy with a box on each insect and the totals along the top."""
+    """Return a copy with the card's outline, a box on each insect and the totals along the top."""
     picture = pixels.copy()
     unit = max(1.0, max(picture.shape[:2]) / 1600)
     counts = result.counts or {}
     colours = dict(zip(counts, itertools.cycle(_SPECIES_COLOURS)))
     gap = round(2 * unit)
+    if result.card:
+        cv2.polylines(picture, [np.array(result.card, np.int32)], True, _OUTLINE, round(4 * unit))
     # Abstentions come last, so that in a cluster no name covers them.
     for insect in sorted(result.insects, key=lambda insect: insect.label is None):
         colour = _ABSTAINED if insect.label is None else colours[insect.label]
@@ -31,9 +35,9 @@ def annotate(pixels: Pixels, result: PhotoCount, note: str | None = None) -> Pix
         _tag(picture, text, xmin - gap, ymin - gap, 0.36 * unit, colour)
 
     legend = [(f"{label} {number}", colours[label]) for label, number in counts.items()]
-    if result.abstentions is None:
+    if result.counts is None:
         legend.append((f"unusable: {result.quality}", _ABSTAINED))
-    else:
+    if result.abstentions is not None:
         legend.append((f"? abstained {result.abstentions}", _ABSTAINED))
     left = 0
     for text, colour in ([(note, _BLACK)] if note else []) + legend:

@@ -5,15 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from trapline.arrays import Pixels
+from trapline.arrays import Boxes, Pixels
 from trapline.runners import Backend
 from trapline.text import printable
 from trapline.vision.boxes import reading_order
 from trapline.vision.classify import decide
+from trapline.vision.distance import judge_distance
+from trapline.vision.framing import Framing, frame_card
 from trapline.vision.model import Model
+from trapline.vision.outline import corners_of
 from trapline.vision.photo import as_pixels, enough_memory, read_photo
-from trapline.vision.quality import is_thumbnail, judge
-from trapline.vision.results import Insect, PhotoCount
+from trapline.vision.quality import judge_view
+from trapline.vision.results import Insect, PhotoCount, Quality
 
 
 class Counter:
@@ -32,21 +35,31 @@ class Counter:
             name, pixels = None, as_pixels(path_or_array)
         else:
             name, pixels = printable(path_or_array), read_photo(Path(path_or_array))
-        height, width = pixels.shape[:2]
-        scan = self._model.maps_of(pixels).scan
-        quality = judge(scan, scan.shape[1] / width)
-        if quality == "ok":
-            boxes, scores = self._model.detect(scan, (width, height))
-            boxes = boxes[scores >= self.manifest.detector.threshold]
-            if is_thumbnail(width, height, boxes):
-                quality = "blurred"
-        if quality != "ok":
-            return PhotoCount(name, width, height, quality, None, None, [])
+        (height, width), manifest = pixels.shape[:2], self.manifest
+        framing = frame_card(pixels, manifest.detector)
+        quality, boxes = self._find_insects(pixels, framing)
+        card = None if quality in ("no_card", "blocked", "dark") else corners_of(framing.outline)
+        if quality not in ("ok", "no_colour"):
+            return PhotoCount(name, width, height, quality, None, None, [], card)
 
-        boxes = boxes[reading_order(boxes)]
         evidence = self._model.examine(pixels, boxes)
-        insects = [
-            Insect.of(box, decide(row, self.manifest))
-            for box, row in zip(boxes, evidence, strict=True)
-        ]
-        return PhotoCount.of(insects, self.manifest.labels, width, height, name)
+        names = [decide(row, manifest) for row in evidence]
+        if quality == "no_colour":
+            insects = [
+                Insect.of(box, one.withheld()) for box, one in zip(boxes, names, strict=True)
+            ]
+            return PhotoCount(name, width, height, quality, None, len(insects), insects, card)
+        insects = [Insect.of(box, one) for box, one in zip(boxes, names, strict=True)]
+        return PhotoCount.of(insects, manifest.labels, width, height, name, card)
+
+    def _find_insects(self, pixels: Pixels, framing: Framing) -> tuple[Quality, Boxes]:
+        """Return the photo's quality, and the boxes on its cards in its own pixels."""
+        scan, window = framing.viewport.scan(pixels), framing.viewport.window
+        quality = judge_view(scan, framing, self.manifest)
+        if quality not in ("ok", "no_colour"):
+            return quality, np.zeros((0, 4))
+        boxes, scores = self._model.detect(scan, window.size)
+        boxes = boxes[(scores >= self.manifest.detector.threshold) & framing.on_card(boxes)]
+        if (distance := judge_distance(scan, framing, boxes)) != "ok":
+            quality = distance
+        return quality, boxes[reading_order(boxes)] + window[:2] * 2

@@ -1,7 +1,5 @@
 """Cut an insect out of the full-size photo."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -22,13 +20,6 @@ def cut_square(pixels: Pixels, x: float, y: float, side: float) -> Pixels:
     above, below, before, after = (max(0, margin) for margin in margins)
     fill = np.median(part, axis=(0, 1)).tolist()
     return cv2.copyMakeBorder(part, above, below, before, after, cv2.BORDER_CONSTANT, value=fill)
-
-
-def region(pixels: Pixels, shares: Sequence[float]) -> tuple[Pixels, tuple[int, int]]:
-    """Return the part from left, top to right, bottom, and its corner in the photo."""
-    height, width = pixels.shape[:2]
-    left, top, right, bottom = np.multiply(shares, (width, height) * 2).astype(int).tolist()
-    return pixels[top : max(bottom, top + 1), left : max(right, left + 1)], (left, top)
 
 
 def against_card(pixels: Pixels, box: Boxes, size_px: int, margin: float) -> Floats:

@@ -7,18 +7,17 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Pixels
+from trapline.arrays import Boxes, Floats, Mask, Pixels
 from trapline.vision.boxes import centres
+from trapline.vision.framing import Framing
 from trapline.vision.pose import Pose, shift
-from trapline.vision.quality import BLUE_HUES
 from trapline.vision.scale import resize
+from trapline.vision.surfaces import BLUE_HUES, GREENISH_HUES, YELLOW_HUES
 
 # The card's colour at a place is the median of this many cells across, of this many map pixels.
 _MEDIAN_CELLS, _CELL_PX = 11, 4
 # Keeps noise on a dark bench from being amplified.
 _DARK_LEVEL = 30
-# In OpenCV's hues, of 180. Under trees or through its back, a yellow card looks green.
-_YELLOW_HUES = range(17, 64)
 # Skin is not far from yellow, but a grow light can give a card any hue.
 _HUE_SLACK, _ODD_HUE_SLACK = 22, 8
 _MIN_SATURATION = 45
@@ -29,17 +28,29 @@ _COVERING_INK = 30
 class FrameMaps:
     """Its maps are half the scan's size. The ledger measures everything in their pixels."""
 
+    # The framing's window of the photo.
     pixels: Pixels
     scan: Pixels
-    # Map pixels to one of the photo's.
-    scale: float
-    # Where the pixels begin in the photo, if they are a region of it.
-    corner: tuple[int, int] = (0, 0)
+    framing: Framing
+
+    @classmethod
+    def of(cls, photo: Pixels, framing: Framing) -> "FrameMaps":
+        return cls(framing.viewport.window.cut(photo), framing.viewport.scan(photo), framing)
+
+    @property
+    def scale(self) -> float:
+        """Map pixels to one of the photo's."""
+        return self.framing.viewport.scale / 2
 
     @property
     def placement(self) -> Pose:
         """From the photo's pixels to the maps'."""
-        return shift(0, 0, self.scale) @ shift(-self.corner[0], -self.corner[1])
+        window = self.framing.viewport.window
+        return shift(0, 0, self.scale) @ shift(-window.left, -window.top)
+
+    def on_card(self, boxes: Boxes) -> Mask:
+        """Say of each box in the maps whether it lies within a card's outline."""
+        return self.framing.on_card(boxes / self.scale)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -145,4 +156,4 @@ def _strongest(pixels: Pixels) -> Pixels:
 
 
 def has_card_hue(hue: Pixels) -> Pixels:
-    return np.take(np.isin(np.arange(256), [*_YELLOW_HUES, *BLUE_HUES]), hue)
+    return np.take(np.isin(np.arange(256), [*YELLOW_HUES, *GREENISH_HUES, *BLUE_HUES]), hue)

@@ -8,9 +8,10 @@ from trapline.bundle import STARTER, load_bundle
 from trapline.runners import Backend
 from trapline.vision.classify import examine
 from trapline.vision.detect import detect
+from trapline.vision.framing import Framing, Viewport, Window
 from trapline.vision.maps import FrameMaps
 from trapline.vision.networks import Networks
-from trapline.vision.scale import on_grid, scan_scale
+from trapline.vision.outline import rectangle
 from trapline.vision.turn import Turn
 
 
@@ -37,9 +38,10 @@ class Model:
         return self._networks.fallback
 
     def maps_of(self, pixels: Pixels) -> FrameMaps:
-        spec = self.manifest.detector
-        scale = scan_scale(pixels.shape[1], pixels.shape[0], spec.scan_megapixels, spec.min_scale)
-        return FrameMaps(pixels, on_grid(pixels, scale), scale / 2)
+        """Scan all of a photo, without looking for its card."""
+        field = Window.of(pixels)
+        viewport = Viewport.whole(field, self.manifest.detector)
+        return FrameMaps.of(pixels, Framing(viewport, [rectangle(*field)]))
 
     def detect(
         self, scan: Pixels, size: tuple[int, int], turn: Turn | None = None

@@ -1,94 +1,131 @@
 """Recognise a photo on which insects could not be seen, so that it never counts as zero."""
 
-import cv2
+import math
+
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Pixels
+from trapline.arrays import Boxes, Pixels
+from trapline.bundle import Manifest
 from trapline.vision.boxes import lengths
+from trapline.vision.framing import Framing
+from trapline.vision.marks import Marks
+from trapline.vision.outline import Outline
 from trapline.vision.results import Quality
-from trapline.vision.scale import GRID_PX, resize
+from trapline.vision.surfaces import hue_of, paint_of, saturation_of
+from trapline.vision.text import is_text
 
-# The brightest twentieth of a usable photo reaches this level.
-MIN_LEVEL = 60
-# With two of its three colours at this level, a card hides pale insects.
-BURNT_LEVEL = 252
-MAX_BURNT_SHARE = 0.4
-# Fine detail over coarse detail: about 1 or more when sharp, 0.3 when far out of focus.
-MIN_SHARPNESS = 0.72
-# A few whiteflies on a clean card are soft even in focus.
-MIN_SPARSE_SHARPNESS = 0.55
-_MANY_CELLS = 30
-MIN_PIXELS = 300_000
-_CLOSE_UP_PX = 20
-# In grey levels: less detail than this is noise.
-_MIN_DETAIL = 2.0
-# In OpenCV's hues, of 180.
-_YELLOW_HUES, BLUE_HUES = range(20, 43), range(95, 121)
+# Light, in levels of 255: what the brightest twentieth reaches, and what is burnt out.
+MIN_LEVEL, BURNT_LEVEL, MAX_BURNT_SHARE = 60, 252, 0.4
+# Of what is not white on a burnt card, this share may be burnt too.
+_FRINGE = 0.1
+# Focus: a whitefly is 8 scan pixels long. At a blur of 1 nearly all get their name, at 1.6 a third.
+MAX_BLUR_PX = 1.25
+# Fog: through a clear lens a mark on a yellow card reaches the first contrast. Print on a white
+# card is paler, and a yellow one that fog has turned white stays under the second.
+MIN_CONTRAST, MIN_WHITE_CONTRAST = 0.42, 0.28
+# Saturations: under the first a card is white, and no veil lies on one that reaches the second.
+_WHITE, _PURE = 0.15, 0.8
+# A veil adds light, so that a coloured card's weakest channel passes this level.
+_MILKY_LEVEL = 80
+# Contrasts of a spot: more than noise leaves, and more than dust in the glue does.
+_TRACE, _SPOT = 0.012, 0.1
+# Much of a card is bare glue. Fur, grass and cloth have no ground, and plaster has specks.
+MIN_BARE_SHARE, MAX_SPECKS = 0.42, 2.0
+# Cloth over the lens is evener than this, and a scene is not.
+_EVEN = 0.1
+# A white card with print on the first share of it may be a page, a coloured one with the second.
+_PAGE_SHARE, _POSTER_SHARE = 0.25, 0.4
+# Compression leaves the channels of a grey picture this many levels apart.
+_GREY_LEVELS = 5
+# A photo with fewer pixels is usable only as a close-up, whose insects are this long.
+MIN_PHOTO_PIXELS, CLOSE_UP_PX = 300_000, 20
 
 
-def judge(scan: Pixels, scale: float = 1.0) -> Quality:
-    """`scale` is the scan's size over the photo's: enlarging softens even a sharp photo."""
-    sample = np.sort(scan[::8, ::8], axis=2)
-    if np.quantile(sample[..., 2], 0.95) < MIN_LEVEL:
+def judge_view(scan: Pixels, framing: Framing, manifest: Manifest) -> Quality:
+    """Judge the scan of a framing, for the model that is to count it."""
+    if not framing.outlines:
+        return "dark" if _is_dark(Marks(scan)) else "no_card"
+    return judge(scan, framing.viewport.scale, framing.outlines_in(scan), not manifest.grey_photos)
+
+
+def judge(
+    scan: Pixels,
+    scale: float = 1.0,
+    outlines: list[Outline] | None = None,
+    needs_colour: bool = True,
+) -> Quality:
+    """Judge the cards in a scan. Without outlines, all of it is card."""
+    marks = Marks(scan, outlines)
+    saturation = saturation_of(marks.colour)
+    if _is_dark(marks):
         return "dark"
-    # The middle only: a white table around the card may burn out harmlessly.
-    rows, columns = (side // 4 for side in sample.shape[:2])
-    if (sample[rows:-rows, columns:-columns, 1] >= BURNT_LEVEL).mean() > MAX_BURNT_SHARE:
+    if _is_burnt(marks):
         return "overexposed"
-    if (score := focus_score(scan, scale)) is not None:
-        return "ok" if score >= 1 else "blurred"
-    if _has_smudges(_grey(scan)):
-        return "blurred"
-    # Nothing at all is in view: a fresh card, or something over the lens.
-    colour = np.median(cv2.cvtColor(scan[::8, ::8], cv2.COLOR_BGR2HSV), axis=(0, 1))
-    return "ok" if is_fresh_card_colour(colour) else "blocked"
+    if marks.bare_share < MIN_BARE_SHARE and saturation < _PURE and not marks.is_two_toned:
+        return "blocked" if marks.unevenness < _EVEN else "no_card"
+    printed = _POSTER_SHARE if paint_of(marks.colour) else _PAGE_SHARE
+    if marks.marked_share >= printed and (is_text(marks.rims) or marks.specks > MAX_SPECKS):
+        return "no_card"
+
+    quality = _judge_clarity(marks, scale)
+    is_grey = quality == "ok" and needs_colour and marks.colourfulness <= _GREY_LEVELS
+    return "no_colour" if is_grey else quality
 
 
-def focus_score(scan: Pixels, scale: float) -> float | None:
-    """1 is sharp enough. None if there is nothing to focus on."""
-    cells = _sharpness_by_cell(_grey(scan))
-    needed = MIN_SHARPNESS if len(cells) >= _MANY_CELLS else MIN_SPARSE_SHARPNESS
-    return float(np.quantile(cells, 0.85)) * max(1.0, scale) / needed if len(cells) else None
+def focus_score(scan: Pixels, framing: Framing) -> float | None:
+    """Return a score of which 1 is sharp enough, or None if there is nothing to focus on."""
+    marks = Marks(scan, framing.outlines_in(scan) or None)
+    if marks.contrast < MIN_WHITE_CONTRAST and marks.spots < _SPOT:
+        return None
+    # A pixel's own width is added, which keeps the score finite in the sharpest photo.
+    return math.hypot(_most_blur_px(framing.viewport.scale), 1) / math.hypot(marks.blur_px, 1)
 
 
 def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
     """A tiny photo is a close-up only if its insects are large. Otherwise it has lost them."""
-    if width * height >= MIN_PIXELS:
+    if width * height >= MIN_PHOTO_PIXELS:
         return False
-    return not len(boxes) or float(np.median(lengths(boxes))) < _CLOSE_UP_PX
+    return not len(boxes) or float(np.quantile(lengths(boxes), 0.75)) < CLOSE_UP_PX
 
 
-def _grey(scan: Pixels) -> Floats:
-    return cv2.cvtColor(scan, cv2.COLOR_BGR2GRAY).astype(np.float32)
+def _most_blur_px(scale: float) -> float:
+    """Allow for enlargement, which softens even a sharp photo."""
+    return MAX_BLUR_PX * max(1.0, scale)
 
 
-def _sharpness_by_cell(grey: Floats) -> Floats:
-    """Measure focus in each cell that has something to focus on."""
-    soft = cv2.GaussianBlur(grey, (7, 7), 1)
-    softer = cv2.GaussianBlur(grey, (13, 13), 2)
-    detail = cv2.absdiff(soft, softer)
-    fine = _cell_peaks(detail, GRID_PX)
-    half = resize(softer, grey.shape[1] // 2, grey.shape[0] // 2)
-    coarse = _cell_peaks(cv2.absdiff(half, cv2.GaussianBlur(half, (11, 11), 1.7)), GRID_PX // 2)
-    # Sensor noise is fine detail too, however bad the focus. Its peak in a cell is about
-    # ten times its lower quartile, which insects hardly move.
-    noise = 10 * np.quantile(detail[::7, ::7], 0.25)
-    ratios = (fine - noise / 2) / np.maximum(coarse, _MIN_DETAIL)
-    return ratios[coarse > _MIN_DETAIL + noise]
+def _is_dark(marks: Marks) -> bool:
+    return bool(np.quantile(marks.samples[:, 2], 0.95) < MIN_LEVEL)
 
 
-def _cell_peaks(values: Floats, cell_px: int) -> Floats:
-    rows, columns = (side // cell_px for side in values.shape)
-    return values.reshape(rows, cell_px, -1).max(axis=1).reshape(rows, columns, -1).max(axis=2)
+def _is_burnt(marks: Marks) -> bool:
+    """Say whether light has washed the card out. A white card may be as white as can be.
+
+    A coloured card that is burnt to white keeps a fringe of its colour around each mark.
+    """
+    weakest, burnt = marks.samples[:, 0], marks.samples[:, 1] >= BURNT_LEVEL
+    if burnt.mean() <= MAX_BURNT_SHARE:
+        return False
+    not_white = weakest < (1 - _WHITE) * 255
+    return marks.contrast < MIN_CONTRAST or bool(
+        (burnt & not_white).sum() > _FRINGE * not_white.sum()
+    )
 
 
-def _has_smudges(grey: Floats) -> bool:
-    """Whether anything varies faster than the light across a bare card does."""
-    small = resize(grey, grey.shape[1] // 16, grey.shape[0] // 16)
-    detail = cv2.absdiff(small, cv2.GaussianBlur(small, (13, 13), 3))
-    return bool((detail[6:-6, 6:-6] > 1.5 * _MIN_DETAIL).any())
-
-
-def is_fresh_card_colour(hsv: Floats) -> bool:
-    hue, saturation, _ = hsv
-    return bool(saturation > 100 and round(hue) in (*_YELLOW_HUES, *BLUE_HUES))
+def _judge_clarity(marks: Marks, scale: float) -> Quality:
+    """Ask for proof that the lens is clear: a strong and sharp mark, or a fresh card's colour."""
+    saturation, paint = saturation_of(marks.colour), paint_of(marks.colour)
+    is_yellowish = saturation > _WHITE and hue_of(marks.colour) in ("yellow", "greenish")
+    is_milky = saturation < _PURE and marks.colour.min() > _MILKY_LEVEL
+    is_faint = marks.contrast < (MIN_CONTRAST if is_yellowish else MIN_WHITE_CONTRAST)
+    is_soft = marks.blur_px > _most_blur_px(scale)
+    if not is_faint and not is_soft:
+        return "ok"
+    if is_soft and marks.spots >= _SPOT:
+        return "fogged" if is_faint and is_milky else "blurred"
+    # The paler the card, the less may show of an insect behind a veil.
+    allowed = math.inf if saturation >= _PURE else _TRACE if is_milky else _SPOT
+    if paint and marks.spots < allowed and not (is_milky and paint == "greenish"):
+        return "ok"
+    if not is_faint:
+        return "blurred"
+    return "fogged" if marks.spots >= _TRACE or (is_milky and is_yellowish) else "blocked"

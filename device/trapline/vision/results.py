@@ -6,7 +6,18 @@ from typing import Any, Literal, NamedTuple
 
 from trapline.arrays import Boxes
 
-Quality = Literal["ok", "dark", "overexposed", "blurred", "blocked", "frozen"]
+Quality = Literal[
+    "ok",
+    "dark",
+    "overexposed",
+    "blurred",
+    "blocked",
+    "frozen",
+    "no_card",
+    "too_far",
+    "fogged",
+    "no_colour",
+]
 Abstention = Literal["unfamiliar", "uncertain"]
 
 
@@ -23,6 +34,10 @@ class Name(NamedTuple):
     @property
     def outcome(self) -> tuple[str | None, Abstention | None]:
         return self.label, self.abstention
+
+    def withheld(self) -> "Name":
+        """Return an abstention in its place, for a picture in which no name can be trusted."""
+        return Name(None, self.confidence, self.energy, "uncertain", None)
 
 
 @dataclass(frozen=True)
@@ -48,7 +63,7 @@ class Insect:
 
 @dataclass(frozen=True)
 class PhotoCount:
-    """Unless `quality` is "ok", `counts` and `abstentions` are None."""
+    """Unless `quality` is "ok", `counts` is None. So is `abstentions`, unless it is "no_colour"."""
 
     image: str | None
     width: int
@@ -57,14 +72,24 @@ class PhotoCount:
     counts: dict[str, int] | None
     abstentions: int | None
     insects: list[Insect]
+    # The corners of an outline around the card or cards, as x and y in the upright photo.
+    card: list[list[int]] | None = None
+    # When the photo was taken. `trapline count` fills it in, as it may take a folder to tell.
+    time: str | None = None
 
     @classmethod
     def of(
-        cls, insects: list[Insect], labels: list[str], width: int, height: int, image: str | None
+        cls,
+        insects: list[Insect],
+        labels: list[str],
+        width: int,
+        height: int,
+        image: str | None,
+        card: list[list[int]] | None = None,
     ) -> "PhotoCount":
         given = [insect.label for insect in insects]
         counts = {label: given.count(label) for label in labels}
-        return cls(image, width, height, "ok", counts, given.count(None), insects)
+        return cls(image, width, height, "ok", counts, given.count(None), insects, card)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `trapline count --json` prints."""
@@ -73,6 +98,7 @@ class PhotoCount:
 
     def summary(self) -> str:
         if self.counts is None:
-            return f"unusable ({self.quality})"
+            seen = "" if self.abstentions is None else f", {self.abstentions} abstained"
+            return f"unusable ({self.quality}){seen}"
         named = ", ".join(f"{number} {label}" for label, number in self.counts.items())
         return f"{named}, {self.abstentions} abstained"

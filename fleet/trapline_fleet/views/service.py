@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from trapline.alerts.remedies import BLINDNESS
+from trapline.alerts.remedies import BLINDNESS, SYMPTOMS
 from trapline.messages.conditions import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
 from trapline.reports.days import dates_between
 from trapline_fleet.records import Trap
@@ -125,9 +125,10 @@ def _blindness(trap: Trap, is_lost: bool, is_silent: bool, now: float) -> Need |
         is_night = frame.quality == "dark" and seen and (frame.time or now) - seen < _NIGHT_S
         if not is_night:
             remedy = BLINDNESS.get(frame.quality, "check the camera")
+            symptom = SYMPTOMS.get(frame.quality, f"is {frame.quality}")
             since = f"last usable {ago(seen, now)}" if usable else "none has been usable"
-            kind = "blurred" if frame.quality == "blurred" else "blind"
-            return Need(kind, f"its photos are {frame.quality}; {remedy} ({since})")
+            kind = "blurred" if frame.quality in ("blurred", "fogged") else "blind"
+            return Need(kind, f"its last photo {symptom}; {remedy} ({since})")
     if is_silent:
         return None
     if frame is None:

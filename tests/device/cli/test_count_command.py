@@ -4,6 +4,7 @@ import os
 import shutil
 
 import cv2
+from PIL import ExifTags, Image
 
 
 def test_json_lines(trapline, photos, card):
@@ -31,8 +32,8 @@ def test_csv_keeps_names_as_text(trapline, tmp_path, card, monkeypatch):
     done = trapline("count", ".", "--csv")
     assert done.status == 0
     assert list(csv.reader(done.out.splitlines())) == [
-        ["image", "quality", "whitefly", "macrolophus", "nesidiocoris", "abstentions"],
-        ['\'=SUM(1,"2").png', "ok", "5", "2", "1", "2"],
+        ["image", "quality", "whitefly", "macrolophus", "nesidiocoris", "abstentions", "time"],
+        ['\'=SUM(1,"2").png', "ok", "5", "2", "1", "2", ""],
     ]
 
 
@@ -76,3 +77,21 @@ def test_demo(trapline, tmp_path):
     assert lit["abstentions"]["on_card"] == 3
     assert dark["on_card"] is None
     assert cv2.imread(str(tmp_path / "simulated-card.annotated.jpg")).shape == (1728, 2592, 3)
+
+
+def test_the_time_is_given_only_where_the_photo_tells_it(trapline, tmp_path, card):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif).update(
+        {
+            ExifTags.Base.DateTimeOriginal: "2026:06:01 10:30:00",
+            ExifTags.Base.OffsetTimeOriginal: "+02:00",
+        }
+    )
+    Image.fromarray(card.pixels[..., ::-1]).save(tmp_path / "a.jpg", exif=exif)
+    for name in ("b_20260602T091500Z.jpg", "c.jpg", "d_2026-06-03.jpg"):
+        cv2.imwrite(str(tmp_path / name), card.pixels)
+    times = ["2026-06-01T08:30:00.000Z", "2026-06-02T09:15:00.000Z", None, None]
+    done = trapline("count", tmp_path, "--json")
+    assert ([json.loads(line)["time"] for line in done.out.splitlines()], done.err) == (times, "")
+    rows = csv.reader(trapline("count", *sorted(tmp_path.iterdir()), "--csv").out.splitlines())
+    assert [row[-1] or None for row in rows] == ["time", *times]

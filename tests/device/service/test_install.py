@@ -12,14 +12,15 @@ import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from support import ROOT
+from support import ROOT, places
 from support.broker import program, wait_until
 from support.scenes import photo, scatter
 from trapline.bundle import STARTER
 from trapline.config import TrapConfig
-from trapline.service import bundle_store, checks
+from trapline.service import bundle_store
 from trapline.settings import load_settings
 from trapline.simulator import weather
+from trapline.vision import quality
 
 SYSTEMD = ROOT / "systemd"
 NAMES = ["camera", "focus", "light", "model", "back end", "disk", "clock", "broker"]
@@ -53,6 +54,20 @@ def test_a_sound_trap_passes_everything_and_stores_nothing(check, broker, tmp_pa
 def test_a_bad_picture_fails_by_its_cause(check, pi, effect, failed):
     pi.show(photo(scatter(12), effect))
     assert [name for name, result in check().items() if result == "fail"] == [failed]
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        lambda: places.plants((1600, 1200)),
+        lambda: places.fogged(photo(scatter(12))),
+        lambda: places.grey(photo(scatter(12))),
+        lambda: places.lay(photo(scatter(12)), places.table((1600, 1200)), 0.25)[0],
+    ],
+)
+def test_a_camera_that_cannot_see_the_card_fails(check, pi, picture):
+    pi.show(picture())
+    assert [name for name, result in check().items() if result == "fail"] == ["camera"]
 
 
 def test_each_other_fault_fails_its_own_check(check, pi, broker, tmp_path):
@@ -188,6 +203,6 @@ def test_the_picture_is_judged_at_the_bundles_own_scale(check, bundle, monkeypat
     manifest["detector"] |= {"scan_megapixels": 0.01, "min_scale": 0.5}
     (bundle / "manifest.json").write_text(json.dumps(manifest))
     scales = []
-    monkeypatch.setattr(checks, "judge", lambda _, scale: scales.append(scale) or "ok")
+    monkeypatch.setattr(quality, "judge", lambda _, scale, *rest: scales.append(scale) or "ok")
     check("--model", bundle)
     assert scales == [0.5]

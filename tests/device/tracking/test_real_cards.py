@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from support.replay import total
+from support.scenes import exposed
 from trapline.files import find_photos
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
@@ -61,3 +63,10 @@ def test_real_cards_one_after_another_are_one_card_each(trap, real_data):
     photos = find_photos(real_data / "greenhouse")
     counts = [trap.show(read_photo(photo)) for photo in photos]
     assert len({one.card_id for one in counts}) == len(trap.cards()) == len(photos)
+
+
+def test_a_real_fogged_lens_is_never_zero_and_costs_no_card(trap, real_data):
+    fogged, clear = (read_photo(path) for path in find_photos(real_data / "fog"))
+    shown = [trap.show(exposed(one)) for one in (fogged, clear, fogged, clear)]
+    assert [counts.quality for counts in shown] == ["fogged", "ok", "fogged", "ok"]
+    assert (len(trap.cards()), total(shown[-1], "new")) == (1, 0)

@@ -1,0 +1,60 @@
+"""Judge whether a card has enough pixels to show its smallest insects."""
+
+import math
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Boxes, Pixels
+from trapline.vision.boxes import lengths
+from trapline.vision.framing import Framing
+from trapline.vision.maps import window
+from trapline.vision.outline import area, filled
+from trapline.vision.quality import CLOSE_UP_PX, is_thumbnail
+from trapline.vision.results import Quality
+
+# On a card 10 cm wide, a whitefly is then 7 pixels long. With fewer, names are soon lost.
+MIN_CARD_PX = 560
+# Shares of the photo. Under the first, a card may be a sticker on the real one. From the second it
+# may be a piece of a card, whose width says nothing.
+_STICKER, _FILLING = 0.025, 0.8
+# In photo pixels: no whitefly or grid line is as thick as a fly's body in a close-up.
+_BODY_PX = 15
+# A dark mark has less than this share of the card's level.
+_DARK = 0.8
+# So many boxes tell the size of a card's insects.
+_SEVERAL = 5
+
+
+def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
+    """Pass a card with few pixels only as a close-up. The boxes are in the window's pixels."""
+    if _share(framing) >= _FILLING:
+        is_tiny = is_thumbnail(*framing.viewport.field.size, boxes)
+        return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
+    # From afar only the largest insects are found, so nearly all must be large.
+    is_close_up = len(boxes) >= _SEVERAL and np.quantile(lengths(boxes), 0.25) >= CLOSE_UP_PX
+    if is_close_up and _share(framing) >= _STICKER:
+        return "ok"
+    return "too_far" if is_far(framing) else "ok"
+
+
+def is_far(framing: Framing) -> bool:
+    """Say whether a card that does not fill the photo is too small in it to show a whitefly."""
+    width_px = min(cv2.minAreaRect(framing.outlines[0].astype(np.float32))[1])
+    share = _share(framing)
+    return share < _STICKER or (share < _FILLING and width_px < MIN_CARD_PX)
+
+
+def _share(framing: Framing) -> float:
+    return area(framing.outlines[0]) / math.prod(framing.viewport.field.size)
+
+
+def _has_large_marks(scan: Pixels, framing: Framing, boxes: Boxes) -> bool:
+    """Judge a close-up by its dark marks, as the boxes may be glints, or miss a huge insect."""
+    grey, scale = cv2.cvtColor(scan, cv2.COLOR_BGR2GRAY), framing.viewport.scale
+    on_card = filled(framing.outlines_in(scan), grey.shape[::-1])
+    dark = on_card & (grey < _DARK * cv2.medianBlur(grey, 99))
+    boxes = boxes[np.array([dark[window(box * scale)].mean() > 0.1 for box in boxes], bool)]
+    if len(boxes) >= _SEVERAL:
+        return not is_thumbnail(*framing.viewport.field.size, boxes)
+    return bool(2 * cv2.distanceTransform(dark, cv2.DIST_L2, 3).max() >= _BODY_PX * scale)

@@ -1,0 +1,128 @@
+"""A photo that cannot show its insects never gives zero, and a clear one is never refused."""
+
+import json
+import shutil
+from typing import get_args
+
+import cv2
+import numpy as np
+import pytest
+
+from support.places import WHITE_TABLE, fogged, grey, lay, page, plants, table
+from support.scenes import SIZE, exposed, insect, photo, scatter
+from trapline import Counter
+from trapline.alerts.remedies import BLINDNESS, SYMPTOMS
+from trapline.bundle import STARTER
+from trapline.simulator.card import SimulatedCard
+from trapline.simulator.drawing import draw_insect, stick
+from trapline.vision.model import Model
+from trapline.vision.results import Quality
+
+INSECTS, FLIES = scatter(12), scatter(8, kinds=["fly"])
+YELLOW, ROOM = (12, 212, 238), (1600, 1200)
+
+
+def card_of(colour, insects=(), grid=False):
+    bare = np.full((*SIZE[::-1], 3), colour, np.uint8)
+    if grid:
+        for start in (0, 1):
+            bare[start::150] = bare[:, start::150] = (150, 110, 90)
+    return exposed(SimulatedCard(bare, list(insects)).pixels)
+
+
+def stamped(pixels):
+    return cv2.putText(pixels, "2026-06-01 08:10", (20, 22), cv2.FONT_HERSHEY_SIMPLEX, 0.6, 0, 2)
+
+
+def street():
+    pixels = plants(ROOM)
+    pixels[:500] = table((ROOM[0], 500), (220, 160, 90))
+    pixels[900:] = table((ROOM[0], 300), (95, 95, 100))
+    return pixels
+
+
+@pytest.mark.parametrize(
+    ("picture", "quality"),
+    [
+        (lambda: fogged(photo(INSECTS), 0.03), "fogged"),
+        (lambda: fogged(photo(INSECTS), 0.3), "fogged"),
+        (lambda: fogged(photo(INSECTS), 0.15, veil=(220, 220, 220)), "fogged"),
+        (lambda: fogged(photo([]), 0, veil=(110, 220, 190)), "fogged"),
+        (lambda: fogged(card_of((240, 240, 240), FLIES), 0.15), "fogged"),
+        (lambda: stamped(fogged(photo(INSECTS))), "fogged"),
+        (lambda: plants(ROOM), "no_card"),
+        (street, "no_card"),
+        (lambda: page(ROOM), "no_card"),
+        (lambda: page(ROOM, letter_px=45), "no_card"),
+        (lambda: page(ROOM, paper=YELLOW, ink=(255, 255, 255)), "no_card"),
+        (lambda: lay(photo(INSECTS), table(ROOM), 0.25)[0], "too_far"),
+        (lambda: lay(photo([]), plants(ROOM), 0.3, degrees=30)[0], "too_far"),
+    ],
+)
+def test_what_hides_insects_is_named_and_gives_no_count(counter, trap, picture, quality):
+    result = counter.count(pixels := picture())
+    assert (result.quality, result.counts, result.abstentions) == (quality, None, None)
+    assert (result.card is None) == (quality == "no_card")
+    counts = trap.show(pixels)
+    assert (counts.quality, counts.on_card, trap.cards()) == (quality, None, [])
+
+
+@pytest.mark.parametrize("level", [170, 235, 255])
+@pytest.mark.parametrize("grid", [False, True])
+def test_a_sharp_white_card_is_counted_however_bright(counter, level, grid):
+    result = counter.count(card_of((level,) * 3, FLIES, grid))
+    assert result.quality == "ok"
+    assert len(result.insects) >= len(FLIES)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        lambda: card_of(YELLOW),
+        lambda: card_of((100, 220, 240)),
+        lambda: card_of((60, 135, 95)),
+        lambda: card_of((200, 110, 25)),
+        lambda: card_of((230, 165, 90)),
+        lambda: card_of((245, 245, 245), grid=True),
+        lambda: lay(card_of((200, 110, 25)), table(ROOM, WHITE_TABLE), 0.6, degrees=10)[0],
+    ],
+)
+def test_a_fresh_card_of_any_colour_is_a_true_zero(counter, picture):
+    result = counter.count(picture())
+    assert (result.quality, set(result.counts.values())) == ("ok", {0})
+
+
+def test_a_white_card_that_is_half_covered_with_insects_is_a_card(counter):
+    rng = np.random.default_rng(0)
+    crowd = [insect("fly", *spot) for spot in rng.uniform(0, SIZE, (700, 2))]
+    assert counter.count(card_of((240, 240, 240), crowd)).quality == "ok"
+
+
+def test_a_close_up_is_not_refused_for_what_the_detector_makes_of_it(counter, monkeypatch):
+    glints = np.array([[x, 20, x + 9, 29] for x in range(20, 380, 30)], float)
+    monkeypatch.setattr(Model, "detect", lambda *_: (glints, np.ones(len(glints))))
+    tile = card_of((225, 225, 225))[:400, :400].copy()
+    assert counter.count(cv2.line(tile, (0, 99), (400, 99), (90, 60, 40), 4)).quality == "blurred"
+    stick(tile, draw_insect("fly", 25, np.random.default_rng(0)), 100, 120)
+    assert counter.count(tile).quality == "ok"
+
+
+def test_each_quality_has_its_words_and_its_remedy():
+    assert set(SYMPTOMS) == set(BLINDNESS) == set(get_args(Quality)) - {"ok"}
+
+
+def test_in_a_grey_picture_insects_are_seen_but_not_named(counter, trap):
+    result = counter.count(grey(photo(FLIES + scatter(12)[9:])))
+    assert (result.quality, result.counts) == ("no_colour", None)
+    assert result.abstentions == len(result.insects) >= len(FLIES)
+    assert {(one.label, one.guess, one.abstention) for one in result.insects} == {
+        (None, None, "uncertain")
+    }
+    assert trap.show(grey(photo(INSECTS))).quality == "no_colour"
+
+
+def test_a_bundle_that_learned_from_grey_photos_counts_them(tmp_path):
+    bundle = shutil.copytree(STARTER, tmp_path / "bundle")
+    manifest = json.loads((bundle / "manifest.json").read_bytes())
+    (bundle / "manifest.json").write_text(json.dumps({**manifest, "grey_photos": True}))
+    assert Counter(bundle).count(grey(photo(FLIES))).quality == "ok"
