@@ -53,7 +53,7 @@ def _has_large_marks(scan: Pixels, framing: Framing, boxes: Boxes) -> bool:
     """Judge a close-up by its dark marks, as the boxes may be glints, or miss a huge insect."""
     grey, scale = cv2.cvtColor(scan, cv2.COLOR_BGR2GRAY), framing.viewport.scale
     on_card = filled(framing.outlines_in(scan), grey.shape[::-1])
-    dark = on_card & (grey < _DARK * cv2.medianBlur(grey, 99))
+    dark = ((on_card > 0) & (grey < _DARK * cv2.medianBlur(grey, 99))).astype(np.uint8)
     boxes = boxes[np.array([dark[window(box * scale)].mean() > 0.1 for box in boxes], bool)]
     if len(boxes) >= _SEVERAL:
         return not is_thumbnail(*framing.viewport.field.size, boxes)

@@ -16,7 +16,7 @@ _CELL_PX, _GROUND_CELLS = 32, 9
 # Cameras burn their time stamps into this share of the top or bottom, sharp whatever the lens.
 _STAMP_SHARE = 0.07
 # Edges are measured in the cells with the most detail, if they have this share of the most.
-_EDGE_CELLS, _EDGE_SHARE = 24, 0.4
+_EDGE_CELLS, _EDGE_SHARE = 16, 0.4
 # The slope that rounding to whole levels gives to the softest gradient.
 _ROUNDING = 0.6
 # At half the scan's size, a whitefly's rim has more pixels than this.

@@ -68,8 +68,8 @@ def judge(
         return "no_card"
 
     quality = _judge_clarity(marks, scale)
-    is_grey = quality == "ok" and needs_colour and marks.colourfulness <= _GREY_LEVELS
-    return "no_colour" if is_grey else quality
+    is_grey = saturation < _WHITE and marks.colourfulness <= _GREY_LEVELS
+    return "no_colour" if quality == "ok" and needs_colour and is_grey else quality
 
 
 def focus_score(scan: Pixels, framing: Framing) -> float | None:
@@ -85,7 +85,7 @@ def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
     """A tiny photo is a close-up only if its insects are large. Otherwise it has lost them."""
     if width * height >= MIN_PHOTO_PIXELS:
         return False
-    return not len(boxes) or float(np.quantile(lengths(boxes), 0.75)) < CLOSE_UP_PX
+    return not len(boxes) or float(np.median(lengths(boxes))) < CLOSE_UP_PX
 
 
 def _most_blur_px(scale: float) -> float:

@@ -9,8 +9,6 @@ import numpy as np
 from trapline.arrays import Floats, Mask, Pixels
 
 _SKETCH_PX = 200
-# A median this wide removes insects, print and grid lines from the sketch.
-MEDIAN_PX = 7
 # Keeps the noise of a black bench from passing for colour.
 DARK_LEVEL = 12
 # Across three pixels of a plain surface, the tint changes by less than this.
@@ -60,6 +58,11 @@ class Surface:
     mask: Mask
     colour: Floats
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether it reaches the frame."""
+        return bool(self.mask[[0, -1]].any() or self.mask[:, [0, -1]].any())
+
 
 class Sketch:
     """A small copy of a photo, with everything small taken out."""
@@ -70,7 +73,8 @@ class Sketch:
         self.size = width, height
         # Sampling is enough, as a median follows, and it takes no longer for a large photo.
         sampled = cv2.resize(pixels, (2 * width, 2 * height))
-        self.colours = cv2.medianBlur(cv2.resize(sampled, self.size), MEDIAN_PX)
+        # Two medians of 5 pixels do much as one of 7, and OpenCV has a far faster way for them.
+        self.colours = cv2.medianBlur(cv2.medianBlur(cv2.resize(sampled, self.size), 5), 5)
         self.tints = tint_of(self.colours)
         self.levels = level_of(self.colours) + np.float32(DARK_LEVEL)
         self._even_tint = level_of(_steps(self.tints)) < _TINT_STEP

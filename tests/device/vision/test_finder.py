@@ -70,6 +70,12 @@ def test_light_and_hands_cut_no_card_away(colour, effect, width):
     assert found >= (8 if colour == YELLOW or effect in (weather.shadow, weather.sun) else 4)
 
 
+def test_a_table_of_a_cards_hue_is_no_card_when_a_card_lies_on_it():
+    photo, onto = lay(card := plain_card(YELLOW), table(SMALL, (105, 175, 210)), degrees=10)
+    (outline,) = find_cards(photo)
+    assert area(outline) < 1.25 * area(corners_in(card, onto))
+
+
 def test_a_stem_across_a_card_and_a_leaf_over_its_corner_cut_nothing_away():
     card = plain_card(YELLOW)
     photo, onto = lay(card, plants(SMALL), 0.7)

@@ -1,0 +1,141 @@
+"""Give a plain surface the outline that it would have as a card, and weigh whether it is one.
+
+A side cuts only if what lies beyond it is clearly not the card, in sun or in shadow. In doubt the
+outline reaches to the frame, since a bit of table costs less than an insect that is lost.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from trapline.arrays import Floats, Indices, Mask
+from trapline.vision.outline import Outline, cut, distances, filled, four_sides, rectangle
+from trapline.vision.surfaces import Sketch, Surface, level_of, paint_of
+
+# Gaps in tint. Within the first, two colours are one paint. Past the second they are two; for
+# white, which shade turns blue, that takes the third.
+_SAME_TINT, _OTHER_TINT, _OTHER_THAN_WHITE = 0.16, 0.2, 0.4
+# Shares of the card's level: the deepest shadow on it, the sharpest step within one surface, and
+# the least by which a white card outshines a white table.
+SHADOW, PLAIN_STEP, FAINT_STEP = 0.25, 0.25, 0.04
+# A side is an edge if it shows along this share of its length, both near it and far beyond it:
+# past a grid line the card goes on. These are sketch pixels.
+_EDGE_SHARE, NEAR_PX, _FAR_PX = 0.7, 4, 12
+# How much of its outline a card fills; an ellipse, such as a leaf, fills 0.79. What is large and
+# yellow, or has four straight edges, is nearly always a card, so more of it may be hidden.
+FILL, _HIDDEN_FILL = 0.86, 0.65
+# Shares of the frame.
+LARGE, MOST, NEARLY_ALL = 0.1, 0.5, 0.7
+# In sketch pixels: a margin for insects that hang over the rim, and the widest gap in a surface.
+_MARGIN_PX, _BRIDGE_PX = 1, 9
+
+_Points = tuple[Indices, Indices]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A surface, with the outline that it would have as a card."""
+
+    outline: Outline
+    face: Mask
+    colour: Floats
+    edges: int
+    # Of the frame, and of the outline.
+    share: float
+    fill: float
+    # Against the brightest part within the outline. A card is no dark backdrop.
+    brightness: float
+    # The share of its edges that it reaches. A round thing touches each in one place only.
+    straightness: float
+
+    @property
+    def is_card(self) -> bool:
+        if paint_of(self.colour) == "yellow" and self.share >= LARGE:
+            return self.fill >= _HIDDEN_FILL and (self.edges >= 2 or self.share >= MOST)
+        if self.edges >= 3:
+            is_bounded = self.straightness >= _EDGE_SHARE
+        else:
+            # The sky has one edge, and so may a wall. Each edge lets a card be smaller.
+            is_bounded = self.share >= (MOST if self.edges == 2 else NEARLY_ALL)
+        is_whole = self.fill >= (_HIDDEN_FILL if self.edges == len(self.outline) == 4 else FILL)
+        is_one_piece = self.face.mean() >= MOST * self.share
+        return is_bounded and is_whole and is_one_piece and self.brightness >= MOST
+
+
+def by_tint(sketch: Sketch, surface: Surface) -> Shape:
+    """Outline a surface together with all of its tint that adjoins it."""
+    gap = sketch.tint_gap(surface.colour)
+    lit = sketch.levels > SHADOW * np.median(sketch.levels[surface.mask])
+    other = _OTHER_TINT if paint_of(surface.colour) else _OTHER_THAN_WHITE
+    alike = (gap < _SAME_TINT) & lit & sketch.plain(PLAIN_STEP)
+    parts = cv2.connectedComponents(_closed(alike | surface.mask).astype(np.uint8))[1]
+    face = np.asarray(parts == parts[surface.mask][0])
+
+    def is_edge(inner: _Points, outer: _Points) -> Mask:
+        # Vignetting changes the tint too, but with no step.
+        step = level_of(np.abs(sketch.tints[outer] - sketch.tints[inner]))
+        return np.asarray(~lit[outer] | (gap[outer] > other) & ((step > other) | ~face[inner]))
+
+    return _shape(sketch, surface, face, (gap < other) & lit & sketch.plain(PLAIN_STEP), is_edge)
+
+
+def by_step(sketch: Sketch, surface: Surface) -> Shape:
+    """Outline a surface by any slight change: beyond it, it is darker, busy or more colourful.
+
+    A printed panel gets no edges so, since the card around it is lighter and paler.
+    """
+    plain = sketch.plain(PLAIN_STEP)
+
+    def is_edge(inner: _Points, outer: _Points) -> Mask:
+        darker = sketch.levels[outer] < (1 - FAINT_STEP) * sketch.levels[inner]
+        within, beyond = (np.ptp(sketch.tints[points], axis=1) for points in (inner, outer))
+        return np.asarray(darker | (beyond > within + _SAME_TINT) | ~plain[outer])
+
+    return _shape(sketch, surface, _closed(surface.mask), plain, is_edge)
+
+
+def _shape(
+    sketch: Sketch,
+    surface: Surface,
+    face: Mask,
+    like_it: Mask,
+    is_edge: Callable[[_Points, _Points], Mask],
+) -> Shape:
+    frame = rectangle(0, 0, *sketch.size)
+    rims = cv2.findContours(face.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    # Each point stands for its whole pixel.
+    points = (np.concatenate(rims) + rectangle(0, 0, 1, 1)).reshape(-1, 2)
+    sides = four_sides(points, frame)
+    corners = cut(frame, sides)
+    seen, reached = [], []
+    for index, side in enumerate(sides):
+        ends = corners[np.abs(distances(corners, side[None])[:, 0]) < 1e-3]
+        if len(ends) >= 2:
+            along = np.linspace(ends[0], ends[-1], 24)
+            inner = _at(along + NEAR_PX * side[:2], sketch)
+            near, far = (_at(along - reach * side[:2], sketch) for reach in (NEAR_PX, _FAR_PX))
+            if min(is_edge(inner, one).mean() for one in (near, far)) >= _EDGE_SHARE:
+                seen.append(index)
+                reached.append(face[inner].mean())
+    edges, straightness = sides[seen], float(np.mean(reached or [1]))
+    inside = filled([cut(frame, edges)], sketch.size) > 0
+    fill = float((face | _closed(like_it))[inside].mean())
+    # A plain surface ends a pixel short of its edge.
+    outline = cut(frame, edges + np.array([0, 0, 1 + _MARGIN_PX]))
+    brightest = np.quantile(sketch.levels[inside][::7], 0.95)
+    brightness = float(np.median(sketch.levels[surface.mask]) / brightest)
+    share = float(inside.mean())
+    return Shape(outline, face, surface.colour, len(edges), share, fill, brightness, straightness)
+
+
+def _at(points: Floats, sketch: Sketch) -> _Points:
+    x, y = points.clip(0, np.subtract(sketch.size, 1)).astype(int).T
+    return y, x
+
+
+def _closed(mask: Mask) -> Mask:
+    """Bridge what the median has left of grid lines, creases and insects."""
+    kernel = np.ones((_BRIDGE_PX, _BRIDGE_PX), np.uint8)
+    return np.asarray(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, kernel) > 0)
