@@ -15,6 +15,8 @@ from trapline.vision.surfaces import DARK_LEVEL, level_of
 _CELL_PX, _GROUND_CELLS = 32, 9
 # Cameras burn their time stamps into this share of the top or bottom, sharp whatever the lens.
 _STAMP_SHARE = 0.07
+# This share of the scan's length is left out along a card's own edges.
+_RIM_SHARE = 0.03
 # Edges are measured in the cells with the most detail, if they have this share of the most.
 _EDGE_CELLS, _EDGE_SHARE = 16, 0.4
 # The slope that rounding to whole levels gives to the softest gradient.
@@ -167,17 +169,19 @@ def _inner_cells(outlines: list[Outline] | None, cells: tuple[int, int]) -> Mask
     """Mark the cells on the card, away from its own edges and from any time stamp."""
     inner = np.ones(cells[::-1], bool)
     if outlines is not None:
-        inner = _inner(filled([one / _CELL_PX for one in outlines], cells) > 0, 2, frame_too=False)
+        # An outline's margin grows with the scan, and at its border too the card may end.
+        reach = math.ceil(_RIM_SHARE * max(cells))
+        inner = _inner(filled([one / _CELL_PX for one in outlines], cells) > 0, reach)
     unstamped = inner.copy()
     rows = round(_STAMP_SHARE * len(inner))
     unstamped[:rows] = unstamped[len(inner) - rows :] = False
     return next(one for one in (unstamped, inner, np.ones_like(inner)) if one.any())
 
 
-def _inner(mask: Mask, reach: int, frame_too: bool = True) -> Mask:
+def _inner(mask: Mask, reach: int) -> Mask:
     """Take the rim off a mask, unless nothing would be left."""
     kernel = np.ones((2 * reach + 1,) * 2, np.uint8)
-    inner = cv2.erode(mask.astype(np.uint8), kernel, borderValue=(int(not frame_too),)) > 0
+    inner = cv2.erode(mask.astype(np.uint8), kernel, borderValue=(0,)) > 0
     return np.asarray(inner) if inner.any() else mask
 
 

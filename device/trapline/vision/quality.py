@@ -19,7 +19,9 @@ MIN_LEVEL, BURNT_LEVEL, MAX_BURNT_SHARE = 60, 252, 0.4
 # Of what is not white on a burnt card, this share may be burnt too.
 _FRINGE = 0.1
 # Focus: a whitefly is 8 scan pixels long. At a blur of 1 nearly all get their name, at 1.6 a third.
-MAX_BLUR_PX = 1.25
+MAX_BLUR_PX = 1.05
+# The blur that a camera's sensor and processing leave at best, in pixels of the photo.
+_SOFTNESS_PX = 1.0
 # Fog: through a clear lens a mark on a yellow card reaches the first contrast. Print on a white
 # card is paler, and a yellow one that fog has turned white stays under the second.
 MIN_CONTRAST, MIN_WHITE_CONTRAST = 0.42, 0.28
@@ -89,8 +91,8 @@ def is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
 
 
 def _most_blur_px(scale: float) -> float:
-    """Allow for enlargement, which softens even a sharp photo."""
-    return MAX_BLUR_PX * max(1.0, scale)
+    """Return the blur that a scan may have. Enlarging a photo enlarges its own softness too."""
+    return math.hypot(MAX_BLUR_PX, _SOFTNESS_PX * scale)
 
 
 def _is_dark(marks: Marks) -> bool:

@@ -70,3 +70,8 @@ def test_a_real_fogged_lens_is_never_zero_and_costs_no_card(trap, real_data):
     shown = [trap.show(exposed(one)) for one in (fogged, clear, fogged, clear)]
     assert [counts.quality for counts in shown] == ["fogged", "ok", "fogged", "ok"]
     assert (len(trap.cards()), total(shown[-1], "new")) == (1, 0)
+
+
+def test_real_white_liners_are_usable_when_glossy_or_crowded(counter, real_data):
+    for name in ("06.79", "14.276", "16.317", "20.351", "22.365", "24.374", "30.614"):
+        assert counter.count(real_data / f"white-liners/images/liner{name}.jpg").quality == "ok"
