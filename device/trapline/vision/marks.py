@@ -90,7 +90,7 @@ class Marks:
         cells = np.argsort(-detail, kind="stable")[:_EDGE_CELLS]
         cells = cells[detail[cells] >= _EDGE_SHARE * detail.max()]
         ratios = [self._slope_ratio(*divmod(cell, self._cells[0])) for cell in cells.tolist()]
-        squared = float(np.quantile(ratios, 0.75)) ** 2
+        squared = float(np.quantile(ratios, 0.6)) ** 2
         return math.sqrt(max(0, 4 - squared) / (squared - 1)) if squared > 1 else math.inf
 
     @cached_property
