@@ -47,6 +47,8 @@ class Window(NamedTuple):
         """Return the part of this window that holds the points."""
         low = np.maximum(np.floor(points.min(axis=0)), self[:2])
         high = np.minimum(np.ceil(points.max(axis=0)), self[2:])
+        # Halving a side of odd length takes OpenCV five times as long.
+        high -= ((high - low) % 2 == 1) & (high - low > 1) & (high - low < self.size)
         return Window(*np.r_[low, high].astype(int).tolist())
 
     def full_scale(self, spec: DetectorSpec) -> float:

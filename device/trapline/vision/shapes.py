@@ -29,7 +29,7 @@ FILL, _HIDDEN_FILL = 0.86, 0.65
 # Shares of the frame.
 LARGE, MOST, NEARLY_ALL = 0.1, 0.5, 0.7
 # In sketch pixels: a margin for insects that hang over the rim, and the widest gap in a surface.
-_MARGIN_PX, _BRIDGE_PX = 1, 11
+_MARGIN_PX, _BRIDGE_PX = 1, 9
 
 _Points = tuple[Indices, Indices]
 
