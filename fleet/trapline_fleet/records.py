@@ -78,6 +78,8 @@ class Site(Struct):
 class LastHealth(Struct):
     """What the fleet keeps of a trap's latest `health`. This is a stored format, not the wire's."""
 
+    schema: str
+    trap: str
     time: datetime
     clock_trusted: bool
     store_id: str | None

@@ -89,7 +89,7 @@ def add_cards(db, cards=CARDS):
 def count_crowded_card(folder):
     """Returns the arguments of `trapline run`."""
     (folder / "photos").mkdir()
-    cv2.imwrite(str(folder / "photos/card.jpg"), crowded_card())
+    cv2.imwrite(str(folder / f"photos/{clock.now():%Y%m%dT%H%M%SZ}.jpg"), crowded_card())
     run = ["run", "--source", str(folder / "photos"), "--state", str(folder / "state")]
     main([*run, "--until-done"])
     return run

@@ -1,6 +1,5 @@
 """What a watched day is: the one rule of the trap's report, its page and the fleet."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta, tzinfo
@@ -55,17 +54,18 @@ def day_of(time: datetime, is_trusted: bool, zone: tzinfo) -> str:
 
 def count_day(day: str, tallies: Iterable[Tally], is_complete: bool = True) -> DayCount:
     """Add up a day. It has zeros only if it is complete, and a frame could show an arrival."""
-    counts: Counter[str] = Counter()
+    counts: dict[str, int] = {}
     abstentions, is_watched = 0, False
     for tally in tallies:
         if is_complete and tally.usable > tally.is_first:
             is_watched = True
-            counts.update(dict.fromkeys(tally.sought, 0))
-        counts.update(tally.caught)
+            counts = dict.fromkeys(tally.sought, 0) | counts
+        for label, number in tally.caught.items():
+            counts[label] = counts.get(label, 0) + number
         abstentions += tally.abstentions
     if is_watched:
-        return DayCount(day, dict(counts), abstentions)
-    return DayCount(day, dict(counts) or None, abstentions or None)
+        return DayCount(day, counts, abstentions)
+    return DayCount(day, counts or None, abstentions or None)
 
 
 def dates_between(first: date, last: date) -> list[str]:

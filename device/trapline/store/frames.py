@@ -50,7 +50,9 @@ def last_frames(db: Database, number: int) -> list[FrameRow]:
 
 def last_usable(db: Database, card_id: str | None = None) -> FrameRow | None:
     """Return the last usable frame of a card, or of any."""
-    where = "card_id = ?" if card_id else "? IS NULL"
+    last = "SELECT max(id) FROM frames WHERE card_id = ?1"
+    # Going back from the card's last frame reads few rows, where the index would sort them all.
+    where = f"+card_id = ?1 AND id <= ({last})" if card_id else "? IS NULL"
     rows = _select(db, f"WHERE {where} AND quality = 'ok' ORDER BY id DESC LIMIT 1", card_id)
     return rows[0] if rows else None
 

@@ -129,7 +129,8 @@ def _note_state(trap: Trap, arrival: _Arrival, now: float) -> None:
         store.delivered = max(store.delivered, envelope.seq)
         store.write_off(envelope.seq, envelope.seq)
     elif type(message) is Health:
-        _note_health(trap, msgspec.convert(vars(envelope) | message.model_dump(), LastHealth), now)
+        fields = envelope.model_dump(by_alias=True) | message.model_dump()
+        _note_health(trap, msgspec.convert(fields, LastHealth), now)
     elif type(message) is CommandResult:
         resend.note_answer(trap, message)
 

@@ -54,9 +54,13 @@ def all_days(connection: sa.Connection, trap_id: str, trap: Trap) -> Iterator[Da
 
 
 def _day(trap: Trap, day: str, by_card: dict[str, Tally], complete: bool) -> Day:
-    tallies = [
-        Tally(unusable=one.usable + one.unusable) if card_id in trap.obstacles else one
-        for card_id, one in by_card.items()
-    ]
-    usable, unusable = sum(one.usable for one in tallies), sum(one.unusable for one in tallies)
-    return Day(day, usable, unusable, complete, *count_day(day, tallies, complete)[1:])
+    usable, unusable, real = 0, 0, []
+    for card_id, tally in by_card.items():
+        unusable += tally.unusable
+        if card_id in trap.obstacles:
+            unusable += tally.usable
+        else:
+            usable += tally.usable
+            real.append(tally)
+    _, counts, abstentions = count_day(day, real, complete)
+    return Day(day, usable, unusable, complete, counts, abstentions)
