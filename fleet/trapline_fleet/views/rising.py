@@ -24,13 +24,15 @@ def rise_of(
     days: Sequence[Day], label: str | None, today_share: float, factor: float
 ) -> Rise | None:
     """Return a label's rise over the ten `days` up to today, if any. None is the abstentions."""
+    # Most traps have caught too few of most species, and the list has a thousand traps.
+    if sum(_number(day, label) or 0 for day in days[EARLIER_DAYS:]) < _LEAST_CAUGHT:
+        return None
     caught, watched = [0, 0], [0.0, 0.0]
     waited = None
     for index, day in enumerate(days):
         is_recent = index >= EARLIER_DAYS
         length = today_share if index == len(days) - 1 else 1.0
-        number = day.abstentions if label is None else day.counts and day.counts.get(label)
-        if isinstance(number, int) and (day.complete or is_recent):
+        if (number := _number(day, label)) is not None and (day.complete or is_recent):
             # What lands while a trap is blind is counted when it sees again, and is no surge.
             caught[is_recent] += number
             watched[is_recent] += length + (waited or 0)
@@ -39,10 +41,14 @@ def rise_of(
             waited = None
         elif waited is not None:
             waited += length
-    if caught[1] < _LEAST_CAUGHT or watched[0] < _LEAST_EARLIER_DAYS or not watched[1]:
+    if watched[0] < _LEAST_EARLIER_DAYS or not watched[1]:
         return None
     rise = Rise(caught[0] / watched[0], caught[1] / watched[1])
     if rise.now < factor * rise.before:
         return None
     # Were the rate the same, the recent part of the catch would be binomial.
     return rise if bdtrc(caught[1] - 1, sum(caught), watched[1] / sum(watched)) < _CHANCE else None
+
+
+def _number(day: Day, label: str | None) -> int | None:
+    return day.abstentions if label is None else (day.counts or {}).get(label)
