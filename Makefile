@@ -15,9 +15,11 @@ test: .venv-dev/ready
 	@# One thread each, or the two workers' torch threads spin against each other.
 	OMP_NUM_THREADS=1 .venv-dev/bin/pytest --numprocesses=2 --dist=worksteal
 
-# The device's tests on the oldest versions that it supports, which are JetPack 6's.
+# The device's tests on the oldest versions that it supports, which are JetPack 6's. The installer
+# has its own test there, in tests/jetpack.
 test-oldest: .venv-oldest/ready
-	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest --numprocesses=2 --dist=worksteal tests/device
+	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest --numprocesses=2 --dist=worksteal tests/device \
+		-k 'not the_installer'
 
 schemas: .venv/ready
 	.venv/bin/python -m trapline.messages.schemas docs/schemas
