@@ -42,7 +42,7 @@ class DetectorRecipe(Schedule):
     batch: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=2e-3, gt=0)
     keep: Literal["average", "last"] = "average"
-    # A second, shorter stage at half the rate, which adds swarms, very large insects and dew.
+    # A second stage, whose rate falls from half the first's. It adds swarms and very large insects.
     finish_steps: int = Field(default=600, ge=1)
     tile_px: int = Field(default=256, ge=64, multiple_of=32)
     scan_megapixels: float = Field(default=2.0, gt=0)
@@ -132,6 +132,9 @@ class Recipe(Strict):
     unsure_labels: tuple[str, ...] = ("unsure",)
     # False where every insect on the cards has a label.
     find_unlabelled: bool = True
+    # File name patterns of cards whose labels leave specks out, and whose unnamed insects may be
+    # of any species, the named ones too.
+    unsorted: tuple[str, ...] = ()
     # File name patterns. Calibration photos set the thresholds; left-out ones test the bundle.
     calibrate: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()

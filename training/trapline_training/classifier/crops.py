@@ -16,6 +16,7 @@ from trapline_training.data.cutout import repaint
 from trapline_training.data.labels import Kind
 from trapline_training.data.library import Library, Specimen
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement, warp
+from trapline_training.data.printing import add_handwriting
 from trapline_training.recipe import ClassifierRecipe
 
 _KIND_ODDS = {Kind.KNOWN: 0.52, Kind.STRANGER: 0.33, Kind.DEBRIS: 0.16}
@@ -120,5 +121,5 @@ class CropMaker:
         side = int(rng.integers(40, 160))
         scene = self._bare_card(side, rng, lit=False)
         if rng.random() < 0.5:
-            augment.add_clutter(scene, rng)
+            add_handwriting(scene, rng)
         return scene, side / 2 + np.array([-1, -1, 1, 1]) * side / _SCENE / 2

@@ -1,7 +1,6 @@
 """What cameras, light and people do to a card, without changing what is on it."""
 
 import math
-import string
 
 import cv2
 import numpy as np
@@ -10,8 +9,9 @@ from trapline.arrays import Boxes, Floats, Pixels
 from trapline.vision.boxes import centres, lengths
 
 _LUMA = np.array([0.114, 0.587, 0.299])
-# Yellow, blue and white cards, in BGR.
-_CARD_COLOURS = np.array([[10, 215, 240], [200, 120, 30], [225, 228, 228]], np.float32)
+# Yellow, blue and white cards, in BGR. Pale insects are hardest to see on white.
+_CARD_COLOURS = np.array([[10, 215, 240], [200, 120, 30], [232, 235, 235]], np.float32)
+_CARD_ODDS = (0.2, 0.25, 0.55)
 _MIN_TINT = 50
 _LEVELS = np.arange(256) / 255
 
@@ -21,7 +21,15 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 
 def card_colour(rng: np.random.Generator) -> Floats:
-    return (rng.choice(_CARD_COLOURS) * rng.uniform(0.7, 1) + rng.normal(0, 10, 3)).clip(0, 255)
+    colour = rng.choice(_CARD_COLOURS, p=_CARD_ODDS) * rng.uniform(0.7, 1)
+    return (colour + rng.normal(0, rng.uniform(0, 14), 3)).clip(0, 255)
+
+
+def lay(pixels: Pixels, mask: Pixels, colour: Floats, opacity: float = 1.0) -> None:
+    """Blend a colour into the pixels as much as a mask of bytes says, in place."""
+    cover = mask * np.float32(opacity / 255)
+    paint = cv2.add(np.zeros_like(pixels), (*map(float, colour), 0.0))  # type: ignore[call-overload]
+    pixels[:] = cv2.blendLinear(paint, pixels, cover, 1 - cover)
 
 
 def plain_card(side: int, rng: np.random.Generator) -> Pixels:
@@ -51,20 +59,29 @@ def add_smudges(pixels: Pixels, rng: np.random.Generator) -> None:
 
 def recolour_card(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Put another card under the scene. It shows through pale and thin insects, more or less."""
-    card = np.median(pixels[::4, ::4], axis=(0, 1)).astype(np.float32)
-    scene, tint = pixels.astype(np.float32), card - card.mean()
-    new = card_colour(rng).astype(np.float32)
-    if rng.random() < 0.4 and tint @ tint > _MIN_TINT**2:
+    card = np.median(pixels[::8, ::8], axis=(0, 1))
+    tint, new = card - card.mean(), card_colour(rng)
+    if rng.random() < 0.6 and tint @ tint > _MIN_TINT**2:
         # Whatever has the card's tint lets that much of it through.
-        change = (scene @ tint / (tint @ tint)).clip(0, 1.2)[..., None] * (new - card)
-    else:
-        shade = (scene @ _LUMA.astype(np.float32) + 5) / (card @ _LUMA + 5).astype(np.float32)
-        # At 1, all of the card's hue is the card in shadow. At 0, only its very colour is the card.
-        away = scene / (shade ** rng.uniform(0, 1))[..., None] - card
-        distance = np.sqrt(np.einsum("ijk,ijk->ij", away, away))
-        share = (rng.uniform(1.1, 2) - distance / log_uniform(rng, 25, 200)).clip(0, 1)
-        change = share[..., None] * (shade[..., None] * new - scene)
-    return (scene + change).clip(0, 255).astype(np.uint8)
+        if rng.random() < 0.5:
+            through = cv2.transform(pixels, 200 * tint[None] / (tint @ tint))
+        else:
+            # The colour that the card lacks, against the weaker of the two that it has.
+            lacking, middle, strongest = np.argsort(card)
+            planes = cv2.split(pixels)
+            excess = cv2.subtract(cv2.min(planes[middle], planes[strongest]), planes[lacking])
+            through = cv2.convertScaleAbs(excess, alpha=200 / max(card[middle] - card[lacking], 1))
+        mixing = np.column_stack([np.eye(3), (new - card) / 200])
+        return cv2.transform(cv2.merge([pixels, through]), mixing)
+    scene = pixels.astype(np.float32)
+    shade = cv2.transform(scene, np.append(_LUMA, 5)[None] / (card @ _LUMA + 5))
+    # At 1, all of the card's hue is the card in shadow. At 0, only its very colour is the card.
+    evened = cv2.divide(scene, cv2.merge([cv2.pow(shade, rng.uniform(0, 1))] * 3))
+    away = cv2.transform(evened, np.column_stack([np.eye(3), -card]))
+    distance = cv2.sqrt(cv2.transform(away * away, np.ones((1, 3))))
+    share = (rng.uniform(1.1, 2) - distance / log_uniform(rng, 25, 200)).clip(0, 1)
+    other = cv2.convertScaleAbs(cv2.transform(shade, new[:, None]))
+    return cv2.blendLinear(other, pixels, share, 1 - share)
 
 
 def relight(pixels: Pixels, rng: np.random.Generator, strength: float) -> Pixels:
@@ -129,62 +146,3 @@ def add_frame(pixels: Pixels, box: Boxes, rng: np.random.Generator) -> Floats:
     bar = rng.uniform(10, 55) + rng.uniform(0, 12, 3).astype(np.float32)
     pixels[:] = pixels * ((1 - shadow) * (1 - hidden))[..., None] + bar * hidden[..., None]
     return hidden
-
-
-def clutter(side: int, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-    """Return the mask and ink of a printed grid, punched hole, print or handwriting."""
-    mask: Pixels = np.zeros((side, side), np.uint8)
-    x, y = rng.integers(0, side, 2).tolist()
-    kind = rng.random()
-    if kind < 0.2:
-        pitch, rule = int(rng.integers(50, 220)), int(rng.integers(1, 5))
-        for line in range(x % pitch, side, pitch):
-            mask[line : line + rule] = mask[:, line : line + rule] = 255
-    elif kind < 0.3:
-        cv2.circle(mask, (x, y), int(rng.integers(12, 45)), (255,), -1, cv2.LINE_AA)
-    elif kind < 0.45:
-        text = "".join(rng.choice(list(string.ascii_letters + string.digits * 3 + ":-./"), 6))
-        size = log_uniform(rng, 0.6, 4)
-        font, weight = int(rng.integers(0, 8)), max(1, round(size * rng.uniform(1, 3)))
-        cv2.putText(mask, text, (x - side // 2, y), font, size, (255,), weight, cv2.LINE_AA)
-    else:
-        width = log_uniform(rng, 4, 30) if rng.random() < 0.3 else rng.uniform(10, 32)
-        for _ in range(rng.integers(1, 5)):
-            _write_glyph(mask, width, rng)
-    turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 360), 1)
-    mask = cv2.GaussianBlur(cv2.warpAffine(mask, turn, (side, side)), (0, 0), rng.uniform(0.5, 2))
-    ink = rng.uniform(0, 25) + rng.uniform(0, 10, 3)
-    if rng.random() < 0.3:
-        ink[rng.integers(3)] += rng.uniform(40, 130)
-    return mask, ink
-
-
-def _write_glyph(mask: Pixels, width: float, rng: np.random.Generator) -> None:
-    """A marker pen's dot, or a few strokes that make something like a letter."""
-    is_dot = width > 10 and rng.random() < 0.35
-    size = width * (rng.uniform(0.5, 1.8) if is_dot else rng.uniform(3, 9))
-    origin, along = rng.uniform(0, len(mask), 2), np.linspace(0, 1, 16)[:, None]
-    for _ in range(rng.integers(1, 4)):
-        a, b, c, d = origin + rng.uniform(-0.6, 0.6, (4, 2)) * size
-        if rng.random() < 0.25:
-            around = np.hstack([np.cos(along * 6.3), np.sin(along * 6.3)])
-            points = origin + around * size * rng.uniform(0.2, 0.5, 2)
-        else:
-            rest = 1 - along
-            points = rest**3 * a + 3 * rest * along * (rest * b + along * c) + along**3 * d
-        pressure = width * np.interp(along[:, 0], [0, 0.5, 1], rng.uniform(0.6, 1.15, 3))
-        ends = np.round(points).astype(int).tolist()
-        for start, end, pen in zip(ends, ends[1:], pressure, strict=False):
-            cv2.line(mask, start, end, (255,), max(1, round(pen)), cv2.LINE_AA)
-
-
-def add_clutter(pixels: Pixels, rng: np.random.Generator) -> None:
-    """Write on a square of card, in place."""
-    side = len(pixels)
-    mask, ink = clutter(side, rng)
-    # Evenly flat ink would be told from an insect by that alone.
-    cells = max(2, side // int(rng.integers(4, 24)))
-    flow: Floats = rng.uniform(0.75, 1) + rng.normal(0, rng.uniform(0, 0.13), (cells, cells))
-    flow = cv2.resize(flow.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
-    cover = (mask * flow.clip(0, 1))[..., None] / 255
-    pixels[:] = pixels + (ink.astype(np.float32) - pixels) * cover

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from trapline.arrays import Pixels
+from trapline.arrays import Boxes, Pixels
 from trapline.vision.boxes import intersection
 from trapline.vision.scale import resize
 from trapline_training.data.labels import Mark
@@ -15,6 +15,10 @@ MOST_GLINTS, MOST_SPECKS = 8, 20
 _MIN_CONTRAST = 14
 _MIN_AREA_PX = 4
 _LONGEST_PX = 40
+# A speck is plain to see, and no longer than this in scan pixels.
+_SPECK_CONTRAST, _SPECK_PX = 40, 26
+# A pale one also fills this share of its box, where a glint is a thin streak.
+_PLUMP = 0.5
 
 
 def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Mark]:
@@ -49,3 +53,17 @@ def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Ma
     rest = np.concatenate([glints[MOST_GLINTS:][:MOST_SPECKS], specks[:MOST_SPECKS]])
     kinds = {"glint": glints[:MOST_GLINTS], "speck": rest}
     return [Mark(kind, boxes[index]) for kind, indices in kinds.items() for index in indices]
+
+
+def find_specks(photo: Pixels, scale: float) -> Boxes:
+    """Return a box around each spot that could be a very small insect, such as a thrips."""
+    coarse = resize(photo, max(1, photo.shape[1] // 4), max(1, photo.shape[0] // 4))
+    card = cv2.resize(cv2.medianBlur(coarse, 11), photo.shape[1::-1])
+    found = []
+    for contrast, fill in ((cv2.subtract(card, photo), 0), (cv2.subtract(photo, card), _PLUMP)):
+        plain = ~cv2.inRange(contrast, (0, 0, 0), (_SPECK_CONTRAST,) * 3)  # type: ignore[call-overload]
+        stats = cv2.connectedComponentsWithStats(plain)[2][1:]
+        corner, size, area = stats[:, :2], stats[:, 2:4], stats[:, cv2.CC_STAT_AREA]
+        small = (area * scale**2 >= 5 * _MIN_AREA_PX) & (size.max(axis=1) * scale <= _SPECK_PX)
+        found.append(np.hstack([corner, corner + size])[small & (area >= fill * size.prod(axis=1))])
+    return np.concatenate(found).astype(np.float32)

@@ -32,6 +32,10 @@ def matching(photos: list[LabelledPhoto], patterns: tuple[str, ...]) -> list[Lab
     for pattern in patterns:
         if not any(fnmatchcase(photo.path.name, pattern) for photo in photos):
             raise ConfigError(f"no photo's name matches {pattern!r}")
+    return named_like(photos, patterns)
+
+
+def named_like(photos: list[LabelledPhoto], patterns: tuple[str, ...]) -> list[LabelledPhoto]:
     return [photo for photo in photos if any(fnmatchcase(photo.path.name, p) for p in patterns)]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from ultralytics.utils.loss import v8DetectionLoss
+from ultralytics.utils.tal import make_anchors
 
 from trapline.vision.boxes import centres
 from trapline_training import ranks
@@ -18,17 +19,24 @@ from trapline_training.recipe import DetectorRecipe, Recipe
 
 DETECTOR, FIRST_STAGE = "detector.pt", "detector-first.pt"
 _PRETRAINED_PACE = 0.3
+# A logit that costs nothing as background.
+_NO_INSECT = -20.0
 
 
 def train_detector(
     network: Detector, library: Library, recipe: Recipe, folder: Path, finish_only: bool
 ) -> None:
-    """Swarms make a step slower, so they join for a short second stage only."""
+    """Swarms make a step slower, so most of them join for the second stage only."""
     settings = recipe.detector
     if not finish_only:
         make_tile = TileMaker(library, settings.tile_px)
-        _fit(network, make_tile, settings, recipe.seed, folder / FIRST_STAGE)
-    finish = {"steps": settings.finish_steps, "learning_rate": settings.learning_rate / 2}
+        first = settings.model_copy(update={"keep": "last"})
+        _fit(network, make_tile, first, recipe.seed, folder / FIRST_STAGE)
+    finish = {
+        "steps": settings.finish_steps,
+        "learning_rate": settings.learning_rate / 2,
+        "schedule": "cosine",
+    }
     make_tile = TileMaker(library, settings.tile_px, extremes=True)
     _fit(network, make_tile, settings.model_copy(update=finish), recipe.seed + 1, folder / DETECTOR)
 
@@ -39,20 +47,29 @@ def _fit(
     criterion = v8DetectionLoss(network.to(ranks.device()).yolo)
 
     def make_batch(rng: np.random.Generator) -> Batch:
-        tiles, box_lists = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
+        tiles, box_lists, masks = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
         boxes = np.concatenate(box_lists) / settings.tile_px
         owners = np.repeat(np.arange(settings.batch), [len(each) for each in box_lists])
         return {
             "pixels": torch.from_numpy(np.stack(tiles)),
+            "ignored": torch.from_numpy(np.stack(masks)),
             "batch_idx": torch.from_numpy(owners).float(),
             "cls": torch.zeros(len(boxes)),
             "bboxes": torch.from_numpy(np.hstack([centres(boxes), boxes[:, 2:] - boxes[:, :2]])),
         }
 
     def loss_of(output: dict[str, Any], batch: Batch) -> Tensor:
-        exact = {**output, "boxes": output["boxes"].float(), "scores": output["scores"].float()}
+        scores = without_ignored(output, criterion.stride, batch["ignored"])
+        exact = {**output, "boxes": output["boxes"].float(), "scores": scores}
         return criterion(exact, batch)[0].sum() / settings.batch
 
     backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
     paces = dict.fromkeys(backbone.parameters() if backbone else (), _PRETRAINED_PACE)
     fit(network, Task(make_batch, loss_of, paces), settings, seed, checkpoint)
+
+
+def without_ignored(output: dict[str, Any], strides: Tensor, ignored: Tensor) -> Tensor:
+    """Return the head's scores, with a constant in place of those that lie on the masks."""
+    anchors, anchor_strides = make_anchors(output["feats"], strides)
+    columns, rows = (anchors * anchor_strides).long().T
+    return output["scores"].float().masked_fill(ignored[:, None, rows, columns] > 0, _NO_INSECT)
