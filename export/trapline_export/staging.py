@@ -32,7 +32,7 @@ from trapline_export.graphs import torch_runner, verify_graph, write_graph
 from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Voter
 from trapline_training.data.labels import Kind, Vocabulary
-from trapline_training.data.split import Split, classes_of
+from trapline_training.data.split import Split, classes_of, named_like
 from trapline_training.recipe import STARTER_DETECTOR, Recipe
 from trapline_training.record import load_classifier, load_detector, read_record
 
@@ -103,7 +103,9 @@ def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path)
     surveys = [calibrate.survey(photo, runners, recipe) for photo in parts.calibration]
     cards = [survey for survey in surveys if survey.photo.is_card]
     known = calibrate.energies_of(surveys, Kind.KNOWN, vocabulary)
-    strangers = calibrate.energies_of(surveys, Kind.STRANGER, vocabulary)
+    unsorted = named_like(parts.calibration, recipe.unsorted)
+    sure = [survey for survey in surveys if survey.photo not in unsorted]
+    strangers = calibrate.energies_of(sure, Kind.STRANGER, vocabulary)
     threshold = calibrate.energy_threshold(known, strangers)
     counts = {
         "known": len(known),

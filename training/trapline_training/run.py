@@ -19,7 +19,7 @@ from trapline_training.data.labels import DataError, LabelledPhoto, Shot, Vocabu
 from trapline_training.data.library import Library
 from trapline_training.data.sheet import write_sheet
 from trapline_training.data.species_file import species_files, with_species_files
-from trapline_training.data.split import CALIBRATION, TRAINING, classes_of, split
+from trapline_training.data.split import CALIBRATION, TRAINING, classes_of, sorted_only, split
 from trapline_training.data.unlabelled import Found, find_unlabelled, only_found, with_found
 from trapline_training.detector.network import new_detector
 from trapline_training.detector.train import train_detector
@@ -86,7 +86,9 @@ def fit_classifier(
     """`new_species` are the outputs without weights, where the rest come from an earlier run."""
     settings, vocabulary = recipe.classifier, Vocabulary(recipe)
     examples, validation = (
-        cut_examples(training, vocabulary, settings.side_px, settings.training_margin),
+        cut_examples(
+            sorted_only(training, recipe), vocabulary, settings.side_px, settings.training_margin
+        ),
         cut_examples(
             calibration if settings.keep == "best" else [],
             vocabulary,

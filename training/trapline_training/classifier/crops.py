@@ -11,24 +11,26 @@ from trapline.vision.boxes import bounds, intersection, lengths
 from trapline.vision.crop import crop, cut_square
 from trapline.vision.scale import resize
 from trapline_training.classifier.examples import OUTLIER
+from trapline_training.classifier.outliers import add_decoy, sure_strangers
 from trapline_training.data import augment
 from trapline_training.data.cutout import repaint
 from trapline_training.data.labels import Kind
 from trapline_training.data.library import Library, Specimen
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement, warp
-from trapline_training.data.printing import add_handwriting
+from trapline_training.data.printing import add_grid
 from trapline_training.recipe import ClassifierRecipe
 
-_KIND_ODDS = {Kind.KNOWN: 0.52, Kind.STRANGER: 0.33, Kind.DEBRIS: 0.16}
-_BARE_CARD_ODDS = 0.03
-_DRAWN_ODDS = 0.04
-_RECOLOUR_ODDS = 0.25
-_FRAME_ODDS = 0.1
+_KIND_ODDS = {Kind.KNOWN: 0.54, Kind.STRANGER: 0.36, Kind.DEBRIS: 0.1}
+_DECOY_ODDS = 0.12
+_DRAWN_ODDS = 0.06
+_RECOLOUR_ODDS = 0.35
+_GRID_ODDS = 0.08
+_FRAME_ODDS = 0.07
 _BLEND_ODDS = (0.45, 0.4, 0.15)
 # Nearly all strangers in the data are dark, so some are repainted. A small one would become
 # a pale blob, and that is what a whitefly looks like.
-_REPAINT_ODDS = 0.4
-_MIN_REPAINT_PX = 55
+_REPAINT_ODDS = 0.5
+_MIN_REPAINT_PX = 40
 # The scene around an insect, in insect lengths.
 _SCENE = 2.0
 
@@ -40,7 +42,7 @@ class CropMaker:
         self._shelves: list[list[Specimen]] = []
         odds: list[float] = []
         for kind, share in _KIND_ODDS.items():
-            shelves = library.shelves(kind)
+            shelves = sure_strangers(library) if kind is Kind.STRANGER else library.shelves(kind)
             weights = np.array([len(shelf) for shelf in shelves]) ** (1 - recipe.balance)
             self._shelves += shelves
             odds += [share * weight / weights.sum() for weight in weights]
@@ -51,8 +53,8 @@ class CropMaker:
 
     def __call__(self, rng: np.random.Generator) -> tuple[Pixels, int]:
         """Return a crop and its target."""
-        if rng.random() < _BARE_CARD_ODDS:
-            (scene, box), species = self._bare_scene(rng), None
+        if rng.random() < _DECOY_ODDS:
+            (scene, box), species = self._decoy_scene(rng), None
         else:
             specimen = self._pick(rng)
             (scene, box), species = self._scene(specimen, rng), specimen.species
@@ -88,6 +90,8 @@ class CropMaker:
         else:
             scene = self._bare_card(side, rng)
             paste(scene, cutout, matrix, BLENDS[rng.choice(len(BLENDS), p=_BLEND_ODDS)])
+        if rng.random() < _GRID_ODDS:
+            add_grid(scene, rng)
         if rng.random() < 0.15:
             self._add_neighbour(scene, middle, seen, rng)
         return scene, bounds(moved(cutout.outline, matrix))
@@ -112,14 +116,18 @@ class CropMaker:
             spot, reach = rng.uniform(0, card.pixels.shape[1::-1]), side * rng.uniform(0.3, 0.8)
             piece = cut_square(card.pixels, spot[0], spot[1], 2 * reach)
             taken = intersection(np.concatenate([spot - reach, spot + reach]), card.spots).any()
+            # A speck at the middle of an outlier's crop would be taught as one.
+            taken |= intersection(np.concatenate([spot - 12, spot + 12]), card.specks).any()
             if not taken and (not lit or piece[::4, ::4].max(axis=2).mean() > 70):
                 return resize(piece, side, side)
         return augment.plain_card(side, rng)
 
-    def _bare_scene(self, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-        """What a false detection looks like."""
-        side = int(rng.integers(40, 160))
-        scene = self._bare_card(side, rng, lit=False)
-        if rng.random() < 0.5:
-            add_handwriting(scene, rng)
-        return scene, side / 2 + np.array([-1, -1, 1, 1]) * side / _SCENE / 2
+    def _decoy_scene(self, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        """Return what a false detection looks like: a drawn decoy, or a bit of card."""
+        side = int(rng.integers(90, 180))
+        scene = self._bare_card(side, rng, lit=rng.random() < 0.8)
+        if rng.random() < _RECOLOUR_ODDS:
+            scene = augment.recolour_card(scene, rng)
+        if rng.random() < 0.9 and (box := add_decoy(scene, rng)) is not None:
+            return scene, box
+        return scene, side / 2 + np.array([-1, -1, 1, 1]) * side * rng.uniform(0.08, 0.25)

@@ -3,7 +3,7 @@
 import collections
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from trapline.errors import ConfigError
 from trapline_training.data.groups import group_numbers
-from trapline_training.data.labels import INSECTS, DataError, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import INSECTS, DataError, Kind, LabelledPhoto, Vocabulary
 from trapline_training.recipe import Recipe
 
 TRAINING, CALIBRATION, TEST = "train", "val", "test"
@@ -39,6 +39,17 @@ def named_like(photos: list[LabelledPhoto], patterns: tuple[str, ...]) -> list[L
     return [photo for photo in photos if any(fnmatchcase(photo.path.name, p) for p in patterns)]
 
 
+def sorted_only(photos: list[LabelledPhoto], recipe: Recipe) -> list[LabelledPhoto]:
+    """Return the photos without the unnamed insects that may be of a known species."""
+    unsorted, vocabulary = named_like(photos, recipe.unsorted), Vocabulary(recipe)
+    return [
+        replace(photo, marks=tuple(vocabulary.select(photo.marks, Kind.KNOWN, Kind.DEBRIS)))
+        if photo in unsorted
+        else photo
+        for photo in photos
+    ]
+
+
 def classes_of(photos: Sequence[LabelledPhoto], vocabulary: Vocabulary) -> Classes:
     """How many there are of each species. Strangers have the empty name."""
     return Classes(
@@ -55,6 +66,7 @@ def split(
     vocabulary, earlier = Vocabulary(recipe), earlier or {}
     if not vocabulary.species:
         raise DataError("no insect in the data is labelled with a species")
+    matching(photos, recipe.unsorted)
     chosen = {
         **{photo: earlier[photo.path] for photo in photos if photo.path in earlier},
         **dict.fromkeys(matching(photos, recipe.calibrate), CALIBRATION),
