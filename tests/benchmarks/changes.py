@@ -36,6 +36,16 @@ def keyed(pixels, colour):
     return cv2.blendLinear(card, pixels, share, 1 - share)
 
 
+def far_and_tilted(pixels):
+    """Lay the photo on a grey table, at half its width, turned a little and leaning away."""
+    size = np.array(pixels.shape[1::-1])
+    small = resize(pixels, *(size // 2).tolist())
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (size // 2)
+    placed = np.array([[0.3, 0.23], [0.76, 0.3], [0.76, 0.79], [0.22, 0.69]]) * size
+    matrix = cv2.getPerspectiveTransform(corners.astype(np.float32), placed.astype(np.float32))
+    return cv2.warpPerspective(small, matrix, size.tolist(), borderValue=(125, 130, 135))
+
+
 def as_jpeg(pixels, quality):
     data = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     return cv2.imdecode(data, cv2.IMREAD_COLOR)
