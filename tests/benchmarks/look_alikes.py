@@ -9,7 +9,6 @@ whole group in turn, so all of a group's members are new to the gate, on whateve
 
 import argparse
 import shutil
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch

@@ -75,6 +75,8 @@ class ClassifierRecipe(Schedule):
     head: Literal["cosine", "linear"] = "cosine"
     dropout: float = Field(default=0.1, ge=0, lt=1)
     frozen_stages: int = Field(default=3, ge=0)
+    # Depthwise kernels are few, but on a CPU their gradients take a third of a step.
+    frozen_depthwise: bool = False
     views: Literal["trapline", "simple", "paper"] = "trapline"
     # 0 draws every picture equally often, and 1 every class.
     balance: float = Field(default=0.5, ge=0, le=1)

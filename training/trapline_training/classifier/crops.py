@@ -4,6 +4,9 @@ Known insects and strangers alike appear on every kind of card, so that the gate
 them apart by the insect.
 """
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Pixels
@@ -11,7 +14,7 @@ from trapline.vision.boxes import bounds, intersection, lengths
 from trapline.vision.crop import crop, cut_square
 from trapline.vision.scale import resize
 from trapline_training.classifier.examples import OUTLIER
-from trapline_training.classifier.outliers import add_decoy, sure_strangers
+from trapline_training.classifier.outliers import add_decoy, squashed, sure_strangers
 from trapline_training.data import augment
 from trapline_training.data.cutout import repaint
 from trapline_training.data.labels import Kind
@@ -20,7 +23,7 @@ from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random
 from trapline_training.data.printing import add_grid
 from trapline_training.recipe import ClassifierRecipe
 
-_KIND_ODDS = {Kind.KNOWN: 0.54, Kind.STRANGER: 0.36, Kind.DEBRIS: 0.1}
+_KIND_ODDS = {Kind.KNOWN: 0.58, Kind.STRANGER: 0.32, Kind.DEBRIS: 0.1}
 _DECOY_ODDS = 0.12
 _DRAWN_ODDS = 0.06
 _RECOLOUR_ODDS = 0.35
@@ -31,6 +34,9 @@ _BLEND_ODDS = (0.45, 0.4, 0.15)
 # a pale blob, and that is what a whitefly looks like.
 _REPAINT_ODDS = 0.5
 _MIN_REPAINT_PX = 40
+_SQUASH_ODDS = 0.13
+# A known insect that varies by fewer levels than this has vanished into its new card.
+_MIN_SPREAD = 4.5
 # The scene around an insect, in insect lengths.
 _SCENE = 2.0
 
@@ -56,7 +62,7 @@ class CropMaker:
         if rng.random() < _DECOY_ODDS:
             (scene, box), species = self._decoy_scene(rng), None
         else:
-            specimen = self._pick(rng)
+            specimen = self._disguised(self._pick(rng), rng)
             (scene, box), species = self._scene(specimen, rng), specimen.species
         if rng.random() < _FRAME_ODDS:
             augment.add_frame(scene, box, rng)
@@ -64,18 +70,35 @@ class CropMaker:
         # A detector's boxes are a little off.
         box = box + np.tile(rng.normal(0, 0.04, 2), 2) * lengths(box)
         margin = self._recipe.crop_margin * augment.log_uniform(rng, 0.8, 1.4)
-        return crop(scene, box, self._recipe.side_px, margin), self._targets.get(species, OUTLIER)
+        seen = crop(scene, box, self._recipe.side_px, margin)
+        rim = len(seen) // 6
+        spread = cv2.meanStdDev(seen[rim:-rim, rim:-rim])[1].max()
+        # Taught as that species, it would get any bare spot named.
+        if species and spread < _MIN_SPREAD and rng.random() < 0.9:
+            return self(rng)
+        return seen, self._targets.get(species, OUTLIER)
 
     def _pick(self, rng: np.random.Generator) -> Specimen:
         shelf = self._shelves[rng.choice(len(self._shelves), p=self._odds)]
         return shelf[rng.integers(len(shelf))]
 
-    def _scene(self, specimen: Specimen, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    def _disguised(self, specimen: Specimen, rng: np.random.Generator) -> Specimen:
+        """Make some into look-alikes, which only their shape tells from a known species."""
         cutout = specimen.cutout
-        length = specimen.length
-        detailed = length >= _MIN_REPAINT_PX and cutout.alpha is not None
-        if specimen.species is None and detailed and rng.random() < _REPAINT_ODDS:
-            cutout = repaint(cutout, rng)
+        if cutout.alpha is None or specimen.length < _MIN_REPAINT_PX:
+            return specimen
+        if specimen.species:
+            squat = squashed(cutout, rng) if rng.random() < _SQUASH_ODDS else None
+            return replace(specimen, cutout=squat, species=None) if squat else specimen
+        if rng.random() > _REPAINT_ODDS:
+            return specimen
+        other = self._pick(rng)
+        # In a species' colours, a shapeless speck would be that species to the eye.
+        like = other.cutout if other.species and specimen.kind is Kind.STRANGER else None
+        return replace(specimen, cutout=repaint(cutout, rng, like))
+
+    def _scene(self, specimen: Specimen, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        cutout, length = specimen.cutout, specimen.length
         # Often at a lower resolution, as from a smaller photo.
         seen = min(length, self._recipe.side_px * 1.1)
         if rng.random() < 0.5:

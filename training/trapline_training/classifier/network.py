@@ -45,6 +45,9 @@ class Classifier(nn.Module):
         for _, names in sorted(stages.items())[:frozen]:
             for name in names:
                 self.backbone.get_parameter(name).requires_grad_(False)
+        for layer in self.backbone.modules() if recipe.frozen_depthwise else ():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+                layer.requires_grad_(False)
 
     @property
     def head(self) -> nn.Linear:

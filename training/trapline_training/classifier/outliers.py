@@ -1,5 +1,7 @@
 """Choose and make what the gate is taught to refuse."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -8,12 +10,15 @@ from trapline_training.data.cutout import Cutout
 from trapline_training.data.decoys import DECOYS, add_dew, add_glints
 from trapline_training.data.labels import Kind
 from trapline_training.data.library import Library, Specimen
+from trapline_training.data.paste import moved, warp
 from trapline_training.data.printing import add_grid, add_text
 
 # An unsorted insect is a stranger if it is darker than all but this share of each species.
 _DARKEST_SHARE = 0.05
 # Glints, beads and white type are what passes for whitefly, so they come up more often.
 _DECOYS = (*DECOYS, add_grid, add_dew, add_glints, add_glints, add_text, add_text)
+# A slender insect is this many times as long as it is wide, and a squat one at most the second.
+_SLENDER, _SQUAT = 2.3, 1.35
 _PLAIN_LEVELS = 16
 _MIN_DECOY_PX = 6
 
@@ -39,11 +44,30 @@ def _shade(cutout: Cutout) -> float:
     return float(darker / max(cutout.card_colour.max(), 1))
 
 
+def squashed(cutout: Cutout, rng: np.random.Generator) -> Cutout | None:
+    """Return a slender insect made squat: a stranger with its very colours. None for others."""
+    middle, (width, height), degrees = cv2.minAreaRect(cutout.outline)
+    if cutout.alpha is None or max(width, height) < _SLENDER * min(width, height):
+        return None
+    heading = np.radians(degrees + 90 * (height > width))
+    along = np.array([np.cos(heading), np.sin(heading)])
+    shortening = rng.uniform(0.9, _SQUAT) * min(width, height) / max(width, height)
+    linear = 1.5 * (np.eye(2) + (shortening - 1) * np.outer(along, along))
+    matrix = np.column_stack([linear, middle - linear @ middle])
+    size = cutout.pixels.shape[1::-1]
+    return replace(
+        cutout,
+        pixels=warp(cutout.pixels, matrix, size, cutout.card_colour),
+        alpha=warp(cutout.alpha, matrix, size, np.zeros(1)),
+        outline=moved(cutout.outline, matrix).astype(np.float32),
+    )
+
+
 def add_decoy(card: Pixels, rng: np.random.Generator) -> Floats | None:
     """Draw a decoy on a card in place, and return the box of one piece of it, if any shows."""
     bare = card.copy()
     _DECOYS[rng.integers(len(_DECOYS))](card, rng)
-    shows = ~cv2.inRange(cv2.absdiff(card, bare), np.zeros(3), np.full(3, _PLAIN_LEVELS))
+    shows = ~cv2.inRange(cv2.absdiff(card, bare), np.full(3, 0), np.full(3, _PLAIN_LEVELS))
     stats = cv2.connectedComponentsWithStats(shows)[2][1:]
     pieces = stats[stats[:, 2:4].max(axis=1) >= _MIN_DECOY_PX]
     if not len(pieces):

@@ -84,13 +84,17 @@ def from_sprite(sprite: Pixels, card_colour: Floats) -> Cutout:
     return Cutout(pixels.astype(np.uint8), alpha, card_colour, outline)
 
 
-def repaint(cutout: Cutout, rng: np.random.Generator) -> Cutout:
-    """Keep the shape and pattern of a cutout that has an alpha, in new colours."""
+def repaint(cutout: Cutout, rng: np.random.Generator, like: Cutout | None = None) -> Cutout:
+    """Keep the shape and pattern of a cutout that has an alpha, in random colours or another's."""
     assert cutout.alpha is not None
     shade: Pixels = cv2.cvtColor(cutout.pixels, cv2.COLOR_BGR2GRAY)
     low, high = np.quantile(shade[cutout.alpha >= cutout.alpha.max() / 2], [0.03, 0.97])
-    palette = _PIGMENTS[rng.integers(len(_PIGMENTS), size=3)] + rng.normal(0, 15, (3, 3))
-    stops = np.linspace(low, high + 1, 3)
+    if like is None or like.alpha is None:
+        palette = _PIGMENTS[rng.integers(len(_PIGMENTS), size=3)] + rng.normal(0, 15, (3, 3))
+    else:
+        colours = like.pixels[like.alpha >= like.alpha.max() / 2]
+        palette = colours[np.argsort(colours.sum(axis=1))[len(colours) * np.arange(1, 16, 3) // 16]]
+    stops = np.linspace(low, high + 1, len(palette))
     table = np.column_stack([np.interp(np.arange(256), stops, channel) for channel in palette.T])
     alpha: Floats = cutout.alpha[..., None] / np.float32(255)
     pixels = cutout.pixels * (1 - alpha) + table.astype(np.float32)[shade] * alpha
