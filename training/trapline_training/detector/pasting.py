@@ -12,6 +12,8 @@ from trapline_training.data.paste import drop_shadow, middle_of, moved, paste, r
 
 _KIND_WEIGHT = {Kind.KNOWN: 1.5, Kind.STRANGER: 1.0, Kind.DEBRIS: 0.3}
 _SWARM_ACROSS = 11
+# Pale insects are the hardest to tell from glints, so the second stage dwells on the species.
+_KNOWN_BOOST = 2.0
 # Nearly all unnamed insects in the data are black, and many that traps catch are not.
 _REPAINT_ODDS = 0.25
 
@@ -37,8 +39,10 @@ class Paster:
         lengths = [np.array([one.length * one.scale for one in shelf]) for shelf in self._shelves]
         self._specimen_odds = [length / length.sum() for length in lengths]
         weights = np.array([len(s) ** 0.35 * _KIND_WEIGHT[s[0].kind] for s in self._shelves])
+        if extremes:
+            weights *= [_KNOWN_BOOST if s[0].kind is Kind.KNOWN else 1 for s in self._shelves]
         if library.drawn:
-            weights[-1] = (0.12 if extremes else 0.06) * weights.sum()
+            weights[-1] = (0.14 if extremes else 0.06) * weights.sum()
         self._shelf_odds = weights / weights.sum()
 
     def __call__(
@@ -46,11 +50,14 @@ class Paster:
     ) -> None:
         if not self._shelves:
             return
-        case = rng.random() * (1 if self._extremes else 5)
+        case = rng.random() * (1.4 if self._extremes else 5)
         if case < 0.16:
             self._paste_swarm(tile, boxes, zoom, rng, in_pairs=case < 0.07)
         elif case < 0.26:
             self._paste_giant(tile, boxes, rng)
+        elif case < 0.31 and self._extremes:
+            self._fill_with_swarm(tile, boxes, rng)
+            return
         # A tile that is full of real insects needs no more.
         if rng.random() < (0.75 if len(boxes) < 4 else 0.25):
             for _ in range(rng.integers(2, 8)):
@@ -78,15 +85,29 @@ class Paster:
             step = (box[2:] - box[:2]) * rng.uniform(0.45, 1.0)
             spot = spot + step * (np.cos(heading), np.sin(heading))
 
-    def _paste_swarm(
-        self,
-        tile: Pixels,
-        boxes: list[Floats],
-        zoom: float,
-        rng: np.random.Generator,
-        in_pairs: bool,
-    ) -> None:
-        """Cover the card with one kind. Without this, many pale dots pass for condensation."""
+    def _fill_with_swarm(self, tile: Pixels, boxes: list[Floats], rng: np.random.Generator) -> None:
+        """Leave no bare card in view, by repeating a quarter of the tile with a swarm on it."""
+        half = self._side // 2
+        quarter = tile[:half, :half].copy()
+        if intersection(np.array([0, 0, half, half]), np.reshape(boxes, (-1, 4))).any():
+            quarter[:] = np.median(quarter[::4, ::4], axis=(0, 1))
+        swarm, length = self._pick_swarm(rng)
+        zoom = augment.log_uniform(rng, 0.7, 1.2)
+        found: list[Floats] = []
+        across = max(1, round(half / max(10, length * zoom * augment.log_uniform(rng, 0.8, 2.2))))
+        steps = (np.arange(across) + 0.5) * half / across
+        spots = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        spots += rng.normal(0, rng.choice([0.02, 0.08, 0.2]) * half / across, spots.shape)
+        for spot in spots.clip(2, half - 3):
+            if _is_on_card(quarter, spot):
+                self._paste_one(quarter, found, swarm[rng.integers(len(swarm))], spot, zoom, rng)
+        shift = rng.integers(0, half, 2)
+        tile[:] = np.roll(np.tile(quarter, (2, 2, 1)), shift[::-1], (0, 1))
+        corners = shift + half * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
+        boxes[:] = [box + np.tile(corner, 2) for corner in corners for box in found]
+
+    def _pick_swarm(self, rng: np.random.Generator) -> tuple[list[Specimen], float]:
+        """Return specimens of one kind, and the length of one of them in a scan."""
         insects = [shelf for shelf in self._shelves if shelf[0].kind in INSECTS]
         # The smallest insects are the ones that come in thousands.
         odds = (
@@ -96,7 +117,19 @@ class Paster:
         shelf = insects[rng.choice(len(insects), p=odds / odds.sum())]
         leader = shelf[rng.integers(len(shelf))]
         swarm = [one for one in shelf if one.species == leader.species]
-        length = leader.length * leader.scale * zoom
+        return swarm, leader.length * leader.scale
+
+    def _paste_swarm(
+        self,
+        tile: Pixels,
+        boxes: list[Floats],
+        zoom: float,
+        rng: np.random.Generator,
+        in_pairs: bool,
+    ) -> None:
+        """Cover the card with one kind. Without this, many pale dots pass for condensation."""
+        swarm, length = self._pick_swarm(rng)
+        length *= zoom
         pitch = length * augment.log_uniform(rng, *((3, 4.5) if in_pairs else (1.1, 3)))
         steps = np.arange(0, min(self._side, _SWARM_ACROSS * pitch), pitch)
         spots = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)

@@ -34,7 +34,7 @@ class Tile(NamedTuple):
 class TileMaker:
     def __init__(self, library: Library, tile_px: int, extremes: bool = False) -> None:
         """`extremes` adds more of what cards seldom show: swarms and very large insects."""
-        self._library, self._side = library, tile_px
+        self._library, self._side, self._extremes = library, tile_px, extremes
         self._paste = Paster(library, tile_px, extremes)
 
     def __call__(self, rng: np.random.Generator) -> Tile:
@@ -43,6 +43,9 @@ class TileMaker:
             cloth = augment.relight(augment.coarse_texture(self._side, rng), rng, strength=1.0)
             return Tile(cloth, np.zeros((0, 4), np.float32), ignored)
         card = self._library.pick_card(rng)
+        # The second stage leans on the cards on which every speck has been judged.
+        while self._extremes and len(card.specks) and rng.random() < 0.55:
+            card = self._library.pick_card(rng)
         # Size is what tells a gnat from a speck, so it seldom varies much. The far end is how
         # a small piece of a card would be scanned.
         widest = max(1.8, 1.3 * card.detail)
@@ -52,7 +55,7 @@ class TileMaker:
             tile = augment.plain_card(self._side, rng)
         else:
             tile, boxes = self._cut(card, zoom * card.far_zoom ** rng.random() ** 2, ignored, rng)
-            if rng.random() < 0.25:
+            if rng.random() < (0.12 if self._extremes else 0.25):
                 tile = augment.recolour_card(tile, rng)
         if rng.random() < 0.18:
             add_grid(tile, rng)
@@ -60,6 +63,9 @@ class TileMaker:
             if rng.random() < share:
                 _add_between(tile, boxes, decoy, rng)
         self._paste(tile, boxes, zoom, rng)
+        if self._extremes and rng.random() < 0.27:
+            # The new card then shows through the pasted insects too, and pale ones all but vanish.
+            tile = augment.recolour_card(tile, rng)
         whole = np.array(boxes, np.float32).reshape(-1, 4)
         if len(whole) and rng.random() < 0.08:
             hidden = augment.add_frame(tile, rng.choice(whole), rng)

@@ -21,6 +21,8 @@ DETECTOR, FIRST_STAGE = "detector.pt", "detector-first.pt"
 _PRETRAINED_PACE = 0.3
 # A logit that costs nothing as background.
 _NO_INSECT = -20.0
+# Swarms hold most of a batch's boxes, and would drown the real insects if each box counted alike.
+_SWARM_BOXES, _SWARM_WEIGHT = 40, 0.3
 
 
 def train_detector(
@@ -29,21 +31,26 @@ def train_detector(
     """Swarms make a step slower, so most of them join for the second stage only."""
     settings = recipe.detector
     if not finish_only:
-        make_tile = TileMaker(library, settings.tile_px)
         first = settings.model_copy(update={"keep": "last"})
-        _fit(network, make_tile, first, recipe.seed, folder / FIRST_STAGE)
+        _fit(network, library, first, recipe.seed, folder / FIRST_STAGE, extremes=False)
     finish = {
         "steps": settings.finish_steps,
         "learning_rate": settings.learning_rate / 2,
         "schedule": "cosine",
     }
-    make_tile = TileMaker(library, settings.tile_px, extremes=True)
-    _fit(network, make_tile, settings.model_copy(update=finish), recipe.seed + 1, folder / DETECTOR)
+    second = settings.model_copy(update=finish)
+    _fit(network, library, second, recipe.seed + 1, folder / DETECTOR, extremes=True)
 
 
 def _fit(
-    network: Detector, make_tile: TileMaker, settings: DetectorRecipe, seed: int, checkpoint: Path
+    network: Detector,
+    library: Library,
+    settings: DetectorRecipe,
+    seed: int,
+    checkpoint: Path,
+    extremes: bool,
 ) -> None:
+    make_tile = TileMaker(library, settings.tile_px, extremes)
     criterion = v8DetectionLoss(network.to(ranks.device()).yolo)
 
     def make_batch(rng: np.random.Generator) -> Batch:
@@ -60,8 +67,20 @@ def _fit(
 
     def loss_of(output: dict[str, Any], batch: Batch) -> Tensor:
         scores = without_ignored(output, criterion.stride, batch["ignored"])
-        exact = {**output, "boxes": output["boxes"].float(), "scores": scores}
-        return criterion(exact, batch)[0].sum() / settings.batch
+        owners = batch["batch_idx"].long()
+        swarms = (owners.bincount(minlength=settings.batch) > _SWARM_BOXES) & extremes
+        losses = []
+        for tiles, weight in ((~swarms, 1.0), (swarms, _SWARM_WEIGHT)):
+            if tiles.any():
+                answers = {
+                    **output,
+                    "boxes": output["boxes"][tiles].float(),
+                    "scores": scores[tiles],
+                }
+                labels = {**batch, "batch_idx": (tiles.cumsum(0) - 1)[owners].float()}
+                labels = {key: labels[key][tiles[owners]] for key in ("batch_idx", "cls", "bboxes")}
+                losses.append(weight * criterion(answers, labels)[0].sum() / tiles.sum())
+        return torch.stack(losses).sum()
 
     backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
     paces = dict.fromkeys(backbone.parameters() if backbone else (), _PRETRAINED_PACE)
