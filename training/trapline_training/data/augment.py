@@ -57,11 +57,13 @@ def add_smudges(pixels: Pixels, rng: np.random.Generator) -> None:
     pixels[:] = pixels * (1 - cv2.GaussianBlur(shade, (0, 0), blur))[..., None]
 
 
-def recolour_card(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+def recolour_card(pixels: Pixels, rng: np.random.Generator, to_white: bool = False) -> Pixels:
     """Put another card under the scene. It shows through pale and thin insects, more or less."""
     card = np.median(pixels[::8, ::8], axis=(0, 1))
     tint, new = card - card.mean(), card_colour(rng)
-    if rng.random() < 0.6 and tint @ tint > _MIN_TINT**2:
+    if to_white:
+        new = _CARD_COLOURS[-1] * card.max() / 255 + rng.normal(0, 3, 3)
+    if (rng.random() < 0.6 or to_white) and tint @ tint > _MIN_TINT**2:
         # Whatever has the card's tint lets that much of it through.
         if rng.random() < 0.5:
             through = cv2.transform(pixels, 200 * tint[None] / (tint @ tint))

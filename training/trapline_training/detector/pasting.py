@@ -55,7 +55,7 @@ class Paster:
             self._paste_swarm(tile, boxes, zoom, rng, in_pairs=case < 0.07)
         elif case < 0.26:
             self._paste_giant(tile, boxes, rng)
-        elif case < 0.31 and self._extremes:
+        elif case < 0.32 and self._extremes:
             self._fill_with_swarm(tile, boxes, rng)
             return
         # A tile that is full of real insects needs no more.
@@ -91,10 +91,10 @@ class Paster:
         quarter = tile[:half, :half].copy()
         if intersection(np.array([0, 0, half, half]), np.reshape(boxes, (-1, 4))).any():
             quarter[:] = np.median(quarter[::4, ::4], axis=(0, 1))
-        swarm, length = self._pick_swarm(rng)
-        zoom = augment.log_uniform(rng, 0.7, 1.2)
+        swarm, length = min((self._pick_swarm(rng) for _ in range(3)), key=lambda pick: pick[1])
+        zoom = augment.log_uniform(rng, 0.52, 1.05)
         found: list[Floats] = []
-        across = max(1, round(half / max(10, length * zoom * augment.log_uniform(rng, 0.8, 2.2))))
+        across = max(1, round(half / max(9.5, length * zoom * augment.log_uniform(rng, 0.8, 1.8))))
         steps = (np.arange(across) + 0.5) * half / across
         spots = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
         spots += rng.normal(0, rng.choice([0.02, 0.08, 0.2]) * half / across, spots.shape)

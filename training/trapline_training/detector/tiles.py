@@ -63,9 +63,9 @@ class TileMaker:
             if rng.random() < share:
                 _add_between(tile, boxes, decoy, rng)
         self._paste(tile, boxes, zoom, rng)
-        if self._extremes and rng.random() < 0.27:
+        if self._extremes and (case := rng.random()) < 0.32:
             # The new card then shows through the pasted insects too, and pale ones all but vanish.
-            tile = augment.recolour_card(tile, rng)
+            tile = augment.recolour_card(tile, rng, to_white=case < 0.18)
         whole = np.array(boxes, np.float32).reshape(-1, 4)
         if len(whole) and rng.random() < 0.08:
             hidden = augment.add_frame(tile, rng.choice(whole), rng)

@@ -22,7 +22,7 @@ _PRETRAINED_PACE = 0.3
 # A logit that costs nothing as background.
 _NO_INSECT = -20.0
 # Swarms hold most of a batch's boxes, and would drown the real insects if each box counted alike.
-_SWARM_BOXES, _SWARM_WEIGHT = 40, 0.3
+_SWARM_BOXES, _SWARM_WEIGHT = 40, 0.45
 
 
 def train_detector(
