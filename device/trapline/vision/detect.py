@@ -76,13 +76,14 @@ def _detect_all_sizes(
     wholes = wholes * np.tile(np.divide(scan.shape[1::-1], far.shape[1::-1]), 2)
     explains = contains(wholes[:, None], centres(suspects)[None]).any(axis=1)
     needs = np.where(explains, threshold, threshold + _UNAIDED_MARGIN)
-    kept = (lengths(wholes) > TOO_LARGE_PX) & (whole_scores >= needs)
-    wholes, whole_scores = wholes[kept], whole_scores[kept]
     # Gnats between a moth's legs are insects of their own.
     pieces = contains(wholes[:, None], centres(boxes)[None]) & (
         lengths(boxes) > lengths(wholes)[:, None] / 8
     )
-    free = ~pieces.any(axis=0)
+    # One that the network could have drawn up close is taken only where it drew nothing.
+    shortest = np.where((pieces & (scores >= threshold)).any(axis=1), TOO_LARGE_PX, LARGE_PX)
+    kept = (lengths(wholes) > shortest) & (whole_scores >= needs)
+    wholes, whole_scores, free = wholes[kept], whole_scores[kept], ~pieces[kept].any(axis=0)
     return np.concatenate([boxes[free], wholes]), np.concatenate([scores[free], whole_scores])
 
 

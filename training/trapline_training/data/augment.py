@@ -50,8 +50,8 @@ def coarse_texture(side: int, rng: np.random.Generator) -> Pixels:
 def add_smudges(pixels: Pixels, rng: np.random.Generator) -> None:
     """Dirt on the lens, or something in flight: dark, and far out of focus. In place."""
     shade: Floats = np.zeros(pixels.shape[:2], np.float32)
-    blur = rng.uniform(2, 7)
-    for middle in rng.integers(0, len(pixels), (rng.integers(1, 5), 2)).tolist():
+    blur = log_uniform(rng, 1.9, 4 if rng.random() < 0.6 else 7)
+    for middle in rng.integers(0, len(pixels), (rng.integers(2, 10), 2)).tolist():
         axes = np.round(blur * rng.uniform((1, 0.7), (4.5, 2.2))).astype(int).tolist()
         cv2.ellipse(shade, middle, axes, rng.uniform(0, 180), 0, 360, (rng.uniform(0.3, 0.8),), -1)
     pixels[:] = pixels * (1 - cv2.GaussianBlur(shade, (0, 0), blur))[..., None]

@@ -17,7 +17,16 @@ _SKIN = np.array([135, 160, 215])
 
 
 def add_dew(pixels: Pixels, rng: np.random.Generator) -> None:
-    add_beads(pixels, np.exp(rng.uniform(np.log(3), np.log(32), rng.integers(3, 16))), rng)
+    """Scatter water beads. Mostly they are fine ones, which are the size of a whitefly."""
+    largest, most = (9, 45) if rng.random() < 0.7 else (32, 16)
+    radii = np.exp(rng.uniform(np.log(3), np.log(largest), rng.integers(most // 4, most)))
+    # Drawn small and enlarged, they are as soft as in a scan of a small photo.
+    side = round(len(pixels) / rng.choice([1, 1.3]))
+    wet = cv2.resize(pixels, (side, side))
+    dry = wet.copy()
+    add_beads(wet, radii, rng)
+    change = cv2.resize(cv2.subtract(wet, dry, dtype=cv2.CV_16S), pixels.shape[1::-1])
+    pixels[:] = cv2.add(pixels, change, dtype=cv2.CV_8U)
 
 
 def add_glints(pixels: Pixels, rng: np.random.Generator) -> None:
@@ -84,7 +93,7 @@ def add_finger(pixels: Pixels, rng: np.random.Generator) -> None:
 DECOYS: dict[Decoy, float] = {
     add_handwriting: 0.09,
     add_text: 0.14,
-    add_dew: 0.14,
+    add_dew: 0.2,
     add_glints: 0.16,
     add_smudges: 0.1,
     add_holes: 0.05,

@@ -44,7 +44,7 @@ class TileMaker:
             return Tile(cloth, np.zeros((0, 4), np.float32), ignored)
         card = self._library.pick_card(rng)
         # The second stage leans on the cards on which every speck has been judged.
-        while self._extremes and len(card.specks) and rng.random() < 0.55:
+        while self._extremes and len(card.specks) and rng.random() < 0.7:
             card = self._library.pick_card(rng)
         # Size is what tells a gnat from a speck, so it seldom varies much. The far end is how
         # a small piece of a card would be scanned.
