@@ -5,13 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trapline.arrays import Boxes, Floats
+from trapline.arrays import Boxes, Floats, Pixels
+from trapline.bundle import DetectorSpec
+from trapline.runners import Runner
+from trapline.vision.boxes import centres, contains
 from trapline.vision.crop import crop
 from trapline.vision.detect import detect
-from trapline.vision.scale import to_scan
+from trapline.vision.framing import frame_card
 from trapline.vision.vote import gate_energy
 from trapline_export.agreement import Runners
 from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.split import sorted_only
 from trapline_training.recipe import Recipe
 from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, score_detection
 
@@ -41,15 +45,27 @@ class Survey:
 def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
     pixels, boxes, scores = photo.read(), boxes_of(photo.marks), np.ones(len(photo.marks))
     if photo.is_card:
-        scan = to_scan(pixels, recipe.detector.scan_megapixels, recipe.detector.min_scale)
-        lowest = DETECTION_THRESHOLDS[0]
-        boxes, scores = detect(runners["detector"], scan, lowest, pixels.shape[1::-1])
-        boxes, scores = boxes[scores >= lowest], scores[scores >= lowest]
+        boxes, scores = _detect_on_card(pixels, runners["detector"], recipe)
     side, margin = recipe.classifier.side_px, recipe.classifier.crop_margin
-    energies = [
-        gate_energy(runners["classifier"], crop(pixels, box, side, margin)) for box in boxes
-    ]
-    return Survey(photo, boxes, scores, np.array(energies))
+    # Only labelled insects choose the gate's threshold, and on unsorted cards only named ones.
+    (judged,) = sorted_only([photo], recipe)
+    energies = np.full(len(boxes), np.nan)
+    for row in np.flatnonzero(
+        contains(boxes_of(judged.marks), centres(boxes)[:, None]).any(axis=1)
+    ):
+        energies[row] = gate_energy(runners["classifier"], crop(pixels, boxes[row], side, margin))
+    return Survey(photo, boxes, scores, energies)
+
+
+def _detect_on_card(pixels: Pixels, detector: Runner, recipe: Recipe) -> tuple[Boxes, Floats]:
+    """Scan as the trap does. A labelled photo in which no card is found is scanned whole."""
+    lowest = float(DETECTION_THRESHOLDS[0])
+    scales = recipe.detector.model_dump(include={"scan_megapixels", "min_scale"})
+    framing = frame_card(pixels, DetectorSpec.model_construct(**scales))
+    window = framing.viewport.window
+    boxes, scores = detect(detector, framing.viewport.scan(pixels), lowest, window.size)
+    kept = (scores >= lowest) & (framing.on_card(boxes) | (not framing.outlines))
+    return boxes[kept] + np.tile(window[:2], 2), scores[kept]
 
 
 def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:
