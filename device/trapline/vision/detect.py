@@ -23,7 +23,9 @@ SEAM_SLACK_PX = 32
 LARGE_PX, TOO_LARGE_PX = 160, 250
 FAR_SCALE = 0.4
 # From afar, handwriting too looks like an insect. With no piece seen up close, it must score more.
-_UNAIDED_MARGIN = 0.2
+_UNAIDED_MARGIN = 0.05
+# So may a heap of insects, which it must score far more to replace.
+_DISPLACING_MARGIN = 0.2
 # A scan is crowded if it has this many small boxes, and one to every square of this side.
 _CROWD, _CROWD_SQUARE_PX, _SMALL_PX = 50, 32, 20
 NEAR_SCALE = 1.5
@@ -75,13 +77,14 @@ def _detect_all_sizes(
     wholes, whole_scores = _detect_all_sizes(runner, far, threshold, is_far=True)
     wholes = wholes * np.tile(np.divide(scan.shape[1::-1], far.shape[1::-1]), 2)
     explains = contains(wholes[:, None], centres(suspects)[None]).any(axis=1)
-    needs = np.where(explains, threshold, threshold + _UNAIDED_MARGIN)
     # Gnats between a moth's legs are insects of their own.
     pieces = contains(wholes[:, None], centres(boxes)[None]) & (
         lengths(boxes) > lengths(wholes)[:, None] / 8
     )
     # One that the network could have drawn up close is taken only where it drew nothing.
-    shortest = np.where((pieces & (scores >= threshold)).any(axis=1), TOO_LARGE_PX, LARGE_PX)
+    displaces = (pieces & (scores >= threshold)).any(axis=1)
+    shortest = np.where(displaces, TOO_LARGE_PX, LARGE_PX)
+    needs = threshold + np.select([explains, displaces], [0, _DISPLACING_MARGIN], _UNAIDED_MARGIN)
     kept = (lengths(wholes) > shortest) & (whole_scores >= needs)
     wholes, whole_scores, free = wholes[kept], whole_scores[kept], ~pieces[kept].any(axis=0)
     return np.concatenate([boxes[free], wholes]), np.concatenate([scores[free], whole_scores])
