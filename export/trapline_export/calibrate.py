@@ -21,7 +21,7 @@ from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, scor
 
 DETECTION_THRESHOLDS = np.arange(0.15, 0.751, 0.01).round(2)
 # A missed insect is never reported, while a false detection mostly ends as an abstention.
-MISS_COST = 2.0
+MISS_COST = 1.5
 # Naming a stranger is this many times worse than abstaining on a known insect.
 STRANGER_COST = 2.0
 # With fewer strangers to go by, the gate lets this share of the known insects pass.

@@ -14,7 +14,7 @@ from trapline_training.data.blemishes import find_blemishes
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.folder import read_folder
 from trapline_training.data.labels import DataError, Mark
-from trapline_training.data.library import DETAIL, Library
+from trapline_training.data.library import Library
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement
 from trapline_training.recipe import Recipe
 
@@ -126,7 +126,7 @@ def test_a_crowd_is_painted_out_but_for_the_insects_labelled_in_it(tmp_path):
     rows = "a.png,insect,45,45,155,155,1\na.png,insect,88,88,112,112,0"
     (tmp_path / "a.csv").write_text(HEADER.replace("\n", ",iscrowd\n") + rows)
     (card,) = Library(read_folder(tmp_path), Recipe()).cards
-    places = (np.array(spots)[:, :2] * card.scale * DETAIL).astype(int)
+    places = np.array(spots)[:, :2]
     assert [card.pixels[y, x, 0] > 120 for x, y in places] == [False, False, False, True]
     assert len(card.outlines) == 1
 

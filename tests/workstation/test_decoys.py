@@ -30,7 +30,7 @@ def bare(side=256):
 def oval(pixels, label, x, y, colour, axes=(16, 10)):
     cv2.ellipse(pixels, (x, y), axes, 0, 0, 360, colour, -1)
     reach = np.add(axes, 6)
-    return Mark(label, np.array([*((x, y) - reach), *((x, y) + reach)], np.float32))
+    return Mark(label, np.add([x, y, x, y], np.r_[-reach, reach], dtype=np.float32))
 
 
 @pytest.fixture

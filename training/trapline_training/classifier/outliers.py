@@ -67,7 +67,7 @@ def add_decoy(card: Pixels, rng: np.random.Generator) -> Floats | None:
     """Draw a decoy on a card in place, and return the box of one piece of it, if any shows."""
     bare = card.copy()
     _DECOYS[rng.integers(len(_DECOYS))](card, rng)
-    shows = ~cv2.inRange(cv2.absdiff(card, bare), np.full(3, 0), np.full(3, _PLAIN_LEVELS))
+    shows = 255 - cv2.inRange(cv2.absdiff(card, bare), np.full(3, 0), np.full(3, _PLAIN_LEVELS))
     stats = cv2.connectedComponentsWithStats(shows)[2][1:]
     pieces = stats[stats[:, 2:4].max(axis=1) >= _MIN_DECOY_PX]
     if not len(pieces):

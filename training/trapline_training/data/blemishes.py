@@ -61,7 +61,7 @@ def find_specks(photo: Pixels, scale: float) -> Boxes:
     card = cv2.resize(cv2.medianBlur(coarse, 11), photo.shape[1::-1])
     found = []
     for contrast, fill in ((cv2.subtract(card, photo), 0), (cv2.subtract(photo, card), _PLUMP)):
-        plain = ~cv2.inRange(contrast, (0, 0, 0), (_SPECK_CONTRAST,) * 3)  # type: ignore[call-overload]
+        plain = 255 - cv2.inRange(contrast, np.full(3, 0), np.full(3, _SPECK_CONTRAST))
         stats = cv2.connectedComponentsWithStats(plain)[2][1:]
         corner, size, area = stats[:, :2], stats[:, 2:4], stats[:, cv2.CC_STAT_AREA]
         small = (area * scale**2 >= 5 * _MIN_AREA_PX) & (size.max(axis=1) * scale <= _SPECK_PX)

@@ -32,12 +32,12 @@ def add_dew(pixels: Pixels, rng: np.random.Generator) -> None:
 def add_glints(pixels: Pixels, rng: np.random.Generator) -> None:
     """Light a patch of rippled glue, whose crests shine as flecks and streaks."""
     side, grain = len(pixels), log_uniform(rng, 1.5, 9)
-    ripples = _noise(side, grain, grain * log_uniform(rng, 1, 4), rng)
+    ripples: Floats = _noise(side, grain, grain * log_uniform(rng, 1, 4), rng)
     turn = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(0, 180), 1)
     ripples = cv2.warpAffine(ripples, turn, (side, side), borderMode=cv2.BORDER_REFLECT)
-    ripples += rng.uniform(0.1, 0.5) * _noise(side, 2, 2, rng)
+    ripples = ripples + rng.uniform(0.1, 0.5) * _noise(side, 2, 2, rng)
     crests = ripples + rng.uniform(0.2, 0.9) * _noise(side, 70, 70, rng) - rng.uniform(1.6, 3.2)
-    mask = (crests * rng.uniform(200, 900)).clip(0, 255).astype(np.uint8)
+    mask: Pixels = (crests * rng.uniform(200, 900)).clip(0, 255).astype(np.uint8)
     mask = cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.4, 1))
     if rng.random() < 0.3:
         lay(pixels, np.roll(mask, rng.integers(-3, 4, 2), (0, 1)), np.zeros(3), rng.uniform(0, 0.3))

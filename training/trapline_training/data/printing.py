@@ -46,7 +46,7 @@ def add_text(pixels: Pixels, rng: np.random.Generator) -> None:
         start = x, y + round(line * size * 40)
         cv2.putText(mask, text, start, font, size, (255,), weight, cv2.LINE_AA)
     if size > 1 and rng.random() < 0.4:
-        mask = cv2.dilate(mask, np.ones(rng.integers(1, 2 + 3 * size, 2), np.uint8))
+        mask = cv2.dilate(mask, np.ones(rng.integers(1, int(2 + 3 * size), 2), np.uint8))
     mask = _turned(mask, rng)
     if rng.random() < 0.45:
         if rng.random() < 0.25:
