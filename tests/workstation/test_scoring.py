@@ -1,5 +1,6 @@
 import numpy as np
 
+from trapline_export import calibrate
 from trapline_export.calibrate import energy_threshold
 from trapline_training.data.labels import Mark, Vocabulary
 from trapline_training.recipe import Recipe
@@ -47,3 +48,9 @@ def test_where_energies_overlap_the_gate_rather_abstains():
 
 def test_with_no_strangers_to_go_by_the_gate_refuses_a_tenth_of_the_known():
     assert energy_threshold(np.linspace(-20, -10, 101), np.array([])) == -11
+
+
+def test_a_bundle_is_for_grey_photos_only_if_all_are_grey(card):
+    grey = card.pixels[..., [1, 1, 1]]
+    assert calibrate.are_grey([grey, grey // 2])
+    assert not calibrate.are_grey([grey, card.pixels])

@@ -42,7 +42,7 @@ class DetectorRecipe(Schedule):
     batch: int = Field(default=8, ge=2)
     learning_rate: float = Field(default=2e-3, gt=0)
     keep: Literal["average", "last"] = "average"
-    # A second, shorter stage at half the rate, which adds swarms, very large insects and dew.
+    # A second stage, whose rate falls from half the first's. It adds swarms and very large insects.
     finish_steps: int = Field(default=600, ge=1)
     tile_px: int = Field(default=256, ge=64, multiple_of=32)
     scan_megapixels: float = Field(default=2.0, gt=0)
@@ -75,6 +75,8 @@ class ClassifierRecipe(Schedule):
     head: Literal["cosine", "linear"] = "cosine"
     dropout: float = Field(default=0.1, ge=0, lt=1)
     frozen_stages: int = Field(default=3, ge=0)
+    # Depthwise kernels are few, but on a CPU their gradients take a third of a step.
+    frozen_depthwise: bool = False
     views: Literal["trapline", "simple", "paper"] = "trapline"
     # 0 draws every picture equally often, and 1 every class.
     balance: float = Field(default=0.5, ge=0, le=1)
@@ -132,6 +134,9 @@ class Recipe(Strict):
     unsure_labels: tuple[str, ...] = ("unsure",)
     # False where every insect on the cards has a label.
     find_unlabelled: bool = True
+    # File name patterns of cards whose labels leave specks out, and whose unnamed insects may be
+    # of any species, the named ones too.
+    unsorted: tuple[str, ...] = ()
     # File name patterns. Calibration photos set the thresholds; left-out ones test the bundle.
     calibrate: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()

@@ -38,7 +38,7 @@ _EVEN = 0.1
 # A white card with print on the first share of it may be a page, a coloured one with the second.
 _PAGE_SHARE, _POSTER_SHARE = 0.25, 0.4
 # Compression leaves the channels of a grey picture this many levels apart.
-_GREY_LEVELS = 5
+GREY_LEVELS = 5
 # A photo with fewer pixels is usable only as a close-up, whose insects are this long.
 MIN_PHOTO_PIXELS, CLOSE_UP_PX = 300_000, 20
 
@@ -70,7 +70,7 @@ def judge(
         return "no_card"
 
     quality = _judge_clarity(marks, scale)
-    is_grey = saturation < _WHITE and marks.colourfulness <= _GREY_LEVELS
+    is_grey = saturation < _WHITE and marks.colourfulness <= GREY_LEVELS
     return "no_colour" if quality == "ok" and needs_colour and is_grey else quality
 
 

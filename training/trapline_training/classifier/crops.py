@@ -4,6 +4,9 @@ Known insects and strangers alike appear on every kind of card, so that the gate
 them apart by the insect.
 """
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Pixels
@@ -11,23 +14,29 @@ from trapline.vision.boxes import bounds, intersection, lengths
 from trapline.vision.crop import crop, cut_square
 from trapline.vision.scale import resize
 from trapline_training.classifier.examples import OUTLIER
+from trapline_training.classifier.outliers import add_decoy, squashed, sure_strangers
 from trapline_training.data import augment
 from trapline_training.data.cutout import repaint
 from trapline_training.data.labels import Kind
 from trapline_training.data.library import Library, Specimen
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement, warp
+from trapline_training.data.printing import add_grid
 from trapline_training.recipe import ClassifierRecipe
 
-_KIND_ODDS = {Kind.KNOWN: 0.52, Kind.STRANGER: 0.33, Kind.DEBRIS: 0.16}
-_BARE_CARD_ODDS = 0.03
-_DRAWN_ODDS = 0.04
-_RECOLOUR_ODDS = 0.25
-_FRAME_ODDS = 0.1
+_KIND_ODDS = {Kind.KNOWN: 0.58, Kind.STRANGER: 0.32, Kind.DEBRIS: 0.1}
+_DECOY_ODDS = 0.12
+_DRAWN_ODDS = 0.06
+_RECOLOUR_ODDS = 0.35
+_GRID_ODDS = 0.08
+_FRAME_ODDS = 0.07
 _BLEND_ODDS = (0.45, 0.4, 0.15)
 # Nearly all strangers in the data are dark, so some are repainted. A small one would become
 # a pale blob, and that is what a whitefly looks like.
-_REPAINT_ODDS = 0.4
-_MIN_REPAINT_PX = 55
+_REPAINT_ODDS = 0.5
+_MIN_REPAINT_PX = 40
+_SQUASH_ODDS = 0.13
+# A known insect that varies by fewer levels than this has vanished into its new card.
+_MIN_SPREAD = 4.5
 # The scene around an insect, in insect lengths.
 _SCENE = 2.0
 
@@ -39,7 +48,7 @@ class CropMaker:
         self._shelves: list[list[Specimen]] = []
         odds: list[float] = []
         for kind, share in _KIND_ODDS.items():
-            shelves = library.shelves(kind)
+            shelves = sure_strangers(library) if kind is Kind.STRANGER else library.shelves(kind)
             weights = np.array([len(shelf) for shelf in shelves]) ** (1 - recipe.balance)
             self._shelves += shelves
             odds += [share * weight / weights.sum() for weight in weights]
@@ -50,10 +59,10 @@ class CropMaker:
 
     def __call__(self, rng: np.random.Generator) -> tuple[Pixels, int]:
         """Return a crop and its target."""
-        if rng.random() < _BARE_CARD_ODDS:
-            (scene, box), species = self._bare_scene(rng), None
+        if rng.random() < _DECOY_ODDS:
+            (scene, box), species = self._decoy_scene(rng), None
         else:
-            specimen = self._pick(rng)
+            specimen = self._disguised(self._pick(rng), rng)
             (scene, box), species = self._scene(specimen, rng), specimen.species
         if rng.random() < _FRAME_ODDS:
             augment.add_frame(scene, box, rng)
@@ -61,18 +70,35 @@ class CropMaker:
         # A detector's boxes are a little off.
         box = box + np.tile(rng.normal(0, 0.04, 2), 2) * lengths(box)
         margin = self._recipe.crop_margin * augment.log_uniform(rng, 0.8, 1.4)
-        return crop(scene, box, self._recipe.side_px, margin), self._targets.get(species, OUTLIER)
+        seen = crop(scene, box, self._recipe.side_px, margin)
+        rim = len(seen) // 6
+        spread = cv2.meanStdDev(seen[rim:-rim, rim:-rim])[1].max()
+        # Taught as that species, it would get any bare spot named.
+        if species and spread < _MIN_SPREAD and rng.random() < 0.9:
+            return self(rng)
+        return seen, self._targets.get(species, OUTLIER)
 
     def _pick(self, rng: np.random.Generator) -> Specimen:
         shelf = self._shelves[rng.choice(len(self._shelves), p=self._odds)]
         return shelf[rng.integers(len(shelf))]
 
-    def _scene(self, specimen: Specimen, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+    def _disguised(self, specimen: Specimen, rng: np.random.Generator) -> Specimen:
+        """Make some into look-alikes, which only their shape tells from a known species."""
         cutout = specimen.cutout
-        length = specimen.length
-        detailed = length >= _MIN_REPAINT_PX and cutout.alpha is not None
-        if specimen.species is None and detailed and rng.random() < _REPAINT_ODDS:
-            cutout = repaint(cutout, rng)
+        if cutout.alpha is None or specimen.length < _MIN_REPAINT_PX:
+            return specimen
+        if specimen.species:
+            squat = squashed(cutout, rng) if rng.random() < _SQUASH_ODDS else None
+            return replace(specimen, cutout=squat, species=None) if squat else specimen
+        if rng.random() > _REPAINT_ODDS:
+            return specimen
+        other = self._pick(rng)
+        # In a species' colours, a shapeless speck would be that species to the eye.
+        like = other.cutout if other.species and specimen.kind is Kind.STRANGER else None
+        return replace(specimen, cutout=repaint(cutout, rng, like))
+
+    def _scene(self, specimen: Specimen, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        cutout, length = specimen.cutout, specimen.length
         # Often at a lower resolution, as from a smaller photo.
         seen = min(length, self._recipe.side_px * 1.1)
         if rng.random() < 0.5:
@@ -87,6 +113,8 @@ class CropMaker:
         else:
             scene = self._bare_card(side, rng)
             paste(scene, cutout, matrix, BLENDS[rng.choice(len(BLENDS), p=_BLEND_ODDS)])
+        if rng.random() < _GRID_ODDS:
+            add_grid(scene, rng)
         if rng.random() < 0.15:
             self._add_neighbour(scene, middle, seen, rng)
         return scene, bounds(moved(cutout.outline, matrix))
@@ -111,14 +139,18 @@ class CropMaker:
             spot, reach = rng.uniform(0, card.pixels.shape[1::-1]), side * rng.uniform(0.3, 0.8)
             piece = cut_square(card.pixels, spot[0], spot[1], 2 * reach)
             taken = intersection(np.concatenate([spot - reach, spot + reach]), card.spots).any()
+            # A speck at the middle of an outlier's crop would be taught as one.
+            taken |= intersection(np.concatenate([spot - 12, spot + 12]), card.specks).any()
             if not taken and (not lit or piece[::4, ::4].max(axis=2).mean() > 70):
                 return resize(piece, side, side)
         return augment.plain_card(side, rng)
 
-    def _bare_scene(self, rng: np.random.Generator) -> tuple[Pixels, Floats]:
-        """What a false detection looks like."""
-        side = int(rng.integers(40, 160))
-        scene = self._bare_card(side, rng, lit=False)
-        if rng.random() < 0.5:
-            augment.add_clutter(scene, rng)
-        return scene, side / 2 + np.array([-1, -1, 1, 1]) * side / _SCENE / 2
+    def _decoy_scene(self, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        """Return what a false detection looks like: a drawn decoy, or a bit of card."""
+        side = int(rng.integers(90, 180))
+        scene = self._bare_card(side, rng, lit=rng.random() < 0.8)
+        if rng.random() < _RECOLOUR_ODDS:
+            scene = augment.recolour_card(scene, rng)
+        if rng.random() < 0.9 and (box := add_decoy(scene, rng)) is not None:
+            return scene, box
+        return scene, side / 2 + np.array([-1, -1, 1, 1]) * side * rng.uniform(0.08, 0.25)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from ultralytics.utils.loss import v8DetectionLoss
+from ultralytics.utils.tal import make_anchors
 
 from trapline.vision.boxes import centres
 from trapline_training import ranks
@@ -18,41 +19,76 @@ from trapline_training.recipe import DetectorRecipe, Recipe
 
 DETECTOR, FIRST_STAGE = "detector.pt", "detector-first.pt"
 _PRETRAINED_PACE = 0.3
+# A logit that costs nothing as background.
+_NO_INSECT = -20.0
+# Swarms hold most of a batch's boxes, and would drown the real insects if each box counted alike.
+_SWARM_BOXES, _SWARM_WEIGHT = 40, 0.45
 
 
 def train_detector(
     network: Detector, library: Library, recipe: Recipe, folder: Path, finish_only: bool
 ) -> None:
-    """Swarms make a step slower, so they join for a short second stage only."""
+    """Swarms make a step slower, so most of them join for the second stage only."""
     settings = recipe.detector
     if not finish_only:
-        make_tile = TileMaker(library, settings.tile_px)
-        _fit(network, make_tile, settings, recipe.seed, folder / FIRST_STAGE)
-    finish = {"steps": settings.finish_steps, "learning_rate": settings.learning_rate / 2}
-    make_tile = TileMaker(library, settings.tile_px, extremes=True)
-    _fit(network, make_tile, settings.model_copy(update=finish), recipe.seed + 1, folder / DETECTOR)
+        first = settings.model_copy(update={"keep": "last"})
+        _fit(network, library, first, recipe.seed, folder / FIRST_STAGE, extremes=False)
+    finish = {
+        "steps": settings.finish_steps,
+        "learning_rate": settings.learning_rate / 2,
+        "schedule": "cosine",
+    }
+    second = settings.model_copy(update=finish)
+    _fit(network, library, second, recipe.seed + 1, folder / DETECTOR, extremes=True)
 
 
 def _fit(
-    network: Detector, make_tile: TileMaker, settings: DetectorRecipe, seed: int, checkpoint: Path
+    network: Detector,
+    library: Library,
+    settings: DetectorRecipe,
+    seed: int,
+    checkpoint: Path,
+    extremes: bool,
 ) -> None:
+    make_tile = TileMaker(library, settings.tile_px, extremes)
     criterion = v8DetectionLoss(network.to(ranks.device()).yolo)
 
     def make_batch(rng: np.random.Generator) -> Batch:
-        tiles, box_lists = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
+        tiles, box_lists, masks = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
         boxes = np.concatenate(box_lists) / settings.tile_px
         owners = np.repeat(np.arange(settings.batch), [len(each) for each in box_lists])
         return {
             "pixels": torch.from_numpy(np.stack(tiles)),
+            "ignored": torch.from_numpy(np.stack(masks)),
             "batch_idx": torch.from_numpy(owners).float(),
             "cls": torch.zeros(len(boxes)),
             "bboxes": torch.from_numpy(np.hstack([centres(boxes), boxes[:, 2:] - boxes[:, :2]])),
         }
 
     def loss_of(output: dict[str, Any], batch: Batch) -> Tensor:
-        exact = {**output, "boxes": output["boxes"].float(), "scores": output["scores"].float()}
-        return criterion(exact, batch)[0].sum() / settings.batch
+        scores = without_ignored(output, criterion.stride, batch["ignored"])
+        owners = batch["batch_idx"].long()
+        swarms = (owners.bincount(minlength=settings.batch) > _SWARM_BOXES) & extremes
+        losses = []
+        for tiles, weight in ((~swarms, 1.0), (swarms, _SWARM_WEIGHT)):
+            if tiles.any():
+                answers = {
+                    **output,
+                    "boxes": output["boxes"][tiles].float(),
+                    "scores": scores[tiles],
+                }
+                labels = {**batch, "batch_idx": (tiles.cumsum(0) - 1)[owners].float()}
+                labels = {key: labels[key][tiles[owners]] for key in ("batch_idx", "cls", "bboxes")}
+                losses.append(weight * criterion(answers, labels)[0].sum() / tiles.sum())
+        return torch.stack(losses).sum()
 
     backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
     paces = dict.fromkeys(backbone.parameters() if backbone else (), _PRETRAINED_PACE)
     fit(network, Task(make_batch, loss_of, paces), settings, seed, checkpoint)
+
+
+def without_ignored(output: dict[str, Any], strides: Tensor, ignored: Tensor) -> Tensor:
+    """Return the head's scores, with a constant in place of those that lie on the masks."""
+    anchors, anchor_strides = make_anchors(output["feats"], strides)
+    columns, rows = (anchors * anchor_strides).long().T
+    return output["scores"].float().masked_fill(ignored[:, None, rows, columns] > 0, _NO_INSECT)
