@@ -75,8 +75,10 @@ def count_new(
     db: Database, label: str | None, start: str, end: str, abstention: str | None = None
 ) -> int:
     """Count the new catches from `start` up to, but without, `end`."""
-    query = "SELECT count(*) FROM new_catches WHERE label IS ? AND caught >= ? AND caught < ? "
-    return value(db, query + "AND coalesce(abstention = ?, 1)", label, start, end, abstention)
+    query = "SELECT count(*) FROM new_catches WHERE label IS ? AND caught >= ? AND caught < ?"
+    if abstention:
+        return value(db, f"{query} AND abstention = ?", label, start, end, abstention)
+    return value(db, query, label, start, end)
 
 
 def count_as_new(db: Database, card_id: str, since_frame_id: int) -> set[str]:
