@@ -137,10 +137,11 @@ class Publisher:
         waiting = list(self._in_flight.values())
         if rows := [row for row in waiting if row]:
             # It is to blame only if all that went before it was answered.
-            self.refusals.note_drop(rows[0], is_to_blame=waiting[0] is not None)
+            is_to_blame = waiting[0] is not None
+            self.refusals.note_drop(rows[0], is_to_blame)
             self._last_offered = min(self._last_offered, *(row.seq - 1 for row in rows))
-        if waiting and waiting[0]:
-            self._reconnection.reset()
+            if is_to_blame:
+                self._reconnection.reset()
         self._in_flight, self._is_online, self._link = {}, False, None
 
     def _offer(self, link: Link) -> None:
