@@ -13,6 +13,7 @@ from support.scenes import photo, scatter
 from trapline.ledger.corrections import Corrections
 from trapline.review.export import ReviewedSet
 from trapline.store.database import open_store
+from trapline.store.schema import VERSION
 from trapline_fleet.intake.batch import store_batch
 from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.storage.database import Database
@@ -106,7 +107,9 @@ def test_its_messages_fill_a_new_fleet_database_alike(trapline, tmp_path):
     assert [row["payload"] for row in fleet_table(trapline, path, "rejects")] == ['{"cut short']
 
 
-@pytest.mark.parametrize(("version", "cause"), [(2, "before Trapline 0.4.0"), (4, "newer")])
+@pytest.mark.parametrize(
+    ("version", "cause"), [(2, "before Trapline 0.4.0"), (VERSION + 1, "newer")]
+)
 def test_a_store_of_another_format_is_refused_and_left_as_it_is(
     trapline, state, photos, version, cause
 ):

@@ -13,7 +13,7 @@ from sqlite_utils import Database
 
 from trapline.errors import StoreBusyError, StoreError
 from trapline.files import make_folder, nearest_existing
-from trapline.store.schema import TABLES, VERSION, VIEWS
+from trapline.store.schema import MIGRATIONS, OLDEST_VERSION, TABLES, VERSION, VIEWS
 
 FILE_NAME = "trap.db"
 
@@ -43,9 +43,11 @@ def write_store(state: Path) -> Iterator[Database]:
         # A trap loses power without warning.
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA journal_size_limit = 4200000")
+        with db.atomic():
+            if _version(db) == 0:
+                _create(db)
+            _migrate(db)
         db.execute("PRAGMA foreign_keys = ON")
-        if _version(db) == 0:
-            _create(db)
         db.executescript(VIEWS)
         yield db
 
@@ -58,9 +60,15 @@ def read_store(state: Path) -> Iterator[Database]:
             f"{state} is not a folder with a {FILE_NAME}; "
             "give the --state or --config of `trapline run`"
         )
-    with _connect(state, "ro") as db:
+    with _connect(state, "ro") as db, closing(sqlite3.connect("")) as copy:
         if _version(db) == 0:
             raise StoreError(f"{state / FILE_NAME} holds no trap's records")
+        if _version(db) < VERSION:
+            # Only the writer may migrate the file, so a reader migrates a temporary copy.
+            db.conn.backup(copy)
+            db = Database(copy, execute_plugins=False)
+            with db.atomic():
+                _migrate(db)
         db.executescript(VIEWS)
         with db.atomic():
             yield db
@@ -117,7 +125,7 @@ def _connect(state: Path, mode: str) -> Iterator[Database]:
             db = Database(link, execute_plugins=False)
             if _version(db) > VERSION:
                 raise StoreError(f"{path} was written by a newer Trapline; upgrade this one")
-            if 0 < _version(db) < VERSION:
+            if 0 < _version(db) < OLDEST_VERSION:
                 raise StoreError(
                     f"{path} has format {_version(db)}, from before Trapline 0.4.0, and cannot be "
                     "read. It is left as it is; give another --state"
@@ -138,9 +146,20 @@ def _version(db: Database) -> int:
 
 
 def _create(db: Database) -> None:
-    with db.atomic():
-        for statement in TABLES.split(";"):
-            db.execute(statement)
-        for name, text in (("store_id", uuid.uuid4()), ("timezone", "UTC"), ("trap_id", "trap")):
-            set_fact(db, name, str(text))
-        db.execute(f"PRAGMA user_version = {VERSION}")
+    _run_script(db, TABLES)
+    for name, text in (("store_id", uuid.uuid4()), ("timezone", "UTC"), ("trap_id", "trap")):
+        set_fact(db, name, str(text))
+    db.execute(f"PRAGMA user_version = {OLDEST_VERSION}")
+
+
+def _migrate(db: Database) -> None:
+    for version in range(_version(db) + 1, VERSION + 1):
+        for script in sorted((MIGRATIONS / str(version)).glob("*.sql")):
+            _run_script(db, script.read_text(encoding="utf-8"))
+        db.execute(f"PRAGMA user_version = {version}")
+
+
+def _run_script(db: Database, script: str) -> None:
+    # `executescript` would commit the open transaction first.
+    for statement in script.split(";"):
+        db.execute(statement)

@@ -1,7 +1,11 @@
 """The store's tables, and the views that say which cards and catches count."""
 
-# A store of any other format is refused. The next format needs a migration from this one.
-VERSION = 3
+from pathlib import Path
+
+# Every store begins as the oldest format that was released, and is migrated to the present one.
+OLDEST_VERSION, VERSION = 3, 4
+# The scripts in `formats/4/` make format 4 of format 3, in the order of their names.
+MIGRATIONS = Path(__file__).parent / "formats"
 
 TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
