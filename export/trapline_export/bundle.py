@@ -7,6 +7,8 @@ from typing import Any
 
 from trapline.bundle import NETWORKS, Manifest, Precision, bundle_files, graph_file
 from trapline.files import make_folder
+from trapline.labels.folder import refuse_inside
+from trapline.labels.photos import LabelledPhoto
 from trapline.runners.tensor_rt.gpu import Gpu
 from trapline.simulator.card import draw_card
 from trapline.vision.photo import encode_jpeg
@@ -14,8 +16,6 @@ from trapline_export.agreement import Sample
 from trapline_export.gates import Gate
 from trapline_export.staging import Staged, stage, write_manifest
 from trapline_export.variants import Trials, spread
-from trapline_training.data.folder import refuse_inside
-from trapline_training.data.labels import LabelledPhoto
 from trapline_training.evaluation.measure import measure
 from trapline_training.evaluation.report import write_report
 from trapline_training.evaluation.subject import Subject

@@ -8,6 +8,7 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats, Pixels
 from trapline.bundle import DetectorSpec
+from trapline.labels.photos import DataError, LabelledPhoto
 from trapline.runners import Runner
 from trapline.vision.boxes import centres, contains
 from trapline.vision.crop import crop
@@ -16,7 +17,7 @@ from trapline.vision.framing import frame_card
 from trapline.vision.quality import GREY_LEVELS
 from trapline.vision.vote import gate_energy
 from trapline_export.agreement import Runners
-from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import Kind, Vocabulary
 from trapline_training.data.split import sorted_only
 from trapline_training.recipe import Recipe
 from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, score_detection

@@ -19,9 +19,9 @@ from transplant import transplant
 
 from trapline import Counter
 from trapline.cli import main as trapline
+from trapline.labels.folder import read_folders
 from trapline.settings import load_settings
 from trapline.vision.boxes import centres, lengths
-from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Kind, Vocabulary
 from trapline_training.recipe import Recipe
 from trapline_training.scoring import (

@@ -16,10 +16,10 @@ from folds import DATA, RECIPE
 
 from trapline.cameras.folder import FolderCamera
 from trapline.config import TrapConfig
+from trapline.labels.folder import read_folder
 from trapline.service.startup import open_trap
 from trapline.settings import load_settings
 from trapline.vision.photo import encode_jpeg
-from trapline_training.data.folder import read_folder
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.take_apart import take_apart
 from trapline_training.recipe import Recipe

@@ -18,12 +18,12 @@ from folds import FOLDS, SETS
 sys.path.append(str(Path(__file__).parents[1]))
 
 from support.replay import START, replay, total
+from trapline.labels.folder import read_folders
 from trapline.simulator.card import draw_card
 from trapline.simulator.timelapse import timelapse
 from trapline.vision.boxes import iou
 from trapline.vision.model import Model
 from trapline.vision.photo import read_photo
-from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.split import matching
 from trapline_training.data.take_apart import STRANGER, take_apart

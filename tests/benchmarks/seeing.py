@@ -63,7 +63,7 @@ def off_the_yellow(photo, result):
 
 
 def cards(counter):
-    from trapline_training.data.folder import read_folder
+    from trapline.labels.folder import read_folder
 
     for name in LABELLED:
         refused, tally = [], Tally()

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
+from trapline.labels.photos import Mark
 from trapline.vision.boxes import bounds, centres, intersection
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize
 from trapline_training.data.cutout import cut_out
-from trapline_training.data.labels import Mark
 from trapline_training.data.paste import middle_of, moved, paste, placement
 
 PASTED_A_CARD = 40

@@ -11,13 +11,13 @@ import numpy as np
 from folds import FOLDS, SETS
 
 from trapline import Counter
+from trapline.labels.folder import read_folders
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import decide
 from trapline.vision.crop import crop
 from trapline.vision.photo import read_photo
 from trapline.vision.vote import gate_energy
 from trapline_training.classifier.protocol import full_vote, torch_sampler
-from trapline_training.data.folder import read_folders
 from trapline_training.data.split import matching
 from trapline_training.record import load_classifier, read_record
 

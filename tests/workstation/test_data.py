@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
+from trapline.labels.folder import read_folder
+from trapline.labels.photos import DataError, Mark
 from trapline.vision.boxes import bounds, centres, contains
 from trapline.vision.photo import read_photo
 from trapline_training.data.blemishes import find_blemishes
 from trapline_training.data.cutout import cut_out
-from trapline_training.data.folder import read_folder
-from trapline_training.data.labels import DataError, Mark
 from trapline_training.data.library import Library
 from trapline_training.data.paste import BLENDS, middle_of, moved, paste, random_placement
 from trapline_training.recipe import Recipe

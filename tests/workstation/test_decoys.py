@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 
+from trapline.labels.photos import LabelledPhoto, Mark
 from trapline_training.classifier.outliers import add_decoy, squashed, sure_strangers
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.decoys import DECOYS
-from trapline_training.data.labels import Kind, LabelledPhoto, Mark
+from trapline_training.data.labels import Kind
 from trapline_training.data.library import Library
 from trapline_training.data.printing import add_grid
 from trapline_training.data.split import sorted_only

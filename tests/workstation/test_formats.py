@@ -10,14 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
 
+from trapline.labels import pairing
+from trapline.labels.folder import read_folder, survey_folder
+from trapline.labels.formats import read_label_file
+from trapline.labels.formats.class_names import ClassNames
+from trapline.labels.photos import CROWD, DataError, Shot
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
-from trapline_training.data import pairing
 from trapline_training.data.check import summary
-from trapline_training.data.folder import read_folder, survey_folder
-from trapline_training.data.formats import read_label_file
-from trapline_training.data.formats.class_names import ClassNames
-from trapline_training.data.labels import CROWD, DataError, Shot
 from trapline_training.scoring import boxes_of
 
 # On a photo of 200 x 100.

@@ -1,8 +1,9 @@
 import numpy as np
 
+from trapline.labels.photos import Mark
 from trapline_export import calibrate
 from trapline_export.calibrate import energy_threshold
-from trapline_training.data.labels import Mark, Vocabulary
+from trapline_training.data.labels import Vocabulary
 from trapline_training.recipe import Recipe
 from trapline_training.scoring import score_detection, score_naming
 

@@ -6,10 +6,12 @@ import pytest
 
 from support.labelled_cards import write_cards
 from trapline.errors import ConfigError
-from trapline_training.data.folder import read_folder
+from trapline.labels.folder import read_folder
+from trapline.labels.photos import DataError, LabelledPhoto, Mark
+from trapline.labels.species import species_files
 from trapline_training.data.groups import correlated, near_duplicates
-from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Vocabulary, with_species
-from trapline_training.data.species_file import species_files, with_species_files
+from trapline_training.data.labels import Vocabulary, with_species
+from trapline_training.data.species_file import with_species_files
 from trapline_training.data.split import classes_of, split
 from trapline_training.recipe import Recipe
 

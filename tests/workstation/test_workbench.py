@@ -10,16 +10,11 @@ from support import browsing
 from support.labelled_cards import SIZE, TINY, write_cards
 from trapline import Counter
 from trapline.bundle import load_bundle
+from trapline.labels.folder import read_folder
+from trapline.labels.photos import LabelledPhoto
 from trapline.simulator.card import draw_card
 from trapline_export.staging import stage
-from trapline_training.data.folder import read_folder
-from trapline_training.data.labels import (
-    FOUND_STRANGER,
-    Kind,
-    LabelledPhoto,
-    Vocabulary,
-    with_species,
-)
+from trapline_training.data.labels import FOUND_STRANGER, Kind, Vocabulary, with_species
 from trapline_training.data.unlabelled import find_unlabelled
 from trapline_training.evaluation.subject import Subject
 from trapline_training.recipe import Recipe

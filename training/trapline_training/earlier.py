@@ -7,8 +7,9 @@ import torch
 
 from trapline.errors import ConfigError
 from trapline.files import write_whole
+from trapline.labels.photos import LabelledPhoto
 from trapline_training.classifier.network import Classifier
-from trapline_training.data.labels import LabelledPhoto, Vocabulary
+from trapline_training.data.labels import Vocabulary
 from trapline_training.detector.network import Detector
 from trapline_training.detector.train import DETECTOR
 from trapline_training.recipe import RECORD, ClassifierRecipe, Recipe

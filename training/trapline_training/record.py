@@ -5,11 +5,11 @@ from pathlib import Path
 from pydantic import Field, ValidationError
 
 from trapline.errors import ConfigError
+from trapline.labels.folder import read_folders
 from trapline.settings import Strict, describe
 from trapline_training.checkpoints import read_finished
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import CLASSIFIER, tuned_head
-from trapline_training.data.folder import read_folders
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.split import CALIBRATION, TEST, TRAINING, Split
 from trapline_training.data.unlabelled import Found, with_found

@@ -9,16 +9,18 @@ import torch
 
 from trapline.errors import ConfigError
 from trapline.files import make_folder, write_whole
+from trapline.labels.folder import read_folders, refuse_inside
+from trapline.labels.photos import DataError, LabelledPhoto, Shot
+from trapline.labels.species import species_files
 from trapline_training import ranks
 from trapline_training.classifier.crops import CropMaker
 from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import aim_head, train_classifier
-from trapline_training.data.folder import read_folders, refuse_inside
-from trapline_training.data.labels import DataError, LabelledPhoto, Shot, Vocabulary, with_species
+from trapline_training.data.labels import Vocabulary, with_species
 from trapline_training.data.library import Library
 from trapline_training.data.sheet import write_sheet
-from trapline_training.data.species_file import species_files, with_species_files
+from trapline_training.data.species_file import with_species_files
 from trapline_training.data.split import CALIBRATION, TRAINING, classes_of, sorted_only, split
 from trapline_training.data.unlabelled import Found, find_unlabelled, only_found, with_found
 from trapline_training.detector.network import new_detector

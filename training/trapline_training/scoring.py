@@ -6,20 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from trapline.arrays import Boxes, Indices
+from trapline.labels.photos import Mark, boxes_of, match_by_centre
 from trapline.vision.boxes import centres, contains, iou, match
-from trapline_training.data.labels import INSECTS, Kind, Mark, Vocabulary
+from trapline_training.data.labels import INSECTS, Kind, Vocabulary
 
 Tally = collections.Counter[str]
-
-
-def boxes_of(marks: Sequence[Mark]) -> Boxes:
-    return np.array([mark.box for mark in marks], np.float32).reshape(-1, 4)
-
-
-def match_by_centre(found: Boxes, labelled: Boxes, allowed: Indices | bool = True) -> Indices:
-    """Pair each found box with a labelled box that holds its centre, or with -1."""
-    inside = contains(labelled[None], centres(found)[:, None])
-    return match((inside & allowed) * (iou(found[:, None], labelled[None]) + 1e-6))
 
 
 def is_unsure(found: Boxes, marks: Sequence[Mark], vocabulary: Vocabulary) -> Indices:

@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 
 def check(args: Namespace) -> int:
     require_extra("train", "matplotlib", "yaml")
+    from trapline.labels.folder import refuse_inside, survey_folder
     from trapline_training.data.check import inspect, summary
-    from trapline_training.data.folder import refuse_inside, survey_folder
     from trapline_training.data.sheet import write_sheet
 
     sheet = args.sheet or (None if args.json else Path(f"contact-sheet{ANNOTATED}"))

@@ -53,7 +53,7 @@ def _drawn_cards(args: Namespace) -> list[SimulatedCard]:
 
 
 def _real_cards(args: Namespace) -> list[SimulatedCard]:
-    from trapline_training.data.folder import read_folder
+    from trapline.labels.folder import read_folder
     from trapline_training.data.labels import Vocabulary, with_species
     from trapline_training.data.take_apart import take_apart
     from trapline_training.recipe import Recipe

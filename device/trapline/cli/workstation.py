@@ -72,7 +72,7 @@ def export(args: Namespace) -> int:
 
 def evaluate(args: Namespace) -> int:
     _require_extra()
-    from trapline_training.data.folder import refuse_inside
+    from trapline.labels.folder import refuse_inside
     from trapline_training.evaluation.measure import measure
     from trapline_training.evaluation.report import write_report
     from trapline_training.evaluation.subject import Subject

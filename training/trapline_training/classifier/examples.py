@@ -7,10 +7,11 @@ import numpy as np
 from tqdm import tqdm
 
 from trapline.arrays import Indices, Pixels
+from trapline.labels.photos import LabelledPhoto, Mark
 from trapline.vision.boxes import bounds
 from trapline.vision.crop import crop
 from trapline_training.data.cutout import cut_out
-from trapline_training.data.labels import Kind, LabelledPhoto, Mark, Vocabulary
+from trapline_training.data.labels import Kind, Vocabulary
 
 # The target of whatever the gate should refuse.
 OUTLIER = -1

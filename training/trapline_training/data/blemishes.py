@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Pixels
+from trapline.labels.photos import Mark
 from trapline.vision.boxes import intersection
 from trapline.vision.scale import resize
-from trapline_training.data.labels import Mark
 
 # The plainest pale spots are what passes for whitefly, so they are kept apart from the rest.
 MOST_GLINTS, MOST_SPECKS = 8, 20

@@ -11,15 +11,17 @@ from tqdm import tqdm
 from trapline.arrays import Pixels
 from trapline.errors import PhotoError, TraplineError
 from trapline.files import natural_key
+from trapline.labels.findings import Finding, LabelledSet
+from trapline.labels.photos import CROWD, LabelledPhoto
+from trapline.labels.species import species_files
 from trapline.text import printable
 from trapline.vision.boxes import PART_INSIDE, areas, intersection
 from trapline.vision.photo import read_photo
 from trapline.vision.quality import is_thumbnail, judge
 from trapline.vision.scale import to_scan
-from trapline_training.data.findings import Finding, LabelledSet
 from trapline_training.data.groups import group_numbers, near_duplicates
-from trapline_training.data.labels import CROWD, LabelledPhoto, Vocabulary, with_species
-from trapline_training.data.species_file import species_files, with_species_files
+from trapline_training.data.labels import Vocabulary, with_species
+from trapline_training.data.species_file import with_species_files
 from trapline_training.recipe import DetectorRecipe, Recipe
 from trapline_training.scoring import boxes_of
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Pixels
+from trapline.labels.photos import Mark
 from trapline.vision.boxes import bounds, centres, lengths
 from trapline.vision.crop import cut_square
 from trapline.vision.scale import resize
-from trapline_training.data.labels import Mark
 
 # A patch is this many times its box, which leaves room to turn and loosen the crop.
 CONTEXT = 2.6

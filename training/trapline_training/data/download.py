@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from trapline.errors import ConfigError
 from trapline.files import make_folder, visible_files
-from trapline_training.data.labels import DataError
-from trapline_training.data.species_file import SPECIES_FILE
+from trapline.labels.photos import DataError
+from trapline.labels.species import SPECIES_FILE
 
 GREENHOUSE_URL = (
     "https://github.com/md-121/yellow-sticky-traps-dataset/archive/"

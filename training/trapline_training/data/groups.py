@@ -9,11 +9,11 @@ from scipy.sparse.csgraph import connected_components
 from tqdm import tqdm
 
 from trapline.arrays import Floats, Indices
+from trapline.labels.photos import LabelledPhoto
+from trapline.labels.upright import upright_size
 from trapline.vision.boxes import centres
 from trapline.vision.scale import resize
 from trapline.vision.turn import EXIF_TURNS
-from trapline_training.data.labels import LabelledPhoto
-from trapline_training.data.upright import upright_size
 from trapline_training.scoring import boxes_of
 
 # The least correlation of two pictures of one thing, and of two layouts of one card.

@@ -9,13 +9,14 @@ import numpy as np
 from tqdm import tqdm
 
 from trapline.arrays import Boxes, Floats, Pixels
+from trapline.labels.photos import CROWD, LabelledPhoto
 from trapline.simulator.drawing import KINDS, draw_insect
 from trapline.vision.boxes import bounds
 from trapline.vision.scale import resize, scan_scale
 from trapline_training.data.augment import card_colour
 from trapline_training.data.blemishes import find_blemishes, find_specks
 from trapline_training.data.cutout import Cutout, cut_out, from_sprite
-from trapline_training.data.labels import CROWD, INSECTS, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import INSECTS, Kind, Vocabulary
 from trapline_training.data.split import named_like
 from trapline_training.recipe import Recipe
 

@@ -11,12 +11,12 @@ from PIL import Image, ImageDraw, ImageFont
 
 from trapline.arrays import Pixels
 from trapline.files import make_folder, write_whole
+from trapline.labels.classes import PICTURE_MARGIN
+from trapline.labels.photos import LabelledPhoto, Mark
 from trapline.text import one_line
 from trapline.vision.boxes import centres, lengths
 from trapline.vision.crop import crop
 from trapline.vision.photo import encode_jpeg
-from trapline_training.data.classes import PICTURE_MARGIN
-from trapline_training.data.labels import LabelledPhoto, Mark
 
 _CELL_PX, _TITLE_PX, _COLUMNS = 96, 24, 16
 _MARGIN = 1.5

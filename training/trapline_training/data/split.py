@@ -10,8 +10,9 @@ from pathlib import Path
 from sklearn.model_selection import StratifiedGroupKFold
 
 from trapline.errors import ConfigError
+from trapline.labels.photos import DataError, LabelledPhoto
 from trapline_training.data.groups import group_numbers
-from trapline_training.data.labels import INSECTS, DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import INSECTS, Kind, Vocabulary
 from trapline_training.recipe import Recipe
 
 TRAINING, CALIBRATION, TEST = "train", "val", "test"

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Pixels
+from trapline.labels.photos import LabelledPhoto
 from trapline.simulator.card import Piece, SimulatedCard
 from trapline.vision.boxes import bounds, centres, lengths
 from trapline.vision.crop import cut_square
@@ -11,7 +12,7 @@ from trapline.vision.maps import spread
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize
 from trapline_training.data.cutout import cut_out
-from trapline_training.data.labels import INSECTS, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import INSECTS, Kind, Vocabulary
 
 STRANGER = "other"
 # Of an insect's length: the rim that holds its legs, wings and shadow.

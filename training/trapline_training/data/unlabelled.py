@@ -11,19 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
 from trapline.arrays import Boxes, Floats, Indices, Pixels
+from trapline.labels.photos import LabelledPhoto, Mark, Shot
 from trapline.vision.boxes import areas, intersection
 from trapline.vision.crop import against_card, crop
 from trapline.vision.model import Model
 from trapline_training.classifier.network import Classifier
-from trapline_training.data.labels import (
-    FOUND_STRANGER,
-    FOUND_UNSURE,
-    Kind,
-    LabelledPhoto,
-    Mark,
-    Shot,
-    Vocabulary,
-)
+from trapline_training.data.labels import FOUND_STRANGER, FOUND_UNSURE, Kind, Vocabulary
 from trapline_training.recipe import CROP_MARGIN, ClassifierRecipe, Recipe
 from trapline_training.scoring import boxes_of, match_by_centre
 

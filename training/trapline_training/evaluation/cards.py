@@ -9,9 +9,10 @@ from tqdm import tqdm
 
 from trapline import Counter, PhotoError
 from trapline.arrays import Boxes, Pixels
+from trapline.labels.photos import DataError, LabelledPhoto
 from trapline.vision.crop import crop
 from trapline_training.data.groups import group_numbers
-from trapline_training.data.labels import DataError, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import Kind, Vocabulary
 from trapline_training.evaluation.intervals import resampled, share
 from trapline_training.scoring import (
     Tally,

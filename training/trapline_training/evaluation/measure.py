@@ -11,11 +11,12 @@ import numpy as np
 
 from trapline import Counter
 from trapline.arrays import Floats, Indices
+from trapline.labels.photos import LabelledPhoto
 from trapline.vision.gate import shares
 from trapline.vision.scale import resize
 from trapline_training.classifier.examples import OUTLIER
 from trapline_training.classifier.protocol import PASSES, Sampler, Views, full_vote, graph_sampler
-from trapline_training.data.labels import FOUND_STRANGER, Kind, LabelledPhoto, Vocabulary
+from trapline_training.data.labels import FOUND_STRANGER, Kind, Vocabulary
 from trapline_training.evaluation import naming
 from trapline_training.evaluation.cards import PICTURE_PX, Mistake, card_figures
 from trapline_training.evaluation.intervals import share

@@ -12,13 +12,14 @@ from tqdm import tqdm
 
 from trapline.arrays import Floats, Pixels
 from trapline.bundle import CLASSIFIER, load_bundle
+from trapline.labels.photos import LabelledPhoto
 from trapline.runners import Runner
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import decide
 from trapline.vision.results import Name
 from trapline.vision.vote import BATCH, vote
 from trapline_training.classifier.examples import Examples, cut_examples
-from trapline_training.data.labels import LabelledPhoto, Vocabulary
+from trapline_training.data.labels import Vocabulary
 
 
 @dataclass(frozen=True)

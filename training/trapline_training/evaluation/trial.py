@@ -5,19 +5,14 @@ from pathlib import Path
 
 from trapline.errors import ConfigError, PhotoError
 from trapline.files import find_photos
-from trapline_training.data.classes import whole_picture
-from trapline_training.data.folder import read_folders
-from trapline_training.data.labels import (
-    FOUND_STRANGER,
-    FOUND_UNSURE,
-    DataError,
-    LabelledPhoto,
-    Shot,
-    Vocabulary,
-)
-from trapline_training.data.species_file import species_files, with_species_files
+from trapline.labels.classes import whole_picture
+from trapline.labels.folder import read_folders
+from trapline.labels.photos import DataError, LabelledPhoto, Shot
+from trapline.labels.species import species_files
+from trapline.labels.upright import upright_size
+from trapline_training.data.labels import FOUND_STRANGER, FOUND_UNSURE, Vocabulary
+from trapline_training.data.species_file import with_species_files
 from trapline_training.data.split import Split
-from trapline_training.data.upright import upright_size
 from trapline_training.evaluation.measure import Trial
 from trapline_training.evaluation.subject import Subject
 from trapline_training.recipe import Recipe

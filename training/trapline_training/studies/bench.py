@@ -12,13 +12,15 @@ import torch
 
 from trapline.arrays import Floats, Indices, Pixels
 from trapline.files import make_folder
+from trapline.labels.folder import read_folder
+from trapline.labels.photos import DataError, LabelledPhoto
+from trapline.labels.species import species_files
 from trapline.settings import load_settings
 from trapline_training.classifier.examples import Examples, cut_examples
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import CLASSIFIER, aim_head, train_classifier
-from trapline_training.data.folder import read_folder
-from trapline_training.data.labels import DataError, LabelledPhoto, Vocabulary, with_species
-from trapline_training.data.species_file import species_files, with_species_files
+from trapline_training.data.labels import Vocabulary, with_species
+from trapline_training.data.species_file import with_species_files
 from trapline_training.data.split import MIN_GROUPS_TO_TEST, Split, split
 from trapline_training.evaluation.naming import naming_figures
 from trapline_training.evaluation.trial import stranger_pictures

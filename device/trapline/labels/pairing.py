@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from trapline.files import SUFFIXES
-from trapline_training.data.labels import DataError, tidy
+from trapline.labels.photos import DataError, tidy
 
 # Label Studio puts this before the name of each file that it takes in or exports.
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")

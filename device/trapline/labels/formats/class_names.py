@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from trapline_training.data.formats.values import at, read_text
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.values import at, read_text
+from trapline.labels.photos import DataError
 
 _LISTS = ("classes.txt", "labels.txt", "_classes.txt", "_darknet.labels")
 _YAML = (".yaml", ".yml")
@@ -54,7 +54,7 @@ def _from_list(text: str) -> dict[int, str]:
 
 
 def _from_yaml(text: str) -> dict[int, str]:
-    # Here, so that `trapline simulate` reads the other formats without the `train` extra.
+    # Few sets need it, and it is slow to import.
     import yaml
 
     try:

@@ -11,8 +11,8 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from trapline.labels.photos import DataError
 from trapline.settings import plain_cause
-from trapline_training.data.labels import DataError
 
 _DECIMAL_COMMA = re.compile(r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*")
 # Excel translates these, as #N/A to #NV, but always in capitals. The last is LibreOffice's.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from trapline_training.data.formats.documents import line_of, texts_of
-from trapline_training.data.formats.entry import Entry, is_set
-from trapline_training.data.formats.shapes import (
+from trapline.labels.formats.documents import line_of, texts_of
+from trapline.labels.formats.entry import Entry, is_set
+from trapline.labels.formats.shapes import (
     Corners,
     Points,
     rectangle,
@@ -15,8 +15,8 @@ from trapline_training.data.formats.shapes import (
     size_of,
     take_rotation,
 )
-from trapline_training.data.formats.values import Real, Record, parse
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.values import Real, Record, parse
+from trapline.labels.photos import DataError
 
 # LabelImg sets `truncated` by itself, and the others describe the record and not the insect.
 _NOT_ATTRIBUTES = ("name", "type", "id", "truncated")

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import Field
 
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.shapes import ellipse, not_a_box, size_of
-from trapline_training.data.formats.values import Real, Record, parse, record_name
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.entry import Entry
+from trapline.labels.formats.shapes import ellipse, not_a_box, size_of
+from trapline.labels.formats.values import Real, Record, parse, record_name
+from trapline.labels.photos import DataError
 
 # The points of a turned box are its corners as they lie, and those of a mask are its box.
 _BOUNDED = ("polygon", "rectangle", "oriented_rectangle", "rotation", "mask", "line", "linestrip")

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from trapline.files import SUFFIXES
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.shapes import Corners, rotated, take_rotation
-from trapline_training.data.formats.spreadsheet import Row, rows_of
-from trapline_training.data.formats.values import parse
+from trapline.labels.formats.entry import Entry
+from trapline.labels.formats.shapes import Corners, rotated, take_rotation
+from trapline.labels.formats.spreadsheet import Row, rows_of
+from trapline.labels.formats.values import parse
 
 _CORNERS = tuple(Corners.model_fields)
 _SYNONYMS = {

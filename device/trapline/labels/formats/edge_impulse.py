@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import Field
 
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.shapes import rectangle, rotated, take_rotation
-from trapline_training.data.formats.values import Real, Record, noting, parse, record_name
+from trapline.labels.formats.entry import Entry
+from trapline.labels.formats.shapes import rectangle, rotated, take_rotation
+from trapline.labels.formats.values import Real, Record, noting, parse, record_name
 
 
 class _Document(Record):

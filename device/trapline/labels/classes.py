@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 from pydantic import Field
 
+from trapline.labels.photos import DataError, LabelledPhoto, Mark, Shot, tidy
+from trapline.labels.upright import Size
 from trapline.settings import Number, Strict, load_settings
-from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Shot, tidy
-from trapline_training.data.upright import Size
-from trapline_training.recipe import CROP_MARGIN, VIEW_ROOM
 
 CROPS_FILE = "crops.toml"
-# Where it is not given, a picture is taken to be just what training needs.
-PICTURE_MARGIN = CROP_MARGIN * VIEW_ROOM
+# Where it is not given, a picture is taken to be just what training needs: the classifier's
+# margin, and room for its views to zoom.
+PICTURE_MARGIN = 1.2 * 1.15
 _PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),

@@ -6,8 +6,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from trapline_training.data.formats.values import read_text
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.values import read_text
+from trapline.labels.photos import DataError
 
 # No XML attribute can have this name.
 _LINE = "#line"

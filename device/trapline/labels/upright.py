@@ -9,11 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from trapline.labels.formats.entry import Entry
+from trapline.labels.photos import DataError, Mark
 from trapline.vision.boxes import bounds
 from trapline.vision.photo import open_photo, read_photo, turn_of
 from trapline.vision.turn import Turn
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.labels import DataError, Mark
 
 Size = tuple[int, int]
 # Boxes on insects hold at least this many times the contrast of the same boxes on bare card.

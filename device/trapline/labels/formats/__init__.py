@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from trapline_training.data.formats import (
+from trapline.labels.formats import (
     coco,
     cvat,
     edge_impulse,
@@ -13,10 +13,10 @@ from trapline_training.data.formats import (
     voc,
     yolo,
 )
-from trapline_training.data.formats.class_names import ClassNames, may_name_classes
-from trapline_training.data.formats.documents import load_json, load_xml
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.class_names import ClassNames, may_name_classes
+from trapline.labels.formats.documents import load_json, load_xml
+from trapline.labels.formats.entry import Entry
+from trapline.labels.photos import DataError
 
 
 def read_label_file(path: Path, class_names: ClassNames, faults: list[str]) -> list[Entry] | None:

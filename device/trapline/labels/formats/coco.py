@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import Field
 
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.shapes import Points, rectangle, rotated, size_of, take_rotation
-from trapline_training.data.formats.values import Real, Record, at, noting, parse, record_name
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.entry import Entry
+from trapline.labels.formats.shapes import Points, rectangle, rotated, size_of, take_rotation
+from trapline.labels.formats.values import Real, Record, at, noting, parse, record_name
+from trapline.labels.photos import DataError
 
 
 class _Document(Record):

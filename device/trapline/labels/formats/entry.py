@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from trapline.labels.formats.shapes import rectangle
+from trapline.labels.formats.values import noting, refuse_error_value
+from trapline.labels.photos import CROWD, DataError, Mark, tidy
 from trapline.vision.boxes import bounds
-from trapline_training.data.formats.shapes import rectangle
-from trapline_training.data.formats.values import noting, refuse_error_value
-from trapline_training.data.labels import CROWD, DataError, Mark, tidy
 
 # Labels that say only that something is there, so that an attribute may say what it is.
 _VAGUE = ("", "insect", "bug", "pest", "object")

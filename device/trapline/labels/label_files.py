@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
-from trapline_training.data.findings import Finding, LabelledSet
-from trapline_training.data.formats import read_label_file
-from trapline_training.data.formats.class_names import ClassNames
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.labels import DataError
-from trapline_training.data.pairing import Album, decoded, may_be_one_photo
-from trapline_training.data.species_file import SPECIES_FILE
+from trapline.labels.findings import Finding, LabelledSet
+from trapline.labels.formats import read_label_file
+from trapline.labels.formats.class_names import ClassNames
+from trapline.labels.formats.entry import Entry
+from trapline.labels.pairing import Album, decoded, may_be_one_photo
+from trapline.labels.photos import DataError
+from trapline.labels.species import SPECIES_FILE
 
 _MAY_HOLD_LABELS = (".json", ".jsonl", ".ndjson", ".xml", ".labels", ".xlsx", ".xls", ".ods")
 _EXAMPLES = 5

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from trapline_training.data.formats.class_names import ClassNames
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.values import Real, Record, parse, read_text
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.class_names import ClassNames
+from trapline.labels.formats.entry import Entry
+from trapline.labels.formats.values import Real, Record, parse, read_text
+from trapline.labels.photos import DataError
 
 _NUMBER = re.compile(r"[-+\u2212]?\.?\d[-+\d.eE]*%?")
 # Tools let a box reach a little over the photo's edge.

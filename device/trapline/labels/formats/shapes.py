@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from trapline.arrays import Floats
-from trapline_training.data.formats.values import Real, Record, parse
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.values import Real, Record, parse
+from trapline.labels.photos import DataError
 
 _RIM = np.column_stack([f(np.linspace(0, 2 * np.pi, 32, endpoint=False)) for f in (np.cos, np.sin)])
 

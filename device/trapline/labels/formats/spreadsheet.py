@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from trapline_training.data.formats.values import read_text
-from trapline_training.data.labels import DataError, tidy
+from trapline.labels.formats.values import read_text
+from trapline.labels.photos import DataError, tidy
 
 _DELIMITERS = ",;\t|"
 Row = tuple[int, dict[str, str]]

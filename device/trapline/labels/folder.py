@@ -6,15 +6,14 @@ from pathlib import Path
 
 from trapline.errors import ConfigError, PhotoError
 from trapline.files import is_photo, visible_files
+from trapline.labels.classes import read_classes
+from trapline.labels.findings import Finding, LabelledSet
+from trapline.labels.formats.entry import Entry
+from trapline.labels.label_files import read_label_files
+from trapline.labels.pairing import Album
+from trapline.labels.photos import DataError, LabelledPhoto, Mark, Shot, boxes_of
+from trapline.labels.upright import Size, is_mostly_off, upright_marks, upright_size
 from trapline.vision.boxes import iou
-from trapline_training.data.classes import read_classes
-from trapline_training.data.findings import Finding, LabelledSet
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.label_files import read_label_files
-from trapline_training.data.labels import DataError, LabelledPhoto, Mark, Shot
-from trapline_training.data.pairing import Album
-from trapline_training.data.upright import Size, is_mostly_off, upright_marks, upright_size
-from trapline_training.scoring import boxes_of
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from pydantic import AliasChoices, Field
 
-from trapline_training.data.formats.entry import Entry, says_more
-from trapline_training.data.formats.shapes import ellipse, not_a_box, rectangle, rotated, size_of
-from trapline_training.data.formats.values import Real, Record, noting, parse, record_name
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.entry import Entry, says_more
+from trapline.labels.formats.shapes import ellipse, not_a_box, rectangle, rotated, size_of
+from trapline.labels.formats.values import Real, Record, noting, parse, record_name
+from trapline.labels.photos import DataError
 
 _GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points")
 # These are shapes too, and are refused.

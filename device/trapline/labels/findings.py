@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from trapline_training.data.labels import LabelledPhoto
+from trapline.labels.photos import LabelledPhoto
 
 
 class Finding(NamedTuple):

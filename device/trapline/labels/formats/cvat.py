@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from trapline_training.data.formats.documents import line_of
-from trapline_training.data.formats.entry import Entry
-from trapline_training.data.formats.shapes import (
+from trapline.labels.formats.documents import line_of
+from trapline.labels.formats.entry import Entry
+from trapline.labels.formats.shapes import (
     Points,
     ellipse,
     not_a_box,
@@ -14,8 +14,8 @@ from trapline_training.data.formats.shapes import (
     size_of,
     take_rotation,
 )
-from trapline_training.data.formats.values import Real, Record, noting, parse
-from trapline_training.data.labels import DataError
+from trapline.labels.formats.values import Real, Record, noting, parse
+from trapline.labels.photos import DataError
 
 
 class _Image(Record):

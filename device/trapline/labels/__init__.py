@@ -1,0 +1,1 @@
+"""Read labelled photos, as labelling tools and `trapline review` write them."""
