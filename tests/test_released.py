@@ -48,7 +48,10 @@ def test_its_store_gives_the_same_report_and_loses_no_row(trapline, state):
     assert json.loads(trapline("report", "--state", state, "--json").out) == PRINTED["report"]
     with open_store(state) as db:
         assert ReviewedSet(db).counts == {"Fungus gnat": 2, "debris": 1, "macrolophus": 1}
-    assert rows_of(state / "trap.db") == before
+    after = rows_of(state / "trap.db")
+    # A later format may add tables and columns.
+    for table, rows in before.items():
+        assert [new[: len(old)] for old, new in zip(rows, after[table], strict=True)] == rows
 
 
 def test_a_new_store_has_its_tables_and_indexes(state, tmp_path_factory):

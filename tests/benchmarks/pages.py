@@ -78,8 +78,8 @@ def add_cards(db, cards=CARDS):
         ]
         add("catches", copies)
         db.execute(
-            "INSERT INTO crops SELECT replace(catch_id, ?1, ?2), traits, jpeg FROM crops "
-            "WHERE catch_id LIKE ?1 || '%'",
+            "INSERT INTO crops SELECT replace(catch_id, ?1, ?2), traits, jpeg, mm_per_px "
+            "FROM crops WHERE catch_id LIKE ?1 || '%'",
             [counted, card_id],
         )
         db.execute("INSERT INTO notes (date, text) VALUES (?, 'Sprayed')", [span["opened"][:10]])

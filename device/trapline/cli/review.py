@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.options import config_of
+from trapline.ledger.labels import spoken
 from trapline.review.export import ReviewedSet
 from trapline.store.database import read_store
 from trapline.text import print_table
@@ -16,7 +17,7 @@ def review(args: Namespace) -> int:
     with read_store(config_of(args).state) as db:
         reviewed = ReviewedSet(db)
         reviewed.write_folder(args.out)
-    print_table(["label", "pictures"], list(reviewed.counts.items()))
+    print_table(["label", "pictures"], [(spoken(one), n) for one, n in reviewed.counts.items()])
     for reason in reviewed.left_out:
         log.error("%s", reason)
     if not (reviewed.counts or reviewed.left_out):

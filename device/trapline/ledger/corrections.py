@@ -1,108 +1,141 @@
-"""Names that a person gives. Call each inside a transaction.
+"""What a person says about catches. Call each inside a transaction.
 
-The catch takes the new name, and the model's answer moves to `corrections`. The model looks again
-only at a catch that has no label or has `views`, so it never overrules a person.
+The catch takes the person's name, and the trap's own answer moves to `corrections`.
+
+`seen` has the person's name, or "", that the asking page showed for each catch. If a colleague has
+changed one since, nothing is done.
 """
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.bundle import Species
 from trapline.errors import ChangeError
-from trapline.ledger.announce import ROWS_A_MESSAGE, catch_fields
-from trapline.ledger.labels import resolve_label, respellings
-from trapline.messages.kinds import DEBRIS, CardTotals, Catches, Revised, Role
-from trapline.store.catches import Row, card_totals
-from trapline.store.corrections import (
-    add_corrections,
-    catches_named,
-    drop_corrections,
-    find_catch,
-    rename_catch,
-)
+from trapline.ledger.labels import resolve_label, respellings, spoken
+from trapline.ledger.revisions import revise
+from trapline.messages.kinds import Role
+from trapline.store.corrections import find_catch
+from trapline.store.edits import Changes
 from trapline.store.outbox import Outbox
-from trapline.store.species import forget_unused_species, learn_species, replace_label, roles
-from trapline.store.tracked import load_card
-from trapline.vision.results import Name
+from trapline.store.species import (
+    forget_unused_species,
+    put_species,
+    replace_label,
+    roles,
+    species_rows,
+)
+from trapline.store.verdicts import Verdict, judged_as, put_verdict, verdicts_of
+
+Seen = Mapping[str, str] | None
 
 
 class Corrections:
     def __init__(self, db: Database, outbox: Outbox) -> None:
         self._db, self._outbox = db, outbox
+        # All that has been done through this object.
+        self.changes = Changes()
 
-    def name(self, catches: Sequence[str], label: str, role: Role = "unspecified") -> str:
-        """Name catches, or with `debris` say that they are no insects. `role` is a new species'."""
-        rows, now = self._find(catches), clock.rfc3339(clock.now())
-        label = resolve_label(self._db, label, role)
-        rows = [row for row in rows if not (row["corrected"] and row["label"] == label)]
-        add_corrections(self._db, rows, now)
-        self._rename([(row, label, None, None) for row in rows], dismissed=label == DEBRIS)
-        name = "not an insect" if label == DEBRIS else label
-        return f"Named {len(rows)}: {name}." if rows else f"Already named: {name}."
+    def name(
+        self, catches: Sequence[str], label: str, role: Role = "unspecified", seen: Seen = None
+    ) -> str:
+        """Give catches a species, `debris` or OTHER. `role` is for a species that has none."""
+        name, now = resolve_label(self._db, label, role), clock.rfc3339(clock.now())
 
-    def take_back(self, catches: Sequence[str]) -> str:
-        rows = [row for row in self._find(catches) if row["corrected"]]
-        drop_corrections(self._db, rows)
-        answers = [
-            (row, row["model_label"], row["model_abstention"], row["model_taxon"]) for row in rows
-        ]
-        self._rename(answers, dismissed=False)
-        return f"Took back {len(rows)}. The model's answer holds again."
+        def named(old: Verdict) -> Verdict:
+            rejected = tuple(one for one in old.rejected if one != name)
+            return old if old.name == name else Verdict(name, now, rejected=rejected)
+
+        number = self._decide(catches, seen, named, agreeing=name)
+        return f"Named {number}: {spoken(name)}." if number else f"Already named: {spoken(name)}."
+
+    def reject(self, catches: Sequence[str], label: str, seen: Seen = None) -> str:
+        """Say only that catches are not what the trap proposed."""
+
+        def rejected(old: Verdict) -> Verdict:
+            name, time = (None, None) if old.name == label else (old.name, old.time)
+            return Verdict(name, time, old.is_skipped, tuple(sorted({*old.rejected, label})))
+
+        self._decide(catches, seen, rejected)
+        return f"Turned down {len(set(catches))}: {spoken(label)}."
+
+    def skip(self, catches: Sequence[str], seen: Seen = None) -> str:
+        """Set catches aside, so that Review stops asking about them. A named one stays as it is."""
+        number = self._decide(catches, seen, lambda old: old._replace(is_skipped=not old.name))
+        return f"Skipped {number}."
+
+    def take_back(self, catches: Sequence[str], seen: Seen = None) -> str:
+        number = self._decide(catches, seen, lambda _: Verdict())
+        return f"Left {number} to the trap again."
 
     def copy(self, source_id: str, target_id: str) -> None:
         """Give the later of a person's names to both of two catches that are one insect."""
-        source, target = self._find([source_id, target_id])
-        if source["corrected"] and (target["corrected"] or "") < source["corrected"]:
-            self.name([target_id], source["label"])
+        found = self._verdicts([source_id, target_id])
+        source, target = found[source_id], found[target_id]
+        if source.name and source.name != target.name and (target.time or "") < (source.time or ""):
+            self.apply({target_id: source})
+
+    def relabel(self, old: str, new: str) -> int:
+        """Put one label for another in all that people have said. Return how many have it now."""
+
+        def relabelled(one: Verdict) -> Verdict:
+            name = new if one.name == old else one.name
+            rejected = {new if label == old else label for label in one.rejected} - {name}
+            return one._replace(name=name, rejected=tuple(sorted(rejected)))
+
+        before = verdicts_of(self._db, judged_as(self._db, old))
+        self.apply({catch_id: relabelled(one) for catch_id, one in before.items()})
+        return sum(one.name == old for one in before.values())
 
     def respell(self) -> None:
         """Make one species of a person's `Thrips` and a later model's `thrips`."""
         for old, new in respellings(self._db).items():
             if (role_of := roles(self._db))[new] == "unspecified" and old in role_of:
-                learn_species(self._db, [Species(label=new, role=role_of[old])])
-            rows = filter(None, (find_catch(self._db, one) for one in catches_named(self._db, old)))
-            self._rename([(row, new, None, None) for row in rows], dismissed=False)
+                row = species_rows(self._db)[new]
+                put_species(self._db, new, row._replace(role=role_of[old]))
+            self.relabel(old, new)
             # What is left is on merged cards, and in no total.
             replace_label(self._db, old, new)
 
-    def _find(self, catches: Sequence[str]) -> list[Row]:
-        rows = [row for one in dict.fromkeys(catches) if (row := find_catch(self._db, one))]
-        if not rows or len(rows) < len(set(catches)):
-            raise ChangeError("these catches are not all in the ledger; load the page again")
-        return rows
-
-    def _rename(self, changes: list[tuple[Row, Any, Any, Any]], dismissed: bool) -> None:
-        """Store and announce changes, each a catch with its new label, abstention and taxon."""
-        by_card = defaultdict(list)
-        for change in changes:
-            by_card[change[0]["card_id"]].append(change)
-        for card_id, on_card in by_card.items():
-            card = load_card(self._db, card_id)
-            assert card
-            boxes, index_of = card.photo_boxes(), {id_: n for n, id_ in enumerate(card.ids)}
-            for start in range(0, len(on_card), ROWS_A_MESSAGE):
-                revisions = []
-                for row, label, abstention, taxon in on_card[start:][:ROWS_A_MESSAGE]:
-                    index = index_of[row["id"]]
-                    name = Name(label, row["confidence"], row["energy"], abstention, taxon)
-                    card.names[index] = name
-                    rename_catch(self._db, row["id"], name, dismissed)
-                    revisions.append(_revised(row, dismissed, catch_fields(card, index, boxes)))
-                total = CardTotals(**vars(card_totals(self._db, card_id)))
-                message = Catches(card_id=card_id, revisions=revisions, card_total=total)
-                self._outbox.add(message, clock.now())
+    def apply(self, verdicts: Mapping[str, Verdict]) -> int:
+        """Store verdicts and announce the names that they change. Return how many were news."""
+        renamed, number = [], 0
+        for catch_id, old in verdicts_of(self._db, verdicts).items():
+            new = verdicts[catch_id]
+            if new != old and (row := find_catch(self._db, catch_id)):
+                put_verdict(self._db, row, new)
+                first, _ = self.changes.verdicts.get(catch_id, (old, new))
+                self.changes.verdicts[catch_id] = first, new
+                renamed += [(row, new.name)] if new.name != old.name else []
+                number += 1
+        revise(self._db, self._outbox, renamed)
         forget_unused_species(self._db)
+        return number
 
+    def _decide(
+        self,
+        catches: Sequence[str],
+        seen: Seen,
+        change: Callable[[Verdict], Verdict],
+        agreeing: str | None = None,
+    ) -> int:
+        """Change each catch's verdict. A colleague who gave the `agreeing` name is no obstacle."""
+        before = self._verdicts(catches)
+        unseen = [
+            spoken(one.name) if one.name else "no name"
+            for catch_id, one in before.items()
+            if seen and catch_id in seen and (one.name or "") not in (seen[catch_id], agreeing)
+        ]
+        if unseen:
+            raise ChangeError(
+                f"{len(unseen)} of these had been changed elsewhere, to "
+                f"{', '.join(sorted(set(unseen)))}. The page now shows that; look, and try again"
+            )
+        return self.apply({catch_id: change(one) for catch_id, one in before.items()})
 
-def _revised(old: Row, dismissed: bool, fields: dict[str, Any]) -> Revised:
-    return Revised(
-        by="person",
-        dismissed=dismissed,
-        **{f"old_{key}": old[key] for key in ("label", "abstention", "dismissed")},
-        **{key: old[key] for key in ("model_label", "model_abstention", "caught", "already_there")},
-        **fields,
-    )
+    def _verdicts(self, catches: Sequence[str]) -> dict[str, Verdict]:
+        if not catches:
+            raise ChangeError("no picture is ticked; tap some first")
+        if len(found := verdicts_of(self._db, catches)) < len(set(catches)):
+            raise ChangeError("these catches are not all in the ledger; load the page again")
+        return found

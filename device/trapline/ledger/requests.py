@@ -8,14 +8,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlite_utils import Database
 
 from trapline.errors import ChangeError, StoreBusyError, TraplineError
 from trapline.files import write_whole
 from trapline.ledger.changes import CardChanges
-from trapline.ledger.corrections import Corrections
+from trapline.ledger.edits import EditAction, Editor
 from trapline.ledger.notes import add_note, delete_note
 from trapline.store.database import fact, open_store, read_store
 from trapline.store.notices import answer_to, put_answer
@@ -23,7 +23,7 @@ from trapline.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
-Action = Literal["new", "undo", "name", "take_back", "note", "delete_note"]
+Action = Literal["new", "undo", "note", "delete_note", "undo_edit"] | EditAction
 # Longer than a hung capture, or a slow board on a crowded frame.
 WAIT_S = 180.0
 _SUFFIX = ".request"
@@ -63,12 +63,12 @@ def answer_requests(db: Database, outbox: Outbox, state: Path) -> bool:
 
 
 def _answer(db: Database, outbox: Outbox, request: Path) -> tuple[bool, str]:
-    cards, corrections = CardChanges(db, outbox), Corrections(db, outbox)
+    cards, editor = CardChanges(db, outbox), Editor(db, outbox)
     actions: dict[str, Callable[..., str]] = {
         "new": cards.declare_new,
         "undo": cards.undo,
-        "name": corrections.name,
-        "take_back": corrections.take_back,
+        **{action: partial(editor.do, action) for action in get_args(EditAction)},
+        "undo_edit": editor.undo,
         "note": partial(add_note, db),
         "delete_note": partial(delete_note, db),
     }

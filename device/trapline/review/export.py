@@ -1,4 +1,4 @@
-"""What people have named, as a folder a class that `trapline train` reads."""
+"""What people have named, as a folder a class that `trapline teach` and `train` read."""
 
 import csv
 import io
@@ -14,31 +14,35 @@ from sqlite_utils import Database
 from trapline.errors import ConfigError
 from trapline.files import make_folder, write_whole
 from trapline.ledger.crops import MARGIN
-from trapline.ledger.labels import folder_fault
-from trapline.messages.kinds import DEBRIS
+from trapline.ledger.labels import spoken
+from trapline.review.folders import folder_of
 from trapline.store.cards import every_card_id
 from trapline.store.crops import count_reviewed, reviewed_crops
 from trapline.store.species import roles
 from trapline.text import is_formula
 
 SETTINGS, SPECIES = "crops.toml", "species.csv"
+_MAX_FOLDER_BYTES = 255
 Row = dict[str, str]
 
 
 class ReviewedSet:
     def __init__(self, db: Database) -> None:
         self._db = db
-        # Label to its number of pictures, and a reason for whatever is not among them.
+        # Each name with its number of pictures, and a reason for whatever is not among them.
         self.counts: dict[str, int] = {}
         self.left_out: list[str] = []
         for label, named, pictured in count_reviewed(db):
-            if fault := folder_fault(label):
-                self.left_out.append(f"{named} of {label!r} are left out: {fault}")
+            # Only a model's label can be like this.
+            if len(folder_of(label).encode()) > _MAX_FOLDER_BYTES:
+                self.left_out.append(f"{named} of {label!r} are left out: no folder can have it")
                 continue
             if pictured:
                 self.counts[label] = pictured
             if pictured < named:
-                self.left_out.append(f"{named - pictured} of {label!r} have no stored picture")
+                self.left_out.append(
+                    f"{named - pictured} of {spoken(label)!r} have no stored picture"
+                )
 
     def write_zip(self, file: IO[bytes]) -> None:
         with zipfile.ZipFile(file, "w") as archive:
@@ -73,8 +77,8 @@ class ReviewedSet:
         """Make the species table. Training reads cells as they are, so a formula gets no row."""
         rows = dict(earlier)
         for label, role in roles(self._db).items():
-            if label in self.counts and label != DEBRIS and not is_formula(label):
-                row = rows.setdefault(label, {"label": label, "name": label})
+            if label in self.counts and not is_formula(label):
+                row = rows.setdefault(folder_of(label), {"label": folder_of(label), "name": label})
                 row["role"] = row.get("role", "") if role == "unspecified" else role
         columns = dict.fromkeys(("label", "name", "role", *chain(*rows.values())))
         table = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
@@ -87,7 +91,7 @@ class ReviewedSet:
         yield SPECIES, self._species(earlier_species)
         for label, card_id, catch_id, jpeg in reviewed_crops(self._db):
             if label in self.counts:
-                yield f"{label}/{card_id.replace('.', '')}.{catch_id}.jpg", jpeg
+                yield f"{folder_of(label)}/{card_id.replace('.', '')}.{catch_id}.jpg", jpeg
 
 
 def _read_species(folder: Path) -> dict[str, Row]:

@@ -1,6 +1,5 @@
 """The names that people give. The catch takes the name, and the model's answer moves aside."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from sqlite_utils import Database
@@ -33,18 +32,6 @@ def find_catch(db: Database, catch_id: str) -> Row | None:
     return next(db.query(query, [catch_id]), None)
 
 
-def add_corrections(db: Database, catches: Iterable[Row], time: str) -> None:
-    db.conn.executemany(
-        "INSERT OR REPLACE INTO corrections "
-        "VALUES (:id, :now, :model_label, :model_abstention, :model_taxon)",
-        [{**row, "now": time} for row in catches],
-    )
-
-
-def drop_corrections(db: Database, catches: Iterable[Row]) -> None:
-    db.conn.executemany("DELETE FROM corrections WHERE catch_id = :id", catches)
-
-
 def rename_catch(db: Database, catch_id: str, name: Name, dismissed: bool) -> None:
     """Settle a catch's name. Without `views`, the model does not look at it again."""
     db.execute(
@@ -54,8 +41,10 @@ def rename_catch(db: Database, catch_id: str, name: Name, dismissed: bool) -> No
     )
 
 
-def catches_named(db: Database, label: str) -> list[str]:
-    return column(db, "SELECT id FROM real_catches WHERE label = ?", label)
+def delete_catch(db: Database, catch_id: str) -> None:
+    for table in ("corrections", "crops"):
+        db.execute(f"DELETE FROM {table} WHERE catch_id = ?", [catch_id])
+    db.execute("DELETE FROM catches WHERE id = ?", [catch_id])
 
 
 def corrected_on(db: Database, card_id: str) -> list[str]:

@@ -6,12 +6,19 @@ from sqlite_utils import Database
 
 from trapline.store.corrections import REVIEWED
 from trapline.store.database import value
+from trapline.store.verdicts import OTHER
 
 _DROPPED_AT_ONCE = 200
 
 
-def save_crop(db: Database, catch_id: str, traits: bytes, jpeg: bytes) -> None:
-    db.execute("INSERT OR REPLACE INTO crops VALUES (?, ?, ?)", [catch_id, traits, jpeg])
+def save_crop(
+    db: Database, catch_id: str, traits: bytes, jpeg: bytes, mm_per_px: float | None = None
+) -> None:
+    """Store a catch's picture. `mm_per_px` is the scale of the photo that it was cut from."""
+    db.execute(
+        "INSERT OR REPLACE INTO crops (catch_id, traits, jpeg, mm_per_px) VALUES (?, ?, ?, ?)",
+        [catch_id, traits, jpeg, mm_per_px],
+    )
     db.execute("UPDATE catches SET pictured = 1 WHERE id = ?", [catch_id])
 
 
@@ -20,13 +27,15 @@ def crop_of(db: Database, catch_id: str) -> bytes | None:
 
 
 def count_reviewed(db: Database) -> Iterable[tuple[str, int, int]]:
-    """Count, for each label, the catches that a person has given it and those with a crop."""
-    return db.execute(f"SELECT label, count(*), count(crops.catch_id) FROM {REVIEWED} GROUP BY 1")
+    """Count, for each name, the catches that a person has given it and those with a crop."""
+    query = f"SELECT coalesce(label, ?), count(*), count(crops.catch_id) FROM {REVIEWED} GROUP BY 1"
+    return db.execute(query, [OTHER])
 
 
 def reviewed_crops(db: Database) -> Iterable[tuple[str, str, str, bytes]]:
-    """Yield the label, card, ID and picture of each catch that a person has named."""
-    return db.execute(f"SELECT label, card_id, one.id, jpeg FROM {REVIEWED} WHERE jpeg NOT NULL")
+    """Yield the name, card, ID and picture of each catch that a person has named."""
+    query = f"SELECT coalesce(label, ?), card_id, one.id, jpeg FROM {REVIEWED} WHERE jpeg NOT NULL"
+    return db.execute(query, [OTHER])
 
 
 def drop_oldest_crops(db: Database, also_abstentions: bool) -> bool:

@@ -100,8 +100,17 @@ class TrackedCard:
 
     def photo_boxes(self) -> Boxes:
         """Where the catches lie in the last usable photo."""
-        boxes = move_boxes(self.boxes, self.pose).clip(0, self.size * 2)
+        return self.to_photo(self.boxes)
+
+    def to_photo(self, boxes: Boxes) -> Boxes:
+        boxes = move_boxes(boxes, self.pose).clip(0, self.size * 2)
         return move_boxes(boxes, np.linalg.inv(self.placement))
+
+    def from_photo(self, boxes: Boxes) -> Boxes:
+        return move_boxes(move_boxes(boxes, self.placement), np.linalg.inv(self.pose))
+
+    def add_by_person(self, box: Boxes, name: Name, catch_id: str) -> int:
+        return int(self.add(box[None], [name], [catch_id])[0])
 
     def mm_per_photo_px(self, size_mm: tuple[float, float]) -> float:
         assert self.memory

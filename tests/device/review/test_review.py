@@ -96,9 +96,9 @@ def test_what_is_not_an_insect_leaves_every_total_and_is_not_counted_again(site)
 def test_a_refused_request_changes_nothing_and_stops_nothing(site):
     before, flies = site.messages("catches"), site.catches(None)
     for answer, reason in (
-        (site.name(flies, "", new_label="a/b"), "cannot have /"),
+        (site.name(flies, "", new_label="=a"), "would run it"),
         (site.name([*flies, "gone"], "thrips"), "not all in the ledger"),
-        (site.name([], "thrips"), "not all in the ledger"),
+        (site.name([], "thrips"), "no picture is ticked"),
         (site.name(flies, "thrips", role="friend"), "role is one of"),
         (site.client.post("/trend/notes", data={"date": "2027-02-30", "text": "x"}), "not a date"),
         (site.client.post("/trend/notes", data={"text": " "}), "a note has"),
@@ -144,23 +144,7 @@ def test_the_export_is_a_folder_a_class_and_follows_later_changes(site, trapline
 
 
 @pytest.mark.parametrize(
-    "label",
-    [
-        "",
-        " ",
-        "..",
-        ".a",
-        "a.",
-        "a\\b",
-        "a\0",
-        "a\u202e",
-        "NUL",
-        "=1+1",
-        "a; -1",
-        "<b>",
-        'a"',
-        "x" * 61,
-    ],
+    "label", ["", " ", "..", "a\0", "a\u202e", "=1+1", "a; -1", "x" * 61, "All"]
 )
 def test_a_label_that_would_not_stay_text_is_refused(tmp_path, label):
     with open_store(tmp_path) as db:
@@ -213,7 +197,7 @@ def test_a_persons_species_takes_a_later_models_spelling(trap):
     assert card.counts["shore fly"] == 1
     steps = [row for message in trap.messages("catches") for row in message["revisions"]]
     assert [(row["old_label"], row["label"]) for row in steps[1:]] == [("Shore Fly", "shore fly")]
-    assert corrections.take_back([fly]).startswith("Took back 1")
+    assert corrections.take_back([fly]).startswith("Left 1")
 
 
 def test_species_of_one_role_have_marks_of_their_own(site):

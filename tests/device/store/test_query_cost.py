@@ -18,7 +18,7 @@ def add_card(db, card_id, times, untrusted=()):
     """Store a closed card, with a frame and a new whitefly at each time."""
     with db.atomic():
         db.execute("""INSERT OR IGNORE INTO models VALUES ('model', '["whitefly"]')""")
-        db.execute("INSERT OR IGNORE INTO species VALUES ('whitefly', 'pest', '[]')")
+        db.execute("INSERT OR IGNORE INTO species VALUES ('whitefly', 'pest', '[]', NULL, 0)")
         db.execute("INSERT INTO cards (id, opened, closed) VALUES (?, '', '')", [card_id])
         for time in times:
             text = clock.rfc3339(time)

@@ -72,7 +72,7 @@ def test_one_tap_names_a_group_or_those_picked_and_can_be_taken_back(browser, si
         expect(page.locator(".which")).to_have_text("This one is:")
         page.get_by_text("Another species").tap()
         # A refusal must not lose the tick, or the second try would name the whole group.
-        page.get_by_label("Its name").fill("thrips?")
+        page.get_by_label("Its name").fill("=thrips")
         with page.expect_navigation():
             page.get_by_label("Its name").press("Enter")
         page.get_by_label("Its name").fill("thrips")
