@@ -43,6 +43,12 @@ class Condition(NamedTuple):
     detail: str | None
 
 
+class Merger(NamedTuple):
+    at: Position
+    # None if the card has been reopened.
+    into: str | None
+
+
 class Store(Struct):
     """One of a trap's databases."""
 
@@ -109,6 +115,8 @@ class Trap(Struct):
     labels: set[str] = field(default_factory=set)
     # "Cards" that were something in front of the lens.
     obstacles: set[str] = field(default_factory=set)
+    # The cards that were merged or reopened, each with the latest such news.
+    mergers: dict[str, Merger] = field(default_factory=dict)
     # Requests to resend since one last brought anything.
     asks: int = 0
     retired: bool = False
@@ -123,6 +131,9 @@ class Trap(Struct):
     @property
     def store(self) -> Store:
         return self.stores.get(self.store_id or "") or Store()
+
+    def is_merged(self, card_id: str) -> bool:
+        return card_id in self.mergers and self.mergers[card_id].into is not None
 
     def clashes(self) -> list[tuple[float, float]]:
         """Return the spans in which two stores watched: two traps with one ID, or a recount."""
@@ -151,7 +162,7 @@ class Catch(Struct):
     """A catch as one store tells of it. With neither label nor abstention, it is no insect."""
 
     card_id: str | None = None
-    # None if it was on the card already, or its arrival has not been received.
+    # Empty if it was on the card already, and None if no message has said.
     day: str | None = None
     label: str | None = None
     abstention: str | None = None

@@ -134,9 +134,9 @@ def _card(parser: Parser) -> None:
     parser.add_argument(
         "action",
         nargs="?",
-        choices=["list", "new", "undo"],
+        choices=["list", "new", "undo", "redo"],
         default="list",
-        help="new: the card has been changed. undo: the last change of card was none",
+        help="new: the card has been changed. undo: it has not. redo: the undo was a mistake",
     )
     _state(parser)
 

@@ -9,11 +9,11 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.errors import ChangeError
-from trapline.ledger.announce import announce_catches, catch_fields
+from trapline.ledger.announce import announce_catches, catch_fields, timing
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.crops import keep_picture
 from trapline.ledger.labels import known_label
-from trapline.messages.kinds import DEBRIS, Catches, Revised, Role
+from trapline.messages.kinds import DEBRIS, Catch, Catches, Revised, Role
 from trapline.store.cards import current_card
 from trapline.store.corrections import delete_catch
 from trapline.store.frames import last_usable, opening_frames
@@ -62,18 +62,17 @@ def add_catch(
     keep_picture(db, catch_id, picture, share, mm_per_px)
     # It enters the totals unnamed, so that its name is a revision like any other.
     time = clock.parse(frame.time)
+    fields = catch_fields(card, row, card.photo_boxes()) | timing(db, catch_id)
     with outbox.following_from(time, frame.clock_trusted):
         if is_new:
-            announce_catches(outbox, card, np.array([row]), [], time)
+            announce_catches(outbox, card_id, [Catch(**fields)], [], time)
         else:
             entry = Revised(
-                **catch_fields(card, row, card.photo_boxes()),
+                **fields,
                 old_label=DEBRIS,
                 old_abstention=None,
                 old_dismissed=True,
                 by="person",
-                caught=frame.time,
-                already_there=True,
             )
             outbox.add(Catches(card_id=card_id, revisions=[entry]), time)
     return corrections.name([catch_id], label, role).replace("Named", "Added", 1)

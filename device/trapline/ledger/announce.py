@@ -7,24 +7,26 @@ from typing import Any
 import numpy as np
 from sqlite_utils import Database
 
-from trapline.arrays import Boxes, Indices, Pixels
+from trapline.arrays import Boxes, Pixels
 from trapline.bundle import Manifest
 from trapline.messages.kinds import (
     Abstained,
     AbstentionTotals,
     CardChange,
     CardEvent,
+    CardTotals,
     Catch,
     Catches,
     Counts,
     Lifetime,
     Revised,
+    Timed,
 )
 from trapline.store.cards import card_row, first_opened
-from trapline.store.catches import Totals, card_totals, new_ever, new_in_frame
+from trapline.store.catches import Totals, card_totals, count_by_label, first_sight, new_ever
 from trapline.store.frames import FrameRow
 from trapline.store.outbox import Outbox
-from trapline.tracking.card import CardUpdate, Revision, TrackedCard
+from trapline.tracking.card import CardUpdate, TrackedCard
 from trapline.vision.crop import crop
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.results import Insect
@@ -35,14 +37,14 @@ _THUMBNAIL_MARGIN = 1.5
 ROWS_A_MESSAGE = 50
 
 
-def counts_message(db: Database, frame: FrameRow, labels: list[str]) -> Counts:
-    """Make a frame's message. `labels` are those that its model can give."""
+def counts_message(db: Database, frame: FrameRow, labels: list[str], new_ids: list[str]) -> Counts:
+    """Make a frame's message, from the labels that it could give and the arrivals that it found."""
     totals: dict[str, Totals | None] = dict.fromkeys(("new", "on_card", "card_total"))
     if frame.card_id and card_row(db, frame.card_id).was_seen:
         totals["card_total"] = card_totals(db, frame.card_id)
     if frame.card_id and frame.quality == "ok":
         totals["on_card"] = card_totals(db, frame.card_id, "on_card")
-        totals["new"] = Totals.of(new_in_frame(db, frame.card_id, frame.id), labels)
+        totals["new"] = Totals.of(count_by_label(db, new_ids), labels)
     since = first_opened(db)
     return Counts(
         card_id=frame.card_id,
@@ -62,13 +64,19 @@ def announce_card(
     db: Database, outbox: Outbox, event: CardChange, card_id: str, time: datetime, by: str
 ) -> None:
     merged_into = card_row(db, card_id).merged_into
-    totals = vars(card_totals(db, card_id))
-    outbox.add(
-        CardEvent(event=event, card_id=card_id, by=by, merged_into=merged_into, **totals), time
+    message = CardEvent(
+        event=event,
+        card_id=card_id,
+        by=by,
+        merged_into=merged_into,
+        first_frame_counts=merged_into is not None,
+        **vars(card_totals(db, card_id)),
     )
+    outbox.add(message, time)
 
 
 def announce_news(
+    db: Database,
     outbox: Outbox,
     card: TrackedCard,
     update: CardUpdate,
@@ -76,11 +84,21 @@ def announce_news(
     manifest: Manifest,
     time: datetime,
 ) -> None:
-    announce_catches(outbox, card, update.new, update.revisions, time)
+    """Announce what a frame changed, once it has been saved."""
     boxes = card.photo_boxes()
+
+    def fields_of(row: int) -> dict[str, Any]:
+        return catch_fields(card, row, boxes) | timing(db, card.ids[row])
+
+    arrivals = [Catch(**fields_of(row)) for row in update.new]
+    revisions = [
+        Revised(old_label=old.label, old_abstention=old.abstention, **fields_of(row))
+        for row, old in update.revisions
+    ]
+    announce_catches(outbox, card.id, arrivals, revisions, time)
     for row in [*update.added, *(row for row, old in update.revisions if old.label)]:
         if reason := card.names[row].abstention:
-            fields = catch_fields(card, row, boxes)
+            fields = fields_of(row)
             thumbnail = crop(pixels, np.array(fields["box"]), THUMBNAIL_PX, _THUMBNAIL_MARGIN)
             message = Abstained(
                 card_id=card.id,
@@ -93,20 +111,22 @@ def announce_news(
 
 
 def announce_catches(
-    outbox: Outbox, card: TrackedCard, new: Indices, revisions: list[Revision], time: datetime
+    outbox: Outbox,
+    card_id: str,
+    arrivals: list[Catch],
+    revisions: list[Revised],
+    time: datetime,
+    card_total: CardTotals | None = None,
 ) -> None:
-    boxes = card.photo_boxes()
-    catches = [Catch(**catch_fields(card, row, boxes)) for row in new]
-    revised = [
-        Revised(
-            old_label=old.label, old_abstention=old.abstention, **catch_fields(card, row, boxes)
-        )
-        for row, old in revisions
-    ]
-    for start in range(0, len(catches), ROWS_A_MESSAGE):
-        outbox.add(Catches(card_id=card.id, catches=catches[start:][:ROWS_A_MESSAGE]), time)
-    for start in range(0, len(revised), ROWS_A_MESSAGE):
-        outbox.add(Catches(card_id=card.id, revisions=revised[start:][:ROWS_A_MESSAGE]), time)
+    for key, rows in (("catches", arrivals), ("revisions", revisions)):
+        for start in range(0, len(rows), ROWS_A_MESSAGE):
+            some: dict[str, Any] = {key: rows[start : start + ROWS_A_MESSAGE]}
+            outbox.add(Catches(card_id=card_id, card_total=card_total, **some), time)
+
+
+def timing(db: Database, catch_id: str) -> dict[str, Any]:
+    """Return the fields that date a catch. Every message about it must have them."""
+    return dict(zip(Timed.model_fields, first_sight(db, catch_id), strict=True))
 
 
 def catch_fields(card: TrackedCard, row: int, boxes: Boxes) -> dict[str, Any]:

@@ -166,11 +166,12 @@ class Ledger:
             height=pixels.shape[0],
             coverage=maps.coverage if usable else None,
         )
+        new_ids = []
         if isinstance(sight, Recognition) and card_id:
             frames.distrust_before_leap(self._db, row)
-            self._count(sight, maps, pixels, card_id, row.id, frame.time)
+            new_ids = self._count(sight, maps, pixels, card_id, row.id, frame.time)
         save_scan(self._db, row.model_id, self._recogniser.scanner.state())
-        counts = counts_message(self._db, row, self.model.manifest.labels)
+        counts = counts_message(self._db, row, self.model.manifest.labels, new_ids)
         self._outbox.add(counts, frame.time)
         if usable:
             detail = f"{maps.coverage:.0%} of the card is covered; change it"
@@ -199,7 +200,8 @@ class Ledger:
         card_id: str,
         frame_id: int,
         time: datetime,
-    ) -> None:
+    ) -> list[str]:
+        """Record what a usable frame shows, and return the IDs of its arrivals."""
         if sight.card and sight.view:
             card = sight.card
             news = follow.track(card, self.model, sight.view, sight.sightings)
@@ -219,4 +221,5 @@ class Ledger:
         keep_crops(self._db, card, news, pixels)
         if sight.card is None:
             self._changes.first_seen(card_id, time)
-        announce_news(self._outbox, card, news, pixels, self.model.manifest, time)
+        announce_news(self._db, self._outbox, card, news, pixels, self.model.manifest, time)
+        return [card.ids[row] for row in news.new]

@@ -23,7 +23,7 @@ from trapline.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
-Action = Literal["new", "undo", "note", "delete_note", "undo_edit"] | EditAction
+Action = Literal["new", "undo", "redo", "note", "delete_note", "undo_edit"] | EditAction
 # Longer than a hung capture, or a slow board on a crowded frame.
 WAIT_S = 180.0
 _SUFFIX = ".request"
@@ -67,6 +67,7 @@ def _answer(db: Database, outbox: Outbox, request: Path) -> tuple[bool, str]:
     actions: dict[str, Callable[..., str]] = {
         "new": cards.declare_new,
         "undo": cards.undo,
+        "redo": cards.redo,
         **{action: partial(editor.do, action) for action in get_args(EditAction)},
         "undo_edit": editor.undo,
         "note": partial(add_note, db),

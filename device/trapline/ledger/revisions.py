@@ -7,7 +7,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.ledger.announce import ROWS_A_MESSAGE, catch_fields
+from trapline.ledger.announce import ROWS_A_MESSAGE, catch_fields, timing
 from trapline.messages.kinds import DEBRIS, CardTotals, Catches, Revised
 from trapline.store.catches import Row, card_totals
 from trapline.store.corrections import rename_catch
@@ -32,7 +32,8 @@ def revise(db: Database, outbox: Outbox, changes: Iterable[tuple[Row, str | None
                 index, dismissed = index_of[row["id"]], given == DEBRIS
                 card.names[index] = _name_of(row, given)
                 rename_catch(db, row["id"], card.names[index], dismissed)
-                revisions.append(_revised(row, dismissed, catch_fields(card, index, boxes)))
+                fields = catch_fields(card, index, boxes) | timing(db, row["id"])
+                revisions.append(_revised(row, dismissed, fields))
             total = CardTotals(**vars(card_totals(db, card_id)))
             outbox.add(Catches(card_id=card_id, revisions=revisions, card_total=total), clock.now())
 
@@ -51,6 +52,6 @@ def _revised(old: Row, dismissed: bool, fields: dict[str, Any]) -> Revised:
         by="person",
         dismissed=dismissed,
         **{f"old_{key}": old[key] for key in ("label", "abstention", "dismissed")},
-        **{key: old[key] for key in ("model_label", "model_abstention", "caught", "already_there")},
+        **{key: old[key] for key in ("model_label", "model_abstention")},
         **fields,
     )

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import AwareDatetime, Field, PlainSerializer, model_validator
 
+from trapline import clock
 from trapline.messages.envelope import Described, Message, Name, Number
 from trapline.vision.results import Abstention, Quality
 
@@ -77,7 +78,18 @@ class Counts(Message):
         )
 
 
-class Catch(Described):
+class Timed(Described):
+    """When an insect was caught. The latest message about it holds."""
+
+    caught: Annotated[AwareDatetime, PlainSerializer(clock.rfc3339, str)] | None = None
+    """The time of the frame in which it first showed, which may be before it was found."""
+    caught_trusted: bool | None = None
+    """That frame's `clock_trusted`. Null from a trap that runs release 0.4.0."""
+    already_there: bool | None = None
+    """It was no arrival, and belongs to no day."""
+
+
+class Catch(Timed):
     catch_id: Name
     label: Name | None
     confidence: float
@@ -103,11 +115,10 @@ class Revised(Catch):
     """A person says that it is not an insect. Its label is then `debris`, and no total has it."""
     old_dismissed: bool = False
     model_label: Name | None = None
-    """What the model said. This and the fields below are null unless a person revised it."""
+    """What the model said. This and `model_abstention` are null unless a person revised it."""
     model_abstention: Reason | None = None
-    caught: str | None = None
-    """The time of its first frame."""
-    already_there: bool | None = None
+    moved: bool = False
+    """An undo or a redo has moved it to this card, or if `dismissed`, found it counted twice."""
 
 
 class Catches(Message):
@@ -122,7 +133,7 @@ class Catches(Message):
     """After a person's revisions, which may be to a closed card. Null otherwise."""
 
 
-class Abstained(Message):
+class Abstained(Timed, Message):
     """An insect that the model would not name."""
 
     topic = "abstentions"
@@ -153,6 +164,8 @@ class CardEvent(Message):
     by: Annotated[Name, _listing(Agent)]
     merged_into: Name | None
     """Set when a card turns out never to have been one: its catches are the other card's."""
+    first_frame_counts: bool = False
+    """With `merged_into`: its first frame could show arrivals after all, and they are so dated."""
 
 
 class Alert(Message):

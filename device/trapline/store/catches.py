@@ -40,8 +40,9 @@ def card_totals(
     return Totals.of(caught, [label for labels in label_lists for label in json.loads(labels)])
 
 
-def new_in_frame(db: Database, card_id: str, frame_id: int) -> Caught:
-    return _by_label(db, "new_catches WHERE card_id = ? AND first_frame_id = ?", card_id, frame_id)
+def count_by_label(db: Database, catch_ids: list[str]) -> Caught:
+    source = "json_each(?) CROSS JOIN counted_catches AS one ON one.id = value"
+    return _by_label(db, source, json.dumps(catch_ids))
 
 
 def new_by_frame(db: Database, card_id: str | None) -> list[tuple[int, str | None, int]]:
@@ -81,12 +82,13 @@ def count_new(
     return value(db, query, label, start, end)
 
 
-def count_as_new(db: Database, card_id: str, since_frame_id: int) -> set[str]:
-    """Make arrivals of what seemed to be there already, and return those of them that count."""
-    where = "WHERE card_id = ? AND already_there AND first_frame_id >= ?"
-    ids = column(db, f"SELECT id FROM counted_catches {where}", card_id, since_frame_id)
-    db.execute(f"UPDATE catches SET already_there = 0 {where}", [card_id, since_frame_id])
-    return set(ids)
+def first_sight(db: Database, catch_id: str) -> tuple[str, bool, bool]:
+    """Return when a catch first showed, whether that time is trusted, and if it was no arrival."""
+    query = (
+        "SELECT caught, clock_trusted, already_there FROM catches "
+        "JOIN frames ON frames.id = first_frame_id WHERE catches.id = ?"
+    )
+    return db.execute(query, [catch_id]).fetchone()
 
 
 def catch_marks(db: Database, card_id: str, since: str) -> list[tuple[str, str, str, bool]]:

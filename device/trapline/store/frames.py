@@ -58,7 +58,8 @@ def last_usable(db: Database, card_id: str | None = None) -> FrameRow | None:
 
 
 def first_frame_id(db: Database, card_id: str) -> int:
-    return value(db, "SELECT min(id) FROM frames WHERE card_id = ?", card_id)
+    """Return the ID of a card's first usable frame."""
+    return value(db, "SELECT min(id) FROM frames WHERE card_id = ? AND quality = 'ok'", card_id)
 
 
 def opening_frames(db: Database) -> list[FrameRow]:

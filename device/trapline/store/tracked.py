@@ -95,6 +95,10 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
     rows = list(db.query("SELECT * FROM catches WHERE card_id = ? ORDER BY rowid", [card_id]))
     boxes = [[row[side] for side in _SIDES] for row in rows]
     card.ids = [row["id"] for row in rows]
+    last = (
+        "SELECT max(substr(id, length(?1) + 1) + 0) FROM catches WHERE id > ?1 AND id < ?1 || ':'"
+    )
+    card.issued = value(db, last, f"{card_id}-") or 0
     card.names = [Name(*(row[name] for name in Name._fields)) for row in rows]
     card.lengths_mm = [row["length_mm"] for row in rows]
     card.boxes = np.reshape(boxes, (-1, 4))

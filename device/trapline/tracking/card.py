@@ -67,6 +67,8 @@ class TrackedCard:
     near_misses: tuple[Boxes, Floats] = field(
         default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 3)))
     )
+    # The last number given in an ID. An undo may since have moved that catch to another card.
+    issued: int = 0
     ids: list[str] = field(default_factory=list)
     names: list[Name] = field(default_factory=list)
     lengths_mm: list[float | None] = field(default_factory=list)
@@ -124,7 +126,8 @@ class TrackedCard:
 
     def add(self, boxes: Boxes, names: list[Name], ids: list[str] | None = None) -> Indices:
         added = len(self.ids) + np.arange(len(boxes))
-        self.ids += ids or [f"{self.id}-{index + 1}" for index in added]
+        self.ids += ids or [f"{self.id}-{self.issued + n + 1}" for n in range(len(boxes))]
+        self.issued += 0 if ids else len(boxes)
         self.names += names
         self.lengths_mm += [None] * len(names)
         self.boxes = np.concatenate([self.boxes, boxes])

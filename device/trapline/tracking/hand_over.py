@@ -21,8 +21,11 @@ class HandOver(NamedTuple):
     are_arrivals: bool
 
 
-def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver:
-    """Move the catches that the old card lacks onto it. The rest stay, as duplicates."""
+def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
+    """Move the catches that the old card lacks onto it. The rest stay, as duplicates.
+
+    Return None and change nothing if other insects lie in place of the old card's.
+    """
     seen, pose = move_boxes(since.boxes, since.pose), old.pose_in(since.size, since.viewport)
     landmarks = old.boxes[old.landmarks()]
     pattern = Pattern(seen, since.size, float(np.prod(since.size)))
@@ -31,13 +34,18 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver:
     known = move_boxes(old.boxes, pose)
     partner = in_place(known, seen)
     free, lost = np.setdiff1d(np.arange(len(seen)), partner), old.on_card & (partner < 0)
+    stayed = np.count_nonzero(partner >= 0)
     partner[lost] = nearby_among(known[lost], seen, free)
+    rows = np.setdiff1d(np.arange(len(seen)), partner)
+    gone = np.count_nonzero(old.on_card & (partner < 0))
+    if found is None and len(rows) and gone > stayed and gone + len(rows) > MANY:
+        return None
+
     back = np.linalg.inv(pose)
     old.on_card = np.append(since.on_card, False)[partner]
     old.boxes[partner >= 0] = move_boxes(seen[partner[partner >= 0]], back)
     old.touch(np.arange(len(old.ids)))
 
-    rows = np.setdiff1d(np.arange(len(seen)), partner)
     ids = [since.ids[row] for row in rows]
     added = old.add(move_boxes(seen[rows], back), [since.names[row] for row in rows], ids)
     old.on_card[added] = since.on_card[rows]

@@ -27,7 +27,7 @@ from trapline_fleet.intake.reading import (
 )
 from trapline_fleet.intake.rejects import Reject, set_aside
 from trapline_fleet.intake.tallies import Entry, fold
-from trapline_fleet.records import Condition, Frame, LastHealth, Position, Store, Trap
+from trapline_fleet.records import Condition, Frame, LastHealth, Merger, Position, Store, Trap
 from trapline_fleet.storage.database import Database, UnavailableError
 from trapline_fleet.storage.queries import drop_tallies, stored_messages
 from trapline_fleet.storage.tables import MESSAGES, Key, fact
@@ -162,13 +162,13 @@ def _entry_of(received: Received | str | None, zone: tzinfo) -> Entry | None:
     if not isinstance(envelope, StoredEnvelope):
         return None
     time = _time_of(envelope)
-    day = day_of(envelope.time, time is not None, zone)
-    return Entry(envelope.trap, message, Position(envelope.store_id, envelope.seq, time), day)
+    position = Position(envelope.store_id, envelope.seq, time)
+    return Entry(envelope.trap, message, position, day_of(envelope.time, bool(time), zone), zone)
 
 
 def _note_durable(trap: Trap, entry: Entry) -> bool:
     """Note a durable message in its trap's record, and return False if it is a duplicate."""
-    _, message, (store_id, seq, time), _ = entry
+    message, (store_id, seq, time) = entry.message, entry.position
     store = trap.stores.get(store_id) or trap.stores.setdefault(store_id, Store())
     is_late = seq <= (max(store.delivered, store.held[-1].last) if store.held else 0)
     if not sequence.add(store.held, seq, time):
@@ -196,6 +196,10 @@ def _note_durable(trap: Trap, entry: Entry) -> bool:
         trap.labels.update(message.counts)
         if message.merged_into and message.by == "trap":
             trap.obstacles.add(message.card_id)
+        if message.first_frame_counts or message.event == "reopened":
+            known = trap.mergers.get(message.card_id)
+            if entry.position.follows(known.at if known else None):
+                trap.mergers[message.card_id] = Merger(entry.position, message.merged_into)
     return True
 
 

@@ -1,6 +1,7 @@
 """Fold stored messages into cards, days and catches, in whatever order they come."""
 
 from collections import defaultdict
+from datetime import tzinfo
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -22,18 +23,19 @@ class Entry(NamedTuple):
     message: Message | None
     position: Position
     day: str
+    zone: tzinfo
 
 
 def fold(connection: sa.Connection, entries: list[Entry]) -> None:
-    of_catches = [(trap, one) for trap, one, _, _ in entries if isinstance(one, _OF_CATCHES)]
+    of_catches = [(trap, one) for trap, one, *_ in entries if isinstance(one, _OF_CATCHES)]
     book = CatchBook(connection, of_catches)
     # Days are added to, so they need not be read until the changes are known.
     changes = _Changes()
     changes.count(book, -1)
-    for trap, message, position, day in entries:
+    for trap, message, position, day, zone in entries:
         changes.take(trap, message, position, day)
         if isinstance(message, _OF_CATCHES):
-            book.take(trap, message, position, day)
+            book.take(trap, message, position, day, zone)
     changes.count(book, +1)
 
     for trap, card_id, state in CARDS.get(connection, changes.cards):
@@ -91,9 +93,9 @@ def _total(
 
 def _join_cards(card: CardRecord, other: CardRecord) -> None:
     card.opened = min(filter(None, (card.opened, other.opened)), default=None)
-    card.is_merged |= other.is_merged
     if other.changed_at and other.changed_at.follows(card.changed_at):
-        card.is_closed, card.changed_at = other.is_closed, other.changed_at
+        card.is_closed, card.is_merged = other.is_closed, other.is_merged
+        card.changed_at = other.changed_at
     if other.counted_at:
         _total(card, other.counts, other.abstentions, other.counted_at)
 

@@ -1,6 +1,7 @@
 """A trap's new catches by day. What it could not see, or what has not come, is never zero."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -61,6 +62,7 @@ def _day(trap: Trap, day: str, by_card: dict[str, Tally], complete: bool) -> Day
             unusable += tally.usable
         else:
             usable += tally.usable
-            real.append(tally)
+            # The first frame of a card that never was one could show an arrival after all.
+            real.append(replace(tally, is_first=False) if trap.is_merged(card_id) else tally)
     _, counts, abstentions = count_day(day, real, complete)
     return Day(day, usable, unusable, complete, counts, abstentions)

@@ -178,12 +178,44 @@ def test_an_undone_swap_is_not_called_again_and_only_one_can_be_undone(session):
     assert "no change of card to undo" in again.err
 
 
-def test_undoing_a_true_swap_makes_no_spike(session):
-    session.show(photo(FIRST), photo(SECOND))
+def test_undo_after_another_card_keeps_the_two_apart(session):
+    first = session.show(photo(FIRST[:10]))
+    session.card("new")
+    session.show(photo(SECOND))
+    assert "shows other insects" in session.card("undo").out
+    counts = session.show(photo(FIRST))
+    assert (counts.card_id, total(counts, "new")) == (first.card_id, 2)
+    assert [sum(one["counts"].values()) + one["abstentions"] for one in session.cards()] == [12, 7]
+
+
+@pytest.mark.parametrize("after", [FIRST[1:9], SECOND, []])
+def test_redo_puts_back_what_an_undo_changed(session, after):
+    session.show(photo(FIRST[:6]), photo(FIRST[:8]))
+    session.card("new")
+    session.show(photo(after))
+    before, ids = session.cards(), set(session.on_card)
+    for action in ("undo", "redo"):
+        assert session.card(action).status == 0
+    assert [one | {"closed": 0} for one in session.cards()] == [
+        one | {"closed": 0} for one in before
+    ]
+    assert "no undo to take back" in session.card("redo").err
+    counts = session.show(photo(after))
+    assert (counts.card_id, set(session.on_card)) == (before[1]["card_id"], ids)
+
+
+def test_redo_gives_the_new_card_what_came_since_and_no_id_is_given_twice(session):
+    session.show(photo(FIRST[:6]))
+    session.card("new")
+    new = session.show(photo(FIRST[:7]))
     session.card("undo")
-    (card,) = session.cards()
-    assert sum(card["counts"].values()) + card["abstentions"] >= 17
-    assert set(card["days"][0]["counts"].values()) == {0}
+    session.show(photo(FIRST[:9]))
+    session.card("redo")
+    counts = session.show(photo(FIRST[:10]))
+    assert (counts.card_id, total(counts, "new")) == (new.card_id, 1)
+    assert [sum(one["counts"].values()) + one["abstentions"] for one in session.cards()] == [6, 10]
+    session.card("undo")
+    assert total(session.show(photo(FIRST)), "card_total") == 12
 
 
 def test_declaring_a_swap_that_the_trap_has_just_noticed_adds_no_card(session):

@@ -108,6 +108,18 @@ def test_a_change_of_card_and_its_undo(browser, site):
         page.clock.fast_forward(1000)
         press(page, "Undo")
         assert [card.closed for card in site.cards()] == [None]
+        page.clock.fast_forward(1000)
+        page.get_by_text("Take the undo back").click()
+        press(page, "Redo")
+
+        # This page offers an undo without a warning, and then goes stale.
+        site.show(photo(INSECTS))
+        page.clock.fast_forward(1000)
+        press(page, "Undo")
+        assert "has been photographed since" in page.get_by_role("alert").first.inner_text()
+        assert len(site.cards()) == 2
+        page.clock.fast_forward(1000)
+        press(page, "Undo")
 
     # From a page that was loaded before the last change.
     (old,) = site.cards()

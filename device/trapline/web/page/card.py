@@ -7,6 +7,7 @@ from sqlite_utils import Database
 from trapline.store.cards import CardRow, all_cards
 from trapline.store.catches import card_totals
 from trapline.store.frames import last_usable
+from trapline.store.undone import last_undone
 from trapline.web.page.context import PageContext
 
 _CARDS_SHOWN = 12
@@ -21,7 +22,11 @@ def routes(context: PageContext) -> Blueprint:
             latest = sorted(all_cards(db), key=lambda card: card.closed is None)[::-1]
             cards = [_described(db, card) for card in latest[:_CARDS_SHOWN]]
             return render_template(
-                "card.html", cards=cards, limits=context.config.card, refusal=refusal
+                "card.html",
+                cards=cards,
+                undone=last_undone(db),
+                limits=context.config.card,
+                refusal=refusal,
             )
 
     def answer(refusal: str | None) -> ResponseReturnValue:
@@ -33,7 +38,12 @@ def routes(context: PageContext) -> Blueprint:
 
     @tab.post("/undo")
     def undo() -> ResponseReturnValue:
-        return answer(context.change("undo", card_id=request.form.get("card")))
+        card_id, knows = request.form.get("card"), "photographed" in request.form
+        return answer(context.change("undo", card_id=card_id, knows_of_photos=knows))
+
+    @tab.post("/redo")
+    def redo() -> ResponseReturnValue:
+        return answer(context.change("redo", card_id=request.form.get("card")))
 
     return tab
 

@@ -1,0 +1,124 @@
+"""After any swaps, undos and corrections, subscribers have what the trap has. Cards are drawn."""
+
+import random
+from collections import Counter
+from contextlib import closing, suppress
+from datetime import date, timezone
+
+import pytest
+
+from support.asking import ask
+from support.replay import START
+from support.reviewer import act_at_random
+from support.scenes import photo, scatter
+from support.stored import records, store
+from trapline.errors import ChangeError
+from trapline.reports.daily import daily_catches
+from trapline.store.catches import catches_of, new_ever
+from trapline_fleet.intake.reading import Delivery
+from trapline_fleet.storage.database import Database
+from trapline_fleet.storage.queries import unnamed
+from trapline_fleet.storage.traps import read_traps
+
+STEPS = ["land"] * 4 + [
+    "new",
+    "undo",
+    "undo",
+    "redo",
+    "redo",
+    "name",
+    "name",
+    "swap",
+    "night",
+    "dark",
+]
+KINDS = ("whitefly", "fly")
+
+
+def catches(trap):
+    return [row for card in trap.cards() for row in catches_of(trap.db, card.card_id)]
+
+
+def story(trap, rng, steps):
+    """Do each step to a real ledger, and yield after it."""
+    cards = [scatter(16, seed, KINDS) for seed in (1, 2)]
+    shown, hung = [6, 5], 0
+    for step in steps:
+        if step in ("undo", "redo", "new"):
+            with suppress(ChangeError):
+                ask(trap, step)
+        elif step == "name":
+            for _ in range(6):
+                act_at_random(trap.db, trap.outbox, rng)
+            trap.restart()
+        elif step == "night":
+            trap.frames += 72
+        elif step == "dark":
+            trap.show(photo([]) // 32)
+        else:
+            hung ^= step == "swap"
+            shown[hung] += rng.randint(1, 2)
+            # One has escaped from some frames, so that it can seem new on a second card.
+            insects = cards[hung][rng.randint(0, 1) : shown[hung]]
+            for _ in range(3 if step == "swap" else 1):
+                trap.show(photo(insects))
+        yield
+
+
+def own_view(trap):
+    last = date.fromisoformat(max(day.date for card in trap.cards() for day in card.days))
+    days = daily_catches(trap.db, START.date(), last, timezone.utc)
+    cards = {
+        one.card_id: (one.counts, one.abstentions, "closed" if one.closed else "open")
+        for one in trap.cards()
+        if one.image
+    }
+    # Subscribers get a picture only of what the trap itself would not name.
+    sent = {message["catch_id"] for message in trap.messages("abstentions")}
+    unnamed = (row for row in catches(trap) if row["abstention"] and row["id"] in sent)
+    pictures = {row["id"]: row["card_id"] for row in unnamed}
+    return [tuple(day) for day in days], cards, pictures
+
+
+def fleet_view(database):
+    assert not records(database, "rejects")
+    days = [(day["date"], day["counts"], day["abstentions"]) for day in records(database, "days")]
+    cards = {
+        one["card_id"]: (one["counts"], one["abstentions"], one["state"])
+        for one in records(database, "cards")
+    }
+    with database.reading() as connection:
+        rows = unnamed(connection, "test", read_traps(connection, "test")["test"], 999, 0)
+    return days, cards, {row.catch_id: row.card_id for row in rows if row.crop_seq}
+
+
+def added_up(messages):
+    """Total the arrivals as a subscriber to release 0.4.0 would, by that release's fields."""
+    caught, arrived = Counter(), set()
+    for message in messages:
+        for row in message["catches"]:
+            caught[row["label"]] += 1
+            arrived.add(row["catch_id"])
+        for row in message["revisions"]:
+            if row["catch_id"] in arrived and not row["already_there"]:
+                caught[row["old_label"]] -= not row["old_dismissed"]
+                caught[row["label"]] += not row["dismissed"]
+    return {label: number for label, number in caught.items() if number}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_fleet_equals_the_trap_after_every_step(trap, database, tmp_path, seed):
+    rng, sent = random.Random(seed), []
+    opening = ["land", "land", "night", "new", "land", "land", "name", "night", "undo"]
+    for _ in story(trap, rng, [*opening, *rng.choices(STEPS, k=16)]):
+        news = trap.outbox.unsent(len(sent), 999)
+        sent += [Delivery(row.topic, row.payload.encode()) for row in news]
+        store(database, sent[len(sent) - len(news) :])
+        assert fleet_view(database) == own_view(trap)
+        assert added_up(trap.messages("catches")) == new_ever(trap.db)
+
+    jumbled = rng.sample(sent * 2, 2 * len(sent))
+    with closing(Database(str(tmp_path / "jumbled.db"), create=True)) as other:
+        for start in range(0, len(jumbled), 20):
+            store(other, jumbled[start : start + 20])
+        assert fleet_view(other) == own_view(trap)
