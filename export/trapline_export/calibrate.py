@@ -63,8 +63,7 @@ def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
 def _detect_on_card(pixels: Pixels, detector: Runner, recipe: Recipe) -> tuple[Boxes, Floats]:
     """Scan as the trap does. A labelled photo in which no card is found is scanned whole."""
     lowest = float(DETECTION_THRESHOLDS[0])
-    scales = recipe.detector.model_dump(include={"scan_megapixels", "min_scale"})
-    framing = frame_card(pixels, DetectorSpec.model_construct(**scales))
+    framing = frame_card(pixels, DetectorSpec.model_construct(**recipe.detector.scan))
     window = framing.viewport.window
     boxes, scores = detect(detector, framing.viewport.scan(pixels), lowest, window.size)
     kept = (scores >= lowest) & (framing.on_card(boxes) | (not framing.outlines))

@@ -34,7 +34,7 @@ from trapline_training.classifier.network import Voter
 from trapline_training.data.labels import Kind, Vocabulary
 from trapline_training.data.split import Split, classes_of, named_like
 from trapline_training.recipe import STARTER_DETECTOR, Recipe
-from trapline_training.record import load_classifier, load_detector, read_record
+from trapline_training.record import RunRecord, load_classifier, load_detector, read_record
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +56,9 @@ def stage(run: Path, folder: Path, gate: Gate = "energy") -> Staged:
     recipe, parts = record.recipe, record.photos()
     sources: Runners = {
         "detector": _write_detector(run, recipe, parts, folder),
-        "classifier": _write_classifier(run, recipe, parts, gate, folder),
+        "classifier": _write_classifier(run, record, parts, gate, folder),
     }
-    manifest = _calibrated_manifest(recipe, parts, gate, folder)
+    manifest = _calibrated_manifest(record, parts, gate, folder)
     write_manifest(manifest, folder)
     return Staged(recipe, parts, manifest, sources)
 
@@ -77,14 +77,17 @@ def _write_detector(run: Path, recipe: Recipe, parts: Split, folder: Path) -> Ru
     return torch_runner(detector)
 
 
-def _write_classifier(run: Path, recipe: Recipe, parts: Split, gate: Gate, folder: Path) -> Runner:
+def _write_classifier(
+    run: Path, record: RunRecord, parts: Split, gate: Gate, folder: Path
+) -> Runner:
+    recipe = record.recipe
     classifier = load_classifier(run, recipe)
     side, margin = recipe.classifier.side_px, recipe.classifier.crop_margin
     score: nn.Module | None = SoftmaxScore() if gate == "softmax" else None
     if gate == "mahalanobis":
         known = cut_examples(parts.training, Vocabulary(recipe), side, margin).known
         score = MahalanobisScore(classifier, known)
-    voter = Voter(classifier, score)
+    voter = Voter(classifier, record.vote_dropout, score)
     write_graph(voter, folder / CLASSIFIER, side, any_size=False)
     sample = next(photo for photo in parts.calibration if photo.marks)
     pixels = sample.read()
@@ -93,9 +96,10 @@ def _write_classifier(run: Path, recipe: Recipe, parts: Split, gate: Gate, folde
     return torch_runner(voter)
 
 
-def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path) -> Manifest:
-    vocabulary = Vocabulary(recipe)
-    lender = load_bundle(STARTER).manifest if recipe.detector.model == STARTER_DETECTOR else None
+def _calibrated_manifest(record: RunRecord, parts: Split, gate: Gate, folder: Path) -> Manifest:
+    recipe, vocabulary = record.recipe, Vocabulary(record.recipe)
+    borrows = recipe.detector.model == STARTER_DETECTOR
+    lender = load_bundle(STARTER).manifest if borrows or record.from_starter else None
     runners: Runners = {
         "detector": OnnxRunner(folder / DETECTOR),
         "classifier": OnnxRunner(folder / CLASSIFIER),
@@ -127,7 +131,7 @@ def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path)
             min_scale=recipe.detector.min_scale,
             threshold=(
                 lender.detector.threshold
-                if lender
+                if lender and borrows
                 else calibrate.detection_threshold(cards, vocabulary)
             ),
         ),
@@ -152,7 +156,7 @@ def _calibrated_manifest(recipe: Recipe, parts: Split, gate: Gate, folder: Path)
 
 
 def training_figures(recipe: Recipe, parts: Split, lender: Manifest | None) -> dict[str, Any]:
-    """What `trapline evaluate` needs to know. The lender is the bundle whose detector this has."""
+    """What `trapline evaluate` needs to know. The lender is the bundle whose weights it took."""
     vocabulary = Vocabulary(recipe)
     sizes = classes_of(parts.training, vocabulary)
     seen = {photo.fingerprint for photo in parts.training + parts.calibration}

@@ -21,7 +21,7 @@ from trapline_training.evaluation.naming import (
 )
 from trapline_training.evaluation.scores import Mahalanobis, separation, strangeness
 from trapline_training.evaluation.subject import Subject
-from trapline_training.evaluation.verdict import DEBRIS_SET, verdict
+from trapline_training.evaluation.verdict import DEBRIS_SET, FOUND_SET, verdict
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -85,11 +85,38 @@ def test_intervals_allow_for_few_insects_and_unlike_cards():
     assert resampled(even[:4], np.divide) == {"value": 0.9, "interval": None}
 
 
-@pytest.mark.parametrize(("name", "has_insects"), [(DEBRIS_SET, False), ("no-debris/flies", True)])
-def test_only_labelled_debris_is_taken_for_debris(name, has_insects):
-    figures = dict.fromkeys(("flaw", "cards", "decisions"))
-    checks = verdict({**figures, "strangers": {name: {"named": share(0, 100)}}})["checks"]
-    assert any("No other insect" in check["finding"] for check in checks) != has_insects
+def outcomes(question, **figures):
+    nothing = {"flaw": None, "cards": None, "decisions": None, "strangers": {}, "labels": ["fly"]}
+    checks = verdict({**nothing, **figures})["checks"]
+    return [check["outcome"] for check in checks if check["question"] == question]
+
+
+@pytest.mark.parametrize(
+    ("name", "proves"), [(DEBRIS_SET, False), (FOUND_SET, False), ("no-debris/flies", True)]
+)
+def test_only_labelled_insects_prove_that_strangers_are_refused(name, proves):
+    question = "Does it refuse strangers?"
+    refused = outcomes(question, strangers={name: {"named": share(0, 100)}})
+    assert ("unproven" not in refused) == proves
+    assert "fail" in outcomes(question, strangers={name: {"named": share(9, 100)}})
+
+
+@pytest.mark.parametrize(
+    ("wrong", "unsure", "outcome"), [(2, 3, "pass"), (33, 0, "fail"), (2, 40, "unproven")]
+)
+def test_a_lone_species_can_be_given_to_the_wrong_things(wrong, unsure, outcome):
+    question = "Are its names right?"
+    known = {
+        "decisions": {"right": share(100 - wrong, 100), "wrong": share(0, 100)},
+        "naming": {"species": {}},
+    }
+    cards = {"names_wrong": share(wrong, 100), "names_unsure": unsure}
+    assert outcomes(question, **known, cards=cards) == [outcome]
+    assert outcomes("Does it tell its species apart?", **known, cards=cards) == []
+    # Pictures of it alone cannot show a wrong name, but pictures of strangers can.
+    assert outcomes(question, **known) == ["unproven"]
+    strangers = {"others": {"named": share(wrong, 50)}}
+    assert outcomes(question, **known, strangers=strangers) == ["fail" if wrong > 10 else "pass"]
 
 
 def test_one_run_gives_the_graphs_own_logits_and_the_traps_names(card, counter, model):

@@ -114,7 +114,7 @@ def test_other_timm_backbones_name_by_their_examples_and_export(model, tmp_path)
     network = Classifier(settings, 3, False)
     aim_head(network, examples, [0, 1, 2])
     assert network.infer(network, examples.crops).argmax(dim=1).tolist() == [0, 0, 1, 1, 2, 2]
-    write_graph(voter := Voter(network), tmp_path / "a.onnx", 32, any_size=False)
+    write_graph(voter := Voter(network, 0.3), tmp_path / "a.onnx", 32, any_size=False)
     verify_graph(voter, tmp_path / "a.onnx", examples.crops)
 
 

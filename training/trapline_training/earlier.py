@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from trapline.errors import ConfigError
 from trapline.files import write_whole
 from trapline.labels.photos import LabelledPhoto
@@ -12,8 +10,10 @@ from trapline_training.classifier.network import Classifier
 from trapline_training.data.labels import Vocabulary
 from trapline_training.detector.network import Detector
 from trapline_training.detector.train import DETECTOR
-from trapline_training.recipe import RECORD, ClassifierRecipe, Recipe
-from trapline_training.record import load_classifier, load_detector, read_record
+from trapline_training.recipe import RECORD, SCAN_KEYS, ClassifierRecipe, DetectorRecipe, Recipe
+from trapline_training.record import FIRST_FORMAT, load_classifier, load_detector, read_record
+
+_USUAL = DetectorRecipe()
 
 
 class Earlier:
@@ -28,11 +28,13 @@ class Earlier:
         if "recipe" in given.model_fields_set:
             shape = "model", "crop_px", "crop_margin", "pretrained"
             settings["classifier"] = {key: settings["classifier"][key] for key in shape}
+        detector = settings["detector"]
+        # The first format does not say whether its scan was chosen, but the default seldom was.
+        if self.record.format == FIRST_FORMAT and self.record.recipe.detector.scan == _USUAL.scan:
+            detector["min_insect_px"] = _USUAL.min_insect_px
         # A run that had no cards borrowed the starter's detector, and did not choose it.
         if not self.record.had_cards:
-            settings["detector"] = {
-                key: settings["detector"][key] for key in ("scan_megapixels", "min_scale")
-            }
+            settings["detector"] = {key: detector[key] for key in (*SCAN_KEYS, "min_insect_px")}
         return settings
 
     @property
@@ -43,14 +45,19 @@ class Earlier:
         began = (self.folder / RECORD).stat().st_mtime_ns
         return [path for path in files if path.stat().st_mtime_ns > began]
 
-    def has_new_cards(self, training: list[LabelledPhoto]) -> bool:
+    def detector_serves(self, training: list[LabelledPhoto], recipe: Recipe) -> bool:
+        """Say whether its detector has learned all these cards, at this recipe's scale."""
         known = set(self.record.training)
-        return any(photo.is_card and photo.path not in known for photo in training)
+        learned = all(photo.path in known for photo in training if photo.is_card)
+        return (
+            self.has_detector
+            and learned
+            and recipe.detector.scan == self.record.recipe.detector.scan
+        )
 
     def copy_detector(self, folder: Path) -> None:
         write_whole(folder / DETECTOR, (self.folder / DETECTOR).read_bytes())
 
-    @torch.no_grad()
     def hand_on(
         self, detector: Detector | None, classifier: Classifier, recipe: Recipe
     ) -> list[int]:
@@ -62,15 +69,5 @@ class Earlier:
             raise ConfigError(f"--from needs the models of {self.folder}; leave `model` as it was")
         if detector and self._detector:
             detector.load_state_dict(self._detector.state_dict())
-        old, head = self._classifier, dict(classifier.head.named_parameters())
-        same_head = old.is_cosine == classifier.is_cosine
-        weights = old.state_dict()
-        for name, tensor in classifier.state_dict(keep_vars=True).items():
-            if name in weights and not any(tensor is one for one in head.values()):
-                tensor.copy_(weights[name])
-        rows = {label: row for row, label in enumerate(Vocabulary(before).labels) if same_head}
-        labels = Vocabulary(recipe).labels
-        for row, label in enumerate(labels):
-            for name, tensor in head.items() if label in rows else ():
-                tensor[row] = old.head.get_parameter(name)[rows[label]]
-        return [row for row, label in enumerate(labels) if label not in rows]
+        labels = Vocabulary(before).labels, Vocabulary(recipe).labels
+        return classifier.take_weights(self._classifier, *labels)

@@ -3,7 +3,7 @@
 import logging
 import math
 import multiprocessing
-import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -22,6 +22,7 @@ from tqdm import tqdm
 from trapline.errors import TraplineError
 from trapline_training import ranks
 from trapline_training.checkpoints import read_checkpoint, write_checkpoint
+from trapline_training.cores import own_cores
 from trapline_training.layers import autocast, avoid_slow_bfloat16
 from trapline_training.recipe import Schedule
 
@@ -82,6 +83,7 @@ def fit(network: nn.Module, task: Task, schedule: Schedule, seed: int, checkpoin
         disable=True if ranks.rank() or start >= schedule.steps else None,
     )
     losses: list[Tensor] = []
+    began = time.monotonic()
     for step, batch in enumerate(progress, start + 1):
         # For dropout.
         torch.manual_seed(hash((seed, step, ranks.rank())))
@@ -101,7 +103,9 @@ def fit(network: nn.Module, task: Task, schedule: Schedule, seed: int, checkpoin
         if step % CHECKPOINT_STEPS == 0 or step == schedule.steps:
             if not math.isfinite(mean := torch.stack(losses).mean().item()):
                 raise TraplineError(f"{checkpoint.stem} diverged; lower its learning_rate")
-            log.info("%s step %d: loss %.3f", checkpoint.stem, step, mean)
+            left = (time.monotonic() - began) / (step - start) * (schedule.steps - step)
+            more = f"; about {in_words(left)} more for this stage" if left else ""
+            log.info("%s step %d: loss %.3f%s", checkpoint.stem, step, mean, more)
             losses.clear()
             if not ranks.rank():
                 _save(checkpoint, step, schedule, network, optimiser, kept)
@@ -160,23 +164,34 @@ def _save(
     write_checkpoint(path, state)
 
 
-def _loader(task: Task, schedule: Schedule, seed: int, start: int) -> DataLoader[Batch]:
-    on_gpu, workers = ranks.device().type == "cuda", schedule.workers
-    if workers is None:
-        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        workers = min(32, cores - 1) if on_gpu else 0
+def batch_workers(schedule: Schedule) -> int:
+    """Return how many processes compose batches beside the one that trains."""
     # Forked workers share the cards in memory, where spawned ones would each need a copy.
-    forks = workers > 0 and "fork" in multiprocessing.get_all_start_methods()
-    if forks:
+    if "fork" not in multiprocessing.get_all_start_methods():
+        return 0
+    usual = min(32, own_cores() - 1) if ranks.device().type == "cuda" else 0
+    return usual if schedule.workers is None else schedule.workers
+
+
+def in_words(seconds: float) -> str:
+    """Word a time as roughly as it can be foreseen."""
+    if seconds < 100:
+        return f"{max(10, round(seconds, -1)):.0f} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
+
+
+def _loader(task: Task, schedule: Schedule, seed: int, start: int) -> DataLoader[Batch]:
+    workers = batch_workers(schedule)
+    if workers:
         # The workers are the parallelism, and OpenCV's threads do not survive a fork.
         cv2.setNumThreads(0)
     return DataLoader(
         _Batches(task, seed),
         batch_size=None,
         sampler=range(start, schedule.steps),
-        num_workers=workers if forks else 0,
-        multiprocessing_context="fork" if forks else None,
-        pin_memory=on_gpu,
+        num_workers=workers,
+        multiprocessing_context="fork" if workers else None,
+        pin_memory=ranks.device().type == "cuda",
     )
 
 

@@ -41,7 +41,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "full": {},
     "quick": {"detector": {"steps": 1200, "finish_steps": 300}, "classifier": {"steps": 1000}},
 }
-# What a preset chooses where no earlier run has. Only a pretrained detector learns in few steps.
+# The starter's detector needs only the second stage, and a gentler one.
+TUNING = {"detector": {"steps": 0, "learning_rate": 2e-3}}
+# What a preset chooses where no detector is handed on. From nothing, slim needs many steps.
 PRESET_MODELS: dict[str, dict[str, Any]] = {
     "full": {},
     "quick": {"detector": {"model": "mobilenetv3"}},

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from trapline.bundle import Species
-from trapline.settings import Strict
+from trapline.settings import Number, Strict, Whole
 from trapline_training.methods import METHODS
 
 # The file in which a run keeps its recipe.
@@ -14,41 +14,55 @@ CROP_MARGIN = 1.2
 # Training views zoom in, so they are cut from this much more than the trap's crop.
 VIEW_ROOM = 1.15
 SLIM_DETECTOR, STARTER_DETECTOR = "slim", "starter"
+SCAN_KEYS = {"scan_megapixels", "min_scale"}
 _SLIM_SCHEDULE = {"steps": 10_000, "finish_steps": 2000, "learning_rate": 6e-3, "optimiser": "muon"}
 
 
 class Schedule(Strict):
-    steps: int = Field(ge=1)
+    steps: Whole = Field(ge=1)
     # For each process, under torchrun.
-    batch: int = Field(ge=2)
-    learning_rate: float = Field(gt=0)
-    weight_decay: float = Field(default=0.05, ge=0)
+    batch: Whole = Field(ge=2)
+    learning_rate: Number = Field(gt=0)
+    weight_decay: Number = Field(default=0.05, ge=0)
     # Adam's weight decay is an L2 term in the loss; AdamW's is not.
     optimiser: Literal["adamw", "adam", "muon"] = "adamw"
     schedule: Literal["cosine", "constant", "restarts"] = "cosine"
-    gradient_clip: float = Field(default=10.0, gt=0)
+    gradient_clip: Number = Field(default=10.0, gt=0)
     # The weights to keep: a moving average, the last, or the best on the calibration photos.
     keep: Literal["average", "last", "best"] = "average"
-    # False starts a timm backbone from random weights and downloads nothing.
+    # False starts from random weights, not from ImageNet's or the starter's, and downloads nothing.
     pretrained: bool = True
     # Processes that compose batches. None: one a core on a GPU machine, and else none.
-    workers: int | None = Field(default=None, ge=0)
+    workers: Whole | None = Field(default=None, ge=0)
 
 
 class DetectorRecipe(Schedule):
     # Or "mobilenetv3", "starter", a stock config such as "yolo11n.yaml", or a local ".pt" file.
     model: str = SLIM_DETECTOR
-    steps: int = Field(default=4500, ge=1)
-    batch: int = Field(default=8, ge=2)
-    learning_rate: float = Field(default=2e-3, gt=0)
+    # Of the first stage, which a detector that is trained already does without.
+    steps: Whole = Field(default=4500, ge=0)
+    batch: Whole = Field(default=8, ge=2)
+    learning_rate: Number = Field(default=2e-3, gt=0)
     keep: Literal["average", "last"] = "average"
     # A second stage, whose rate falls from half the first's. It adds swarms and very large insects.
-    finish_steps: int = Field(default=600, ge=1)
-    tile_px: int = Field(default=256, ge=64, multiple_of=32)
-    scan_megapixels: float = Field(default=2.0, gt=0)
-    min_scale: float = Field(default=0.3, gt=0, le=1)
+    finish_steps: Whole = Field(default=600, ge=1)
+    tile_px: Whole = Field(default=256, ge=64, multiple_of=32)
+    scan_megapixels: Number = Field(default=2.0, gt=0)
+    min_scale: Number = Field(default=0.3, gt=0, le=1)
+    # The scan is enlarged until each species is this long in it. 0 keeps the two settings above.
+    min_insect_px: Number = Field(default=12, ge=0)
     # How many of MobileNetV3's early stages keep their ImageNet weights.
-    frozen_stages: int = Field(default=2, ge=0, le=5)
+    frozen_stages: Whole = Field(default=2, ge=0, le=5)
+
+    @property
+    def scan(self) -> dict[str, Any]:
+        return self.model_dump(include=SCAN_KEYS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_given_scan(cls, given: Any) -> Any:
+        sets_scan = isinstance(given, dict) and SCAN_KEYS & given.keys()
+        return {"min_insect_px": 0} | given if sets_scan else given
 
     @model_validator(mode="after")
     def _fill_in_schedule(self) -> "DetectorRecipe":
@@ -64,34 +78,34 @@ class ClassifierRecipe(Schedule):
     # A name in METHODS, which changes the defaults below.
     recipe: str = "trapline"
     model: str = "mobilenetv3_large_100.ra_in1k"
-    steps: int = Field(default=2000, ge=1)
+    steps: Whole = Field(default=2000, ge=1)
     # In place of steps.
-    epochs: float | None = Field(default=None, gt=0)
-    batch: int = Field(default=48, ge=2)
-    learning_rate: float = Field(default=1e-3, gt=0)
+    epochs: Number | None = Field(default=None, gt=0)
+    batch: Whole = Field(default=48, ge=2)
+    learning_rate: Number = Field(default=1e-3, gt=0)
     # None: 96 for insects on cards, and 128 for pictures.
-    crop_px: int | None = Field(default=None, ge=32, le=1024)
-    crop_margin: float = Field(default=CROP_MARGIN, gt=0)
+    crop_px: Whole | None = Field(default=None, ge=32, le=1024)
+    crop_margin: Number = Field(default=CROP_MARGIN, gt=0)
     head: Literal["cosine", "linear"] = "cosine"
-    dropout: float = Field(default=0.1, ge=0, lt=1)
-    frozen_stages: int = Field(default=3, ge=0)
+    dropout: Number = Field(default=0.1, ge=0, lt=1)
+    frozen_stages: Whole = Field(default=3, ge=0)
     # Depthwise kernels are few, but on a CPU their gradients take a third of a step.
     frozen_depthwise: bool = False
     views: Literal["trapline", "simple", "paper"] = "trapline"
     # 0 draws every picture equally often, and 1 every class.
-    balance: float = Field(default=0.5, ge=0, le=1)
+    balance: Number = Field(default=0.5, ge=0, le=1)
     reweight: bool = False
-    logit_adjustment: float = Field(default=1.3, ge=0)
-    mixup_alpha: float = Field(default=0.0, ge=0)
-    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
+    logit_adjustment: Number = Field(default=1.3, ge=0)
+    mixup_alpha: Number = Field(default=0.0, ge=0)
+    label_smoothing: Number = Field(default=0.0, ge=0, lt=1)
     # A second stage, which tunes the head on a frozen backbone.
-    head_steps: int = Field(default=0, ge=0)
-    head_epochs: float | None = Field(default=None, gt=0)
-    head_learning_rate: float = Field(default=1e-5, gt=0)
+    head_steps: Whole = Field(default=0, ge=0)
+    head_epochs: Number | None = Field(default=None, gt=0)
+    head_learning_rate: Number = Field(default=1e-5, gt=0)
     # The energy-margin loss pushes known insects below the first and outliers above the second.
-    known_energy: float = -7.0
-    outlier_energy: float = 0.0
-    margin_weight: float = Field(default=0.1, ge=0)
+    known_energy: Number = -7.0
+    outlier_energy: Number = 0.0
+    margin_weight: Number = Field(default=0.1, ge=0)
 
     @model_validator(mode="before")
     @classmethod
@@ -126,7 +140,7 @@ class ClassifierRecipe(Schedule):
 
 class Recipe(Strict):
     name: str = Field(default="custom", min_length=1, max_length=100)
-    seed: int = Field(default=0, ge=0, lt=2**31)
+    seed: Whole = Field(default=0, ge=0, lt=2**31)
     # Label in the data to species. Empty: every label not listed below is a species.
     species: dict[str, Species] = Field(default_factory=dict)
     stranger_labels: tuple[str, ...] = ("insect", "other_insect")
@@ -141,10 +155,12 @@ class Recipe(Strict):
     calibrate: tuple[str, ...] = ()
     leave_out: tuple[str, ...] = ()
     # Where no pattern chooses them.
-    calibration_share: float = Field(default=0.2, gt=0, le=0.4)
-    test_share: float = Field(default=0.2, ge=0, le=0.4)
+    calibration_share: Number = Field(default=0.2, gt=0, le=0.4)
+    test_share: Number = Field(default=0.2, ge=0, le=0.4)
     # Mix in the simulated card's drawn insects, so that the model also serves the demo.
     drawn_insects: bool = False
+    # Also refuse what is more like the strangers that ship with Trapline than like any species.
+    second_gate: bool = True
     credits: tuple[str, ...] = ()
     detector: DetectorRecipe = DetectorRecipe()
     classifier: ClassifierRecipe = ClassifierRecipe()

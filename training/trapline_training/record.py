@@ -17,8 +17,13 @@ from trapline_training.detector.network import Detector, new_detector, stock_det
 from trapline_training.detector.train import DETECTOR
 from trapline_training.recipe import RECORD, STARTER_DETECTOR, Recipe
 
+# Release 0.4.0 wrote runs of the first format, and exported them with this dropout in the vote.
+FIRST_FORMAT, FORMAT = 1, 2
+_FIRST_VOTE_DROPOUT = 0.3
+
 
 class RunRecord(Strict):
+    format: int = Field(default=FIRST_FORMAT, le=FORMAT)
     recipe: Recipe
     data: tuple[Path, ...]
     training: tuple[Path, ...]
@@ -26,6 +31,8 @@ class RunRecord(Strict):
     test: tuple[Path, ...] = ()
     # The run whose weights it began with.
     start: Path | None = None
+    # Whether either network goes back to the starter's, which has seen photos of its own.
+    from_starter: bool = False
     # Of every photo and label, so that a checkpoint does not go on with other ones.
     data_digest: str = ""
     had_cards: bool = True
@@ -35,6 +42,11 @@ class RunRecord(Strict):
     def parts(self) -> dict[Path, str]:
         named = {TRAINING: self.training, CALIBRATION: self.calibration, TEST: self.test}
         return {path: part for part, paths in named.items() for path in paths}
+
+    @property
+    def vote_dropout(self) -> float:
+        is_first = self.format == FIRST_FORMAT
+        return _FIRST_VOTE_DROPOUT if is_first else self.recipe.classifier.dropout
 
     def photos(self) -> Split:
         """Read them again, with the unlabelled insects that the run found."""

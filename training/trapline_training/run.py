@@ -1,37 +1,41 @@
 """From labelled folders to a run's checkpoints."""
 
-import hashlib
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 
-from trapline.errors import ConfigError
 from trapline.files import make_folder, write_whole
-from trapline.labels.folder import read_folders, refuse_inside
+from trapline.labels.folder import read_folders
 from trapline.labels.photos import DataError, LabelledPhoto, Shot
-from trapline.labels.species import species_files
 from trapline_training import ranks
+from trapline_training.classifier.batches import ExampleDraw
 from trapline_training.classifier.crops import CropMaker
 from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.train import aim_head, train_classifier
-from trapline_training.data.labels import Vocabulary, with_species
+from trapline_training.data.labels import Vocabulary
 from trapline_training.data.library import Library
 from trapline_training.data.sheet import write_sheet
-from trapline_training.data.species_file import with_species_files
-from trapline_training.data.split import CALIBRATION, TRAINING, classes_of, sorted_only, split
+from trapline_training.data.split import CALIBRATION, TRAINING, classes_of, sorted_only
 from trapline_training.data.unlabelled import Found, find_unlabelled, only_found, with_found
-from trapline_training.detector.network import new_detector
+from trapline_training.detector.network import Detector, new_detector
 from trapline_training.detector.train import train_detector
 from trapline_training.earlier import Earlier
+from trapline_training.estimate import announce, classifier_seconds, detector_seconds, sample_tiles
+from trapline_training.plan import check_apart, plan, resumed, tunes_starter
 from trapline_training.recipe import RECORD, STARTER_DETECTOR, Recipe
-from trapline_training.record import RunRecord, read_record
+from trapline_training.record import RunRecord
+from trapline_training.recovery import fit_batch_norms
+from trapline_training.starter import starter_classifier, starter_detector
 
 log = logging.getLogger(__name__)
 
 FOUND_SHEET = "unlabelled.annotated.jpg"
+# So many give the batch norms of a trained network the statistics of the new data.
+_SAMPLE_TILES, _SAMPLE_CROPS = 32, 96
 
 
 def train(
@@ -40,40 +44,69 @@ def train(
     recipe: Recipe,
     species_file: Path | None = None,
     earlier: Earlier | None = None,
+    from_starter: bool = False,
 ) -> None:
     """Train both networks into a folder, or finish the run that is already there."""
     folders = tuple(
         dict.fromkeys([*(earlier.record.data if earlier else ()), *map(Path.resolve, data)])
     )
-    _check_apart(folder, folders, earlier)
+    check_apart(folder, folders, earlier)
     photos = read_folders(folders)
-    record = ranks.on_first(lambda: _plan(photos, folders, recipe, species_file, earlier))
-    recipe, vocabulary = record.recipe, Vocabulary(record.recipe)
-    saved = ranks.on_first(lambda: _resumed(folder, record))
-
+    record = ranks.on_first(
+        lambda: plan(photos, folders, recipe, species_file, earlier, from_starter)
+    )
+    recipe, saved = record.recipe, ranks.on_first(lambda: resumed(folder, record))
     # Both are built first, so that a wrong model name fails at once.
-    torch.manual_seed(recipe.seed)
-    detector = None if recipe.detector.model == STARTER_DETECTOR else new_detector(recipe.detector)
-    settings = recipe.classifier
-    classifier = Classifier(settings, len(vocabulary.species), settings.pretrained and not earlier)
-    new_species = earlier.hand_on(detector, classifier, recipe) if earlier else None
+    detector, classifier, new_species = _first_networks(recipe, earlier, from_starter)
 
-    parts = record.parts
+    parts, settings = record.parts, recipe.classifier
     found = ranks.on_first(lambda: _begin(folder, record, photos, saved))
     training, calibration = (
         [photo for photo in with_found(photos, found) if parts[photo.path] == part]
         for part in (TRAINING, CALIBRATION)
     )
+    if detector and earlier and earlier.detector_serves(training, recipe):
+        ranks.on_first(lambda: earlier.copy_detector(folder))
+        detector = None
     composes = settings.views == "trapline" and any(p.shot is not Shot.PICTURE for p in training)
     library = Library(training, recipe) if detector or composes else None
-    if detector and library:
-        tuned = earlier is not None and earlier.has_detector
-        if earlier and tuned and not earlier.has_new_cards(training):
-            ranks.on_first(lambda: earlier.copy_detector(folder))
-        else:
-            train_detector(detector, library, recipe, folder, finish_only=tuned)
     scenery = library if composes else None
+    finish_only = not recipe.detector.steps or (earlier is not None and earlier.has_detector)
+
+    seconds = {}
+    if detector and library:
+        seconds["detector"] = detector_seconds(detector, library, recipe, folder, finish_only)
+    announce({**seconds, "classifier": classifier_seconds(classifier, scenery, recipe, folder)})
+    if detector and library:
+        if tunes_starter(recipe, earlier, from_starter):
+            fit_batch_norms(detector, sample_tiles(library, recipe, _SAMPLE_TILES))
+        train_detector(detector, library, recipe, folder, finish_only)
     fit_classifier(classifier, recipe, training, calibration, scenery, folder, new_species)
+
+
+def _first_networks(
+    recipe: Recipe, earlier: Earlier | None, from_starter: bool
+) -> tuple[Detector | None, Classifier, list[int] | None]:
+    """Return the networks as training finds them, and the new species if weights are handed on."""
+    torch.manual_seed(recipe.seed)
+    detector, settings, labels = None, recipe.classifier, Vocabulary(recipe).labels
+    if tunes_starter(recipe, earlier, from_starter):
+        detector = starter_detector()
+    elif recipe.detector.model != STARTER_DETECTOR:
+        detector = new_detector(recipe.detector)
+    downloads = settings.pretrained and not (earlier or from_starter)
+    classifier = Classifier(settings, len(labels), downloads)
+    if not from_starter:
+        return (
+            detector,
+            classifier,
+            earlier.hand_on(detector, classifier, recipe) if earlier else None,
+        )
+    old, old_labels = starter_classifier()
+    if lost := [label for label in old_labels if label not in labels]:
+        text = "the data has no %s, so the bundle will not name them; `trapline teach` keeps them"
+        log.warning(text, ", ".join(lost))
+    return detector, classifier, classifier.take_weights(old, old_labels, labels)
 
 
 def fit_classifier(
@@ -85,7 +118,7 @@ def fit_classifier(
     folder: Path,
     new_species: list[int] | None = None,
 ) -> None:
-    """`new_species` are the outputs without weights, where the rest come from an earlier run."""
+    """`new_species` are the outputs without weights, where the rest are handed on."""
     settings, vocabulary = recipe.classifier, Vocabulary(recipe)
     examples, validation = (
         cut_examples(
@@ -98,61 +131,14 @@ def fit_classifier(
             settings.crop_margin,
         ),
     )
+    scenes = CropMaker(scenery, settings, vocabulary.labels) if scenery else None
+    if new_species is not None:
+        draw, rng = scenes or ExampleDraw(examples, settings), np.random.default_rng(recipe.seed)
+        fit_batch_norms(classifier, np.stack([draw(rng)[0] for _ in range(_SAMPLE_CROPS)]))
     if settings.pretrained or new_species is not None:
         every = list(range(len(vocabulary.species)))
         aim_head(classifier, examples, every if new_species is None else new_species)
-    scenes = CropMaker(scenery, settings, vocabulary.labels) if scenery else None
     train_classifier(classifier, settings, examples, validation, recipe.seed, folder, scenes)
-
-
-def _check_apart(folder: Path, data: Sequence[Path], earlier: Earlier | None) -> None:
-    refuse_inside(folder, data)
-    for one in data:
-        if nested := [other for other in data if other != one and other.is_relative_to(one)]:
-            raise ConfigError(f"{nested[0]} lies inside {one}, so it would be read twice")
-    if earlier and folder.resolve() == earlier.folder:
-        raise ConfigError("--out must differ from --from")
-
-
-def _plan(
-    photos: list[LabelledPhoto],
-    folders: tuple[Path, ...],
-    recipe: Recipe,
-    species_file: Path | None,
-    earlier: Earlier | None,
-) -> RunRecord:
-    # A folder's own species file says nothing of the other folders' labels.
-    extend = earlier is not None or not (recipe.species or species_file)
-    old = earlier.record.data if earlier else ()
-    own = species_files([folder for folder in folders if folder not in old])
-    edited = earlier.edited(species_files(old)) if earlier else ()
-    recipe = with_species(with_species_files(recipe, own, *edited, species_file), photos, extend)
-    parts = split(photos, recipe, earlier.record.parts if earlier else None)
-    examples = classes_of(parts.training, Vocabulary(recipe)).total()
-    on_cards = any(photo.shot is not Shot.PICTURE for photo in parts.training)
-    settled = {"classifier": recipe.classifier.for_data(examples, on_cards)}
-    if not (had_cards := any(photo.is_card and photo.marks for photo in parts.training)):
-        log.info("there are no labelled cards, so the bundle will have the starter's detector")
-        detector = recipe.detector.model_copy(update={"model": STARTER_DETECTOR})
-        recipe = recipe.model_copy(update={"detector": detector})
-    if recipe.detector.model != STARTER_DETECTOR and not any(p.is_card for p in parts.calibration):
-        raise DataError(
-            "no card is left to calibrate the detector; add one, or use --detector starter"
-        )
-    digest = hashlib.sha256()
-    for photo in photos:
-        marks = [(mark.label, mark.box.tolist()) for mark in photo.marks]
-        digest.update(f"{photo.fingerprint}{marks}".encode())
-    return RunRecord(
-        recipe=recipe.model_copy(update=settled),
-        data=folders,
-        training=tuple(photo.path for photo in parts.training),
-        calibration=tuple(photo.path for photo in parts.calibration),
-        test=tuple(photo.path for photo in parts.test),
-        start=earlier.folder if earlier else None,
-        had_cards=had_cards,
-        data_digest=digest.hexdigest(),
-    )
 
 
 def _begin(
@@ -177,21 +163,3 @@ def _begin(
     whole = record.model_copy(update={"found": found})
     write_whole(folder / RECORD, whole.model_dump_json(indent=2).encode())
     return found
-
-
-def _resumed(folder: Path, record: RunRecord) -> RunRecord | None:
-    """A checkpoint may only go on under the settings and data that it began with."""
-    saved = None
-    for network, other in (("detector", "classifier"), ("classifier", "detector")):
-        if checkpoints := sorted(map(str, folder.glob(f"{network}*.pt"))):
-            saved = read_record(folder)
-            free = {
-                "found": True,
-                "recipe": {other: True, "name": True, "credits": True, network: {"workers"}},
-            }
-            if saved.model_dump(exclude=free) != record.model_dump(exclude=free):  # type: ignore[arg-type]
-                raise ConfigError(
-                    f"the {network} in {folder} was trained with other settings, photos or labels; "
-                    f"choose another --out, or delete {' and '.join(checkpoints)}"
-                )
-    return saved

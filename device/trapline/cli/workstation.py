@@ -24,8 +24,7 @@ def _require_extra() -> None:
 
 def train(args: Namespace) -> int:
     _require_extra()
-    from trapline_training.methods import PRESET_MODELS, PRESETS
-    from trapline_training.recipe import Recipe, layered
+    from trapline_training.recipe import RECORD, Recipe
 
     given = load_settings(
         Recipe,
@@ -38,17 +37,14 @@ def train(args: Namespace) -> int:
     )
     from trapline_training import ranks, run
     from trapline_training.earlier import Earlier
+    from trapline_training.plan import choose_recipe
+    from trapline_training.starter import STARTER_RUN
 
+    from_starter = args.start == STARTER_RUN and not (args.start / RECORD).exists()
     with ranks.joined():
-        earlier = Earlier(args.start) if args.start else None
-        inherited = earlier.settings(given.classifier) if earlier else {}
-        recipe = layered(
-            PRESET_MODELS[args.preset],
-            inherited,
-            PRESETS[args.preset],
-            given.model_dump(exclude_unset=True),
-        )
-        run.train(args.data, args.out, recipe, args.species, earlier)
+        earlier = Earlier(args.start) if args.start and not from_starter else None
+        recipe = choose_recipe(given, args.preset, earlier, from_starter)
+        run.train(args.data, args.out, recipe, args.species, earlier, from_starter)
         if not ranks.rank():
             print(f"Trained. Next: trapline export {args.out} --out BUNDLE")
     return SUCCESS

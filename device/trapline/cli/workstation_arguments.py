@@ -41,7 +41,11 @@ def _train(parser: Parser) -> None:
     _species(parser)
     parser.add_argument("--preset", choices=["full", "quick"], default="full", help="how long")
     parser.add_argument(
-        "--from", dest="start", type=Path, metavar="RUN", help="add DATA to this earlier run"
+        "--from",
+        dest="start",
+        type=Path,
+        metavar="RUN",
+        help="add DATA to this earlier run; the word starter begins with the starter's weights",
     )
     parser.add_argument("--config", type=Path, metavar="FILE", help="a TOML recipe")
     parser.add_argument("--recipe", choices=RECIPES, help="the classifier's; default: trapline")

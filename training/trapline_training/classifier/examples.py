@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from tqdm import tqdm
 
 from trapline.arrays import Indices, Pixels
 from trapline.labels.photos import LabelledPhoto, Mark
 from trapline.vision.boxes import bounds
 from trapline.vision.crop import crop
+from trapline_training.cores import for_each_photo
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.labels import Kind, Vocabulary
 
@@ -41,16 +42,25 @@ def cut_examples(
 ) -> Examples:
     """What is unsure is left out."""
     outputs = {label: index for index, label in enumerate(vocabulary.labels)}
-    crops, sources = [], []
-    for photo in tqdm(photos, desc="cropping", unit="photo", leave=False, disable=None):
-        if marks := vocabulary.select(photo.marks, Kind.KNOWN, Kind.STRANGER, Kind.DEBRIS):
-            pixels = photo.read()
-            for mark in marks:
-                # The detector's boxes are tighter than most people's.
-                box = bounds(cut_out(pixels, mark)[1]) if photo.is_card else mark.box
-                crops.append(crop(pixels, box, side_px, margin))
-                sources.append((photo, mark))
+    sources = [(photo, mark) for photo in photos for mark in _judged(photo, vocabulary)]
+    cut = partial(_cut, vocabulary=vocabulary, side_px=side_px, margin=margin)
+    marked = list(dict.fromkeys(photo for photo, _ in sources))
+    crops = [one for some in for_each_photo(cut, marked, "cropping") for one in some]
     targets = [outputs.get(vocabulary.name(mark.label) or "", OUTLIER) for _, mark in sources]
     return Examples(
         np.array(crops, np.uint8).reshape(-1, side_px, side_px, 3), np.array(targets, int), sources
     )
+
+
+def _judged(photo: LabelledPhoto, vocabulary: Vocabulary) -> list[Mark]:
+    return vocabulary.select(photo.marks, Kind.KNOWN, Kind.STRANGER, Kind.DEBRIS)
+
+
+def _cut(photo: LabelledPhoto, vocabulary: Vocabulary, side_px: int, margin: float) -> list[Pixels]:
+    pixels = photo.read()
+    # The detector's boxes are tighter than most people's.
+    boxes = (
+        bounds(cut_out(pixels, mark)[1]) if photo.is_card else mark.box
+        for mark in _judged(photo, vocabulary)
+    )
+    return [crop(pixels, box, side_px, margin) for box in boxes]

@@ -14,7 +14,6 @@ from trapline.errors import ConfigError
 from trapline_training.layers import Standardise, autocast
 from trapline_training.recipe import ClassifierRecipe
 
-DROPOUT = 0.3
 DROPOUT_PASSES = 24
 COSINE_SCALE = 16.0
 _BATCH = 64
@@ -84,6 +83,22 @@ class Classifier(nn.Module):
         return self.logits(dropout(self.features(pixels), self._dropout, self.training))
 
     @torch.no_grad()
+    def take_weights(
+        self, old: "Classifier", old_labels: list[str], labels: list[str]
+    ) -> list[int]:
+        """Copy another's backbone, and its outputs for the same species. Return the rest."""
+        head, weights = dict(self.head.named_parameters()), old.state_dict()
+        for name, tensor in self.state_dict(keep_vars=True).items():
+            if name in weights and not any(tensor is one for one in head.values()):
+                tensor.copy_(weights[name])
+        same_head = old.is_cosine == self.is_cosine
+        rows = {label: row for row, label in enumerate(old_labels) if same_head}
+        for row, label in enumerate(labels):
+            for name, tensor in head.items() if label in rows else ():
+                tensor[row] = old.head.get_parameter(name)[rows[label]]
+        return [row for row, label in enumerate(labels) if label not in rows]
+
+    @torch.no_grad()
     def infer(self, part: Callable[[Tensor], Tensor], crops: Pixels) -> Tensor:
         """Run one of the methods above on any number of crops, in evaluation mode."""
         self.eval()
@@ -126,12 +141,13 @@ class Voter(nn.Module):
 
     masks: Tensor
 
-    def __init__(self, classifier: Classifier, score: nn.Module | None = None) -> None:
+    def __init__(self, classifier: Classifier, rate: float, score: nn.Module | None = None) -> None:
+        """`rate` is the share of the features that each pass drops."""
         super().__init__()
         self.classifier, self.score = classifier, score
         width = classifier.head.weight.shape[1]
         draws = torch.rand(DROPOUT_PASSES, width, generator=torch.Generator().manual_seed(0))
-        masks = torch.cat([torch.ones(1, width), (draws >= DROPOUT) / (1 - DROPOUT)])
+        masks = torch.cat([torch.ones(1, width), (draws >= rate) / (1 - rate)])
         self.register_buffer("masks", masks)
         self.eval()
 

@@ -12,10 +12,10 @@ from tqdm import tqdm
 from trapline.arrays import Floats, Pixels
 from trapline.runners import Runner
 from trapline.vision.vote import BATCH, ROUND_VIEWS, view
-from trapline_training.classifier.network import DROPOUT, Classifier
+from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.views import paper_view
 
-PASSES = 100
+PASSES, DROPOUT = 100, 0.3
 # trap: label-preserving views. paper: its table of augmentations, some of which change the label.
 Views = Literal["trap", "paper"]
 # head: where the network was trained with it. everywhere: after each weight layer.

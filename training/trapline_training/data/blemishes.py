@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Pixels
+from trapline.arrays import Boxes, Floats, Mask, Pixels
 from trapline.labels.photos import Mark
 from trapline.vision.boxes import intersection
 from trapline.vision.scale import resize
@@ -28,19 +28,23 @@ def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Ma
     """
     small = resize(photo, max(1, photo.shape[1] // shrink), max(1, photo.shape[0] // shrink))
     card = cv2.medianBlur(small, 31)
-    contrast = cv2.absdiff(small, card).max(axis=2)
+    contrast = _strongest(cv2.absdiff(small, card))
     # Not the bench beside the card.
-    spotted = (contrast > _MIN_CONTRAST) & (card.max(axis=2) > 90)
+    spotted = (contrast > _MIN_CONTRAST) & (_strongest(card) > 90)
     _, blobs, stats, _ = cv2.connectedComponentsWithStats(spotted.astype(np.uint8))
-    plainness = np.bincount(blobs.ravel(), weights=contrast.ravel())[1:]
+
+    def summed(values: Pixels | Mask) -> Floats:
+        """Add up, for each spot, the values of its pixels."""
+        return np.bincount(blobs[spotted], values, len(stats))[1:]
+
+    plainness = summed(contrast[spotted])
     corner, size, area = stats[1:, :2], stats[1:, 2:4], stats[1:, cv2.CC_STAT_AREA]
     boxes = (np.hstack([corner - 2, corner + size + 2]) * shrink).astype(np.float32)
     free = (area >= _MIN_AREA_PX) & (size.max(axis=1) <= _LONGEST_PX)
-    lighter = small.sum(axis=2, dtype=np.int16) - card.sum(axis=2, dtype=np.int16)
-    pale = np.bincount(blobs.ravel(), weights=lighter.ravel())[1:] > 0
+    pale = summed((small[spotted].astype(np.int16) - card[spotted]).sum(axis=1)) > 0
     # At the edge of the card or of a sticker, a spot may be half of a hidden insect.
-    edges = cv2.morphologyEx(card, cv2.MORPH_GRADIENT, np.ones((21, 21), np.uint8)).max(axis=2)
-    free &= np.bincount(blobs.ravel(), weights=edges.ravel() > 3 * _MIN_CONTRAST)[1:] == 0
+    edges = _strongest(cv2.morphologyEx(card, cv2.MORPH_GRADIENT, np.ones((21, 21), np.uint8)))
+    free &= summed(edges[spotted] > 3 * _MIN_CONTRAST) == 0
     labelled = []
     for mark in marks:
         touching = intersection(mark.box, boxes) > 0
@@ -53,6 +57,12 @@ def find_blemishes(photo: Pixels, marks: Sequence[Mark], shrink: int) -> list[Ma
     rest = np.concatenate([glints[MOST_GLINTS:][:MOST_SPECKS], specks[:MOST_SPECKS]])
     kinds = {"glint": glints[:MOST_GLINTS], "speck": rest}
     return [Mark(kind, boxes[index]) for kind, indices in kinds.items() for index in indices]
+
+
+def _strongest(pixels: Pixels) -> Pixels:
+    """Return each pixel's largest channel, many times faster than NumPy's `max` along that axis."""
+    blue, green, red = cv2.split(pixels)
+    return cv2.max(cv2.max(blue, green), red)
 
 
 def find_specks(photo: Pixels, scale: float) -> Boxes:

@@ -105,6 +105,8 @@ def _summed(groups: list[Tally], labels: list[str]) -> dict[str, Any]:
         ),
         "named_right": share(total["right"], total["known"]),
         "names_wrong": share(total["wrong"], total["right"] + total["wrong"]),
+        "names_unsure": sum(total[f"counted {label}"] for label in labels)
+        - (total["right"] + total["wrong"]),
         "known_abstained": share(total["known_abstained"], total["known"]),
         "strangers_named": share(total["strangers_named"], total["strangers"]),
         "strangers_reported": share(total["strangers_abstained"], total["strangers"]),

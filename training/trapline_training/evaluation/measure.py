@@ -22,7 +22,7 @@ from trapline_training.evaluation.cards import PICTURE_PX, Mistake, card_figures
 from trapline_training.evaluation.intervals import share
 from trapline_training.evaluation.scores import Mahalanobis, separation, strangeness
 from trapline_training.evaluation.subject import Answers, Subject
-from trapline_training.evaluation.verdict import DEBRIS_SET
+from trapline_training.evaluation.verdict import DEBRIS_SET, FOUND_SET
 
 VOTED_INSECTS = 200
 _MOST_FITTED = 10_000
@@ -98,12 +98,14 @@ def measure(subject: Subject, trial: Trial) -> Findings:
 
 def _stranger_set(label: str, vocabulary: Vocabulary) -> str:
     if label == FOUND_STRANGER:
-        return "unlabelled by-catch (model-labelled)"
+        return FOUND_SET
     return DEBRIS_SET if vocabulary.kind(label) is Kind.DEBRIS else "labelled other insects"
 
 
 def _add_naming(found: Findings, known: Answers, subject: Subject, trial: Trial) -> None:
     labels, truth, given = subject.manifest.labels, known.examples.targets, known.logits.argmax(1)
+    if len(labels) == 1:
+        trial.notes.append("With one species, first choices and votes are always right.")
     sizes = [(subject.sizes or {}).get(label, 0) for label in labels]
     figures = naming.naming_figures(truth, given, labels, sizes)
     if subject.sizes is None:
