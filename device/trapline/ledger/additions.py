@@ -28,6 +28,22 @@ _UNSEEN = Name(None, 0.0, 0.0, "unfamiliar", None)
 _SAME_PLACE = 0.35
 
 
+def new_catch_id(card_id: str) -> str:
+    return f"{card_id}-p{uuid.uuid4().hex[:8]}"
+
+
+def was_added(catch_id: str) -> bool:
+    return catch_id.rpartition("-")[2].startswith("p")
+
+
+def added_places(db: Database, card_id: str) -> dict[str, list[float]]:
+    """Return where the catches that people have added lie in the last usable photo."""
+    card = load_card(db, card_id)
+    assert card
+    rows = zip(card.ids, card.photo_boxes().tolist(), card.on_card, strict=True)
+    return {id_: box for id_, box, on_card in rows if on_card and was_added(id_)}
+
+
 def add_catch(
     db: Database,
     outbox: Outbox,
@@ -39,6 +55,7 @@ def add_catch(
     role: Role = "unspecified",
     already_there: bool = False,
     mm_per_px: float | None = None,
+    catch_id: str | None = None,
 ) -> str:
     """Count an insect as of the last usable photo.
 
@@ -53,7 +70,7 @@ def add_catch(
     away = np.linalg.norm(centres(card.boxes[card.on_card]) - centres(place), axis=1)
     if (away < _SAME_PLACE * lengths(place)).any():
         raise ChangeError("the trap has a catch in that place already; tap it on Now to name it")
-    catch_id = corrections.changes.added = f"{card_id}-p{uuid.uuid4().hex[:6]}"
+    catch_id = corrections.changes.added = catch_id or new_catch_id(card_id)
     row = card.add_by_person(place, _UNSEEN, catch_id)
     is_new = not already_there and frame not in opening_frames(db)
     save_card(db, card, frame.id, np.array([row] if is_new else [], int))

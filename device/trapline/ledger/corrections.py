@@ -72,7 +72,8 @@ class Corrections:
         """Give the later of a person's names to both of two catches that are one insect."""
         found = self._verdicts([source_id, target_id])
         source, target = found[source_id], found[target_id]
-        if source.name and source.name != target.name and (target.time or "") < (source.time or ""):
+        # At equal times they were one name, and the source's species has since been renamed.
+        if source.time and source.name != target.name and (target.time or "") <= source.time:
             self.apply({target_id: source})
 
     def relabel(self, old: str, new: str) -> int:

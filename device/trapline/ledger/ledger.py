@@ -212,13 +212,14 @@ class Ledger:
             news = replace(news, new=news.new[:0])
             for candidate in card.candidates:
                 candidate.already_there = True
-        if (size_mm := self._config.card.size_mm) and len(news.added):
+        mm_per_px = None
+        if (size_mm := self._config.card.size_mm) and (len(news.added) or news.revisions):
             boxes, mm_per_px = card.photo_boxes(), card.mm_per_photo_px(size_mm)
             for row in news.added:
                 card.lengths_mm[row] = round(body_length_px(pixels, boxes[row]) * mm_per_px, 1)
         self._card = card
         save_card(self._db, card, frame_id, news.new)
-        keep_crops(self._db, card, news, pixels)
+        keep_crops(self._db, card, news, pixels, mm_per_px)
         if sight.card is None:
             self._changes.first_seen(card_id, time)
         announce_news(self._db, self._outbox, card, news, pixels, self.model.manifest, time)

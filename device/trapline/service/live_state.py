@@ -86,6 +86,10 @@ class LiveState:
         photo = self._card_photo()
         return photo.jpeg(full) if photo and photo.layout.time == time else None
 
+    def piece_of_photo(self, x: float, y: float, side: float) -> Pixels | None:
+        photo = self._card_photo()
+        return photo.piece(x, y, side) if photo else None
+
     def view(self) -> View | None:
         """Return the live view, or None until it begins. A camera sends while this is called."""
         trouble = self.camera_trouble

@@ -51,6 +51,14 @@ class CardPhoto:
                     break
         return self._jpegs[full]
 
+    def piece(self, x: float, y: float, side: float) -> Pixels:
+        """Cut a square out, at the largest size that is kept of the photo."""
+        pixels = self.pixels
+        if pixels is None or pixels.shape[1] != self.layout.size[0]:
+            pixels = simplejpeg.decode_jpeg(self._jpegs[True], "BGR")
+        scale = pixels.shape[1] / self.layout.size[0]
+        return cut_square(pixels, x * scale, y * scale, side * scale)
+
     def packed(self) -> bytes:
         places = self.layout.places
         return pack(

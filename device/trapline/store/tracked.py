@@ -8,6 +8,7 @@ from sqlite_utils import Database
 
 from trapline.arrays import Floats, Indices
 from trapline.packing import pack, unpack
+from trapline.store.corrections import corrected_on
 from trapline.store.database import value
 from trapline.tracking.card import Candidate, TrackedCard
 from trapline.tracking.memory import Memory
@@ -99,6 +100,7 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
         "SELECT max(substr(id, length(?1) + 1) + 0) FROM catches WHERE id > ?1 AND id < ?1 || ':'"
     )
     card.issued = value(db, last, f"{card_id}-") or 0
+    card.named_by_person = set(corrected_on(db, card_id))
     card.names = [Name(*(row[name] for name in Name._fields)) for row in rows]
     card.lengths_mm = [row["length_mm"] for row in rows]
     card.boxes = np.reshape(boxes, (-1, 4))

@@ -80,6 +80,8 @@ class TrackedCard:
     clarity: Floats = field(default_factory=lambda: np.zeros(0))
     # The evidence so far for each catch whose name has not settled.
     views: dict[int, list[Floats]] = field(default_factory=dict)
+    # The IDs of the catches whose names are not the trap's to change.
+    named_by_person: set[str] = field(default_factory=set)
     unsaved: set[int] = field(default_factory=set)
     memory_unsaved: bool = False
 

@@ -43,8 +43,11 @@ def review(
 
     An abstention stays open to a far clearer view, as when a lens dries. Decay gives none.
     """
-    unsettled = np.isin(catches, list(card.views))
-    unnamed = np.array([card.names[catch].label is None for catch in catches.tolist()], bool)
+    is_free = np.array([card.ids[row] not in card.named_by_person for row in catches], bool)
+    unsettled = is_free & np.isin(catches, list(card.views))
+    unnamed = is_free & np.array(
+        [card.names[catch].label is None for catch in catches.tolist()], bool
+    )
     measured = (unsettled & changed) | (unnamed & (changed | full_scan))
     # The latest arrivals come last.
     measured[np.flatnonzero(unsettled & ~changed)[-_REPEATS_A_FRAME:]] = True

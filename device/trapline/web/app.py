@@ -13,7 +13,7 @@ from trapline.errors import StoreError, TraplineError
 from trapline.web.access import Access
 
 MAX_REQUEST_BYTES = 200_000
-_COOKIE_AGE_S = 365 * 24 * 3600
+COOKIE_AGE_S = 365 * 24 * 3600
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; object-src 'none'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -68,7 +68,7 @@ def _require_token(token: str) -> Response | None:
     if request.method == "GET" and is_right(request.args.get("token")):
         # So that the token leaves the address bar. "Strict" would fail a link from another app.
         response = redirect("/", 303)
-        response.set_cookie(cookie, token, _COOKIE_AGE_S, httponly=True, samesite="Lax")
+        response.set_cookie(cookie, token, COOKIE_AGE_S, httponly=True, samesite="Lax")
         return response
     bearer = request.authorization.token if request.authorization else None
     if request.endpoint == "shared.static" or any(

@@ -38,8 +38,6 @@ def undo_last(trap, editor, author=None):
 def everything(db):
     tables = ("catches", "corrections", "crops", "skips", "rejections")
     rows = {name: sorted(db[name].rows, key=lambda row: [*row.values()][:2]) for name in tables}
-    for catch in rows["catches"]:
-        del catch["views"]
     return rows, db.execute("SELECT rowid, * FROM species").fetchall()
 
 

@@ -14,15 +14,19 @@ from support.replay import total
 from support.scenes import photo, scatter
 from trapline.bundle import Species
 from trapline.errors import ChangeError
+from trapline.labels.folder import read_folder
+from trapline.labels.species import species_rows
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.labels import resolve_label
 from trapline.ledger.requests import ask
 from trapline.messages.schemas import schemas
-from trapline.review.piles import Pile, page_of
+from trapline.review.rounds import begin_round
 from trapline.store.crops import drop_oldest_crops
 from trapline.store.database import open_store
+from trapline.store.piles import Pile, pile_sizes
 from trapline.store.species import learn_species, roles
+from trapline.store.verdicts import OTHER
 
 # Whitefly, nesidiocoris, whitefly, fly, and so on.
 INSECTS = scatter(9)
@@ -93,6 +97,22 @@ def test_what_is_not_an_insect_leaves_every_total_and_is_not_counted_again(site)
     assert site.cards()[0].abstentions == 2
 
 
+def test_another_insect_stays_unnamed_even_under_a_clearer_view_and_leaves_the_pile(trap):
+    def hazy(pixels, _rng):
+        return cv2.addWeighted(pixels, 0.6, cv2.blur(pixels, (99, 99)), 0.4, 0)
+
+    trap.show(photo(INSECTS[:8], hazy))
+    catches = list(trap.on_card)
+    Corrections(trap.db, trap.outbox).name(catches, "Other  Insect")
+    trap.restart()
+    for _ in range(4):
+        counts = trap.show(photo(INSECTS[:8]))
+    assert {trap.on_card[one].label for one in catches} == {None}
+    assert counts.abstentions.on_card >= len(catches) >= 4
+    assert pile_sizes(trap.db)[Pile("person", OTHER)] == len(catches)
+    assert not set(catches) & set(begin_round(trap.db, Pile("unnamed"), None).page_numbers)
+
+
 def test_a_refused_request_changes_nothing_and_stops_nothing(site):
     before, flies = site.messages("catches"), site.catches(None)
     for answer, reason in (
@@ -143,6 +163,24 @@ def test_the_export_is_a_folder_a_class_and_follows_later_changes(site, trapline
     assert "holds something else" in trapline(*command, tmp_path).err
 
 
+def test_any_name_gets_a_folder_of_its_own_and_comes_back_as_typed(site, trapline, tmp_path):
+    names = ["Bradysia sp.", "../a/b", "..%2Fa%2Fb", "NUL", "test", '#<b> "x"?', "other insect"]
+    *catches, _ = (id_ for (id_,) in site.rows("SELECT id FROM catches"))
+    for catch, name in zip(catches, names, strict=True):
+        assert site.name([catch], name, role="pest").status_code == 303
+    assert trapline("review", "--state", site.config.state, "--out", tmp_path / "out").status == 0
+    meaning = {label: one for label, _, one in species_rows(tmp_path / "out/species.csv")}
+    labels = {
+        one.path.name.split(".")[1]: one.marks[0].label for one in read_folder(tmp_path / "out")
+    }
+    *species, other = (labels[catch] for catch in catches)
+    assert [meaning[label] for label in species] == [
+        Species(label=n, role="pest") for n in names[:-1]
+    ]
+    assert (other, len(labels)) == ("other_insect", 7)
+    assert not any(re.search(r'[/\\<>:"|?*]|^\.|\.$|^NUL$', label) for label in species)
+
+
 @pytest.mark.parametrize(
     "label", ["", " ", "..", "a\0", "a\u202e", "=1+1", "a; -1", "x" * 61, "All"]
 )
@@ -168,9 +206,9 @@ def test_look_alikes_lie_together_and_named_crops_outlast_the_rest(trap):
     trap.show(photo(scatter(12)))
     kinds = {id_: insect.label for id_, insect in trap.on_card.items()}
     Corrections(trap.db, trap.outbox).name(list(kinds), "mixed")
-    groups = page_of(trap.db, Pile("mixed", True, None), 1).groups
-    assert [len({kinds[tile.catch_id] for tile in group}) for group in groups] == [1] * len(groups)
-    assert sum(map(len, groups)) == 12
+    (groups,) = begin_round(trap.db, Pile("person", "mixed"), None).pages
+    assert [len({kinds[one] for one in group.catch_ids}) for group in groups] == [1] * len(groups)
+    assert sum(len(group.catch_ids) for group in groups) == 12
     assert len(groups) <= 5
 
     first, *rest = kinds

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -55,31 +56,17 @@ def test_zoom_in_on_an_insect_and_correct_it(browser, site):
         name = "unfamiliar" if insect.kind == "fly" else insect.kind
         expect(page.locator("#chosen")).to_contain_text(name)
         page.locator("#chosen").tap()
-        press(page, "macrolophus")
-        page.get_by_role("link", name="Now").tap()
+        page.get_by_role("button", name="macrolophus").tap()
+        expect(page.locator("h1")).to_contain_text("macrolophus")
+        page.get_by_role("link", name="Back to the card").tap()
         expect(page.locator("#catch tr", has_text="macrolophus").locator("td").last).to_have_text(
             "1"
         )
-
-
-def test_one_tap_names_a_group_or_those_picked_and_can_be_taken_back(browser, site):
-    with tab(browser) as page:
-        page.goto(site.url + "/review")
-        press(page, "Not an insect")
-        assert site.cards()[0].abstentions == 0
-        press(page, "Take back")
-        page.locator(".group label").first.tap()
-        expect(page.locator(".which")).to_have_text("This one is:")
-        page.get_by_text("Another species").tap()
-        # A refusal must not lose the tick, or the second try would name the whole group.
-        page.get_by_label("Its name").fill("=thrips")
-        with page.expect_navigation():
-            page.get_by_label("Its name").press("Enter")
-        page.get_by_label("Its name").fill("thrips")
-        with page.expect_navigation():
-            page.get_by_label("Its name").press("Enter")
-        (card,) = site.cards()
-        assert (card.counts["thrips"], card.counts["whitefly"], card.abstentions) == (1, 4, 1)
+        page.wait_for_function("() => document.querySelector('#card.in-use')")
+        again = page.locator(".stage img").bounding_box()
+        assert (again["x"], again["width"]) == pytest.approx(
+            (picture["x"], picture["width"]), abs=1
+        )
 
 
 def test_a_double_tap_does_not_undo_itself(browser, site):
@@ -132,7 +119,7 @@ def test_a_change_of_card_and_its_undo(browser, site):
 
 @pytest.mark.parametrize("size", [PHONE, DESKTOP], ids=["phone", "desktop"])
 def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
-    label, fly = "a=1+1 #&amp;'" + "w" * 40, site.catches(None)[-1]
+    label, fly = "a=1+1 #&amp;'<b>\"/." + "w" * 40, site.catches(None)[-1]
     site.name([fly], label, role="pest")
     with tab(browser, size) as page:
         asked = []
@@ -146,7 +133,8 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
         trend = json.loads(page.locator(".trend script").text_content())
         assert trend["panels"][0][0] == ["whitefly", [None] * 4 + [1, None, 1]]
 
-        for path in ("/trend", "/", "/review", f"/review/catch/{fly}", "/card", "/install"):
+        review = "/review", f"/review/catch/{fly}", f"/review/species?label={quote(label)}"
+        for path in ("/trend", "/", *review, "/review/species", "/card", "/install"):
             page.goto(site.url + path)
             expect(page.locator("header strong")).to_have_text(f"bay-1 · {MARKUP}")
             assert (

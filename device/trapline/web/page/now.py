@@ -5,6 +5,7 @@ from typing import Any
 from flask import Blueprint, Response, abort, render_template, request
 from sqlite_utils import Database
 
+from trapline.ledger.additions import added_places, was_added
 from trapline.reports.daily import daily_catches, start_of
 from trapline.service.live_state import Status
 from trapline.service.pictures import Layout
@@ -86,8 +87,11 @@ def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
     """List the marks compactly, as there may be thousands: ID, kind, is new, x, y and radius."""
     kinds: dict[tuple[str | None, str | None], int] = {}
     marks, styles = [], _styles(db)
-    for catch_id, label, abstention, is_new in catch_marks(db, layout.card_id, midnight):
-        if box := layout.places.get(catch_id):
+    catches, places = catch_marks(db, layout.card_id, midnight), layout.places
+    if any(was_added(catch_id) and catch_id not in places for catch_id, *_ in catches):
+        places = added_places(db, layout.card_id) | places
+    for catch_id, label, abstention, is_new in catches:
+        if box := places.get(catch_id):
             left, top, right, bottom = box
             circle = (left + right, top + bottom, max(right - left, bottom - top))
             kind = kinds.setdefault((label, abstention), len(kinds))

@@ -3,7 +3,7 @@
 if (document.getElementById("card")) {
   const figure = document.getElementById("card");
   const [stage, photo, canvas] = [".stage", ".stage img", "canvas"].map((one) => figure.querySelector(one));
-  const chosenLink = document.getElementById("chosen");
+  const [chosenLink, missedLink] = ["chosen", "missed"].map((id) => document.getElementById(id));
   const data = JSON.parse(figure.querySelector("script").textContent);
   const styles = getComputedStyle(figure);
   const kinds = data.kinds.map(([name, role, colour]) => ({ name, role, colour: styles.getPropertyValue(`--${colour}`) }));
@@ -13,8 +13,13 @@ if (document.getElementById("card")) {
   const MAX_NAMES = 20;
   const CROWDED_PX = 18;
   const REACH_PX = 40;
-  const zoom = Panzoom(photo, { minScale: 1, maxScale: 30, step: 0.6, contain: "outside", touchAction: "pan-y", cursor: "pointer" });
+  // Coming back from an insect finds the zoom as it was left.
+  const left = history.state?.card === data.card ? history.state.zoom : {};
+  const zoom = Panzoom(photo, { minScale: 1, maxScale: 30, step: 0.6, contain: "outside", touchAction: "pan-y", cursor: "pointer", ...left });
+  history.replaceState(null, "");
   let chosen = null;
+  // The point of the photo that was tapped, if it is on no mark.
+  let spot = null;
   let isMarked = true;
   let hasFullPhoto = false;
 
@@ -78,7 +83,15 @@ if (document.getElementById("card")) {
       pen.strokeText(mark.name, x, y + 1.35 * radius + 14);
       pen.fillText(mark.name, x, y + 1.35 * radius + 14);
     }
-    figure.classList.toggle("in-use", zoom.getScale() > 1.01 || Boolean(chosen));
+    if (spot) {
+      const [outer, inner] = [canvas.getBoundingClientRect(), photo.getBoundingClientRect()];
+      const scale = inner.width / data.width;
+      outline(pen, "unspecified", inner.left - outer.left + spot.x * scale, inner.top - outer.top + spot.y * scale, 16);
+      [pen.strokeStyle, pen.lineWidth] = ["#000", 2];
+      pen.setLineDash([5, 4]);
+      pen.stroke();
+    }
+    figure.classList.toggle("in-use", zoom.getScale() > 1.01 || Boolean(chosen || spot));
   }
 
   function choose(event) {
@@ -86,14 +99,20 @@ if (document.getElementById("card")) {
     const away = ({ x, y }) => Math.hypot(corner.left + x - event.clientX, corner.top + y - event.clientY);
     const near = placed().filter((one) => away(one) < Math.max(one.radius, REACH_PX));
     chosen = near.sort((a, b) => away(a) - away(b))[0]?.mark;
-    chosenLink.hidden = !chosen;
+    const inner = photo.getBoundingClientRect();
+    const [x, y] = [event.clientX - inner.left, event.clientY - inner.top].map((px) => Math.round((px * data.width) / inner.width));
+    spot = near.some((one) => away(one) < one.radius) ? null : { x, y };
+    [chosenLink.hidden, missedLink.hidden] = [!chosen, !spot];
+    missedLink.href = `/review/add?${new URLSearchParams({ card: data.card, x, y })}`;
     if (chosen) {
       chosenLink.href = `/review/catch/${chosen.id}`;
       chosenLink.querySelector("img").src = `/review/crop/${chosen.id}.jpg`;
       const verb = chosen.role === "unnamed" ? "name it" : "check or correct";
       chosenLink.querySelector("span").textContent = `${chosen.name}${chosen.isNew ? ", new" : ""}: ${verb}`;
-      chosenLink.scrollIntoView({ block: "nearest" });
     }
+    (spot ? missedLink : chosenLink).scrollIntoView({ block: "nearest" });
+    const pan = zoom.getPan();
+    history.replaceState({ card: data.card, zoom: { startScale: zoom.getScale(), startX: pan.x, startY: pan.y } }, "");
     draw();
   }
 

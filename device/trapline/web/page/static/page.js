@@ -8,7 +8,9 @@ addEventListener("submit", (event) => {
 });
 // Nor on a quick one, where it lands on whatever button the next page has in that place.
 addEventListener("click", (event) => {
-  if (!event.detail || event.target.closest("button")?.form?.method !== "post") return;
+  if (!event.detail) return;
+  const button = event.target.closest("button");
+  if (button?.form?.method !== "post" || button.type !== "submit") return sessionStorage.removeItem("tap");
   const tap = { x: event.clientX, y: event.clientY, time: Date.now() };
   const last = JSON.parse(sessionStorage.getItem("tap"));
   const isRepeat = last && Math.abs(tap.time - last.time) < 900 && Math.hypot(tap.x - last.x, tap.y - last.y) < 30;

@@ -1,0 +1,77 @@
+"""Lay a pile out in groups and pages. The layout is then kept, whatever is named meanwhile."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from sqlite_utils import Database
+
+from trapline.store.piles import Pile, newest_pictured, pile_sizes, proposals_of, traits_of
+from trapline.vision.likeness import TRAITS, group_alike
+
+# A phone shows this many together with the buttons.
+GROUP_SIZE = 16
+# Older ones come up as these are named, or by choosing their card.
+AT_ONCE = 2000
+_CROPS_A_PAGE, _GROUPS_A_PAGE = 80, 16
+
+
+class Group(NamedTuple):
+    catch_ids: list[str]
+    # What the trap took them all for, when the round began.
+    guess: str | None = None
+    are_alike: bool = True
+
+
+@dataclass(frozen=True)
+class Round:
+    # There is at least one, which may be empty.
+    pages: list[list[Group]]
+    # Of every pile, when the round began.
+    sizes: dict[Pile, int]
+
+    @cached_property
+    def page_numbers(self) -> dict[str, int]:
+        """Map each catch, in the round's order, to the number of its page."""
+        return {
+            catch_id: number
+            for number, page in enumerate(self.pages, 1)
+            for group in page
+            for catch_id in group.catch_ids
+        }
+
+
+def begin_round(db: Database, pile: Pile, card_id: str | None) -> Round:
+    catch_ids = newest_pictured(db, pile, card_id, AT_ONCE)
+    proposals, by_guess = proposals_of(db, catch_ids), defaultdict(list)
+    for catch_id in catch_ids:
+        by_guess[proposals.get(catch_id)].append(catch_id)
+    groups = [
+        group
+        for guess in sorted(by_guess, key=lambda guess: (guess is None, -len(by_guess[guess])))
+        for group in _grouped(db, by_guess[guess], guess)
+    ]
+    return Round(_paged(groups), pile_sizes(db, card_id))
+
+
+def _grouped(db: Database, catch_ids: list[str], guess: str | None) -> list[Group]:
+    """Put look-alikes together. Those that are like no other share the last groups."""
+    traits = np.frombuffer(b"".join(traits_of(db, catch_ids)), "<f4").reshape(-1, TRAITS)
+    alike = [[catch_ids[row] for row in rows] for rows in group_alike(traits, GROUP_SIZE)]
+    odd = [one[0] for one in alike if len(one) == 1]
+    return [Group(one, guess) for one in alike if len(one) > 1] + [
+        Group(odd[start:][:GROUP_SIZE], guess, are_alike=False)
+        for start in range(0, len(odd), GROUP_SIZE)
+    ]
+
+
+def _paged(groups: list[Group]) -> list[list[Group]]:
+    pages: list[list[Group]] = [[]]
+    for group in groups:
+        crops = sum(len(one.catch_ids) for one in (*pages[-1], group))
+        if crops > _CROPS_A_PAGE or len(pages[-1]) == _GROUPS_A_PAGE:
+            pages.append([])
+        pages[-1].append(group)
+    return pages

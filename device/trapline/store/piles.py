@@ -1,0 +1,112 @@
+"""The piles into which Review sorts the catches, and what it shows of each catch."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from sqlite_utils import Database
+
+from trapline.store.database import column
+from trapline.store.verdicts import OTHER, Verdict, verdicts_of
+
+Kind = Literal["unnamed", "guess", "model", "person", "skipped"]
+
+
+class Pile(NamedTuple):
+    kind: Kind
+    # The name that its catches have, or are guessed to have.
+    label: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.label}"
+
+
+class Tile(NamedTuple):
+    catch_id: str
+    label: str | None
+    guess: str | None
+    # The longer side of its box.
+    side_px: float
+    mm_per_px: float | None
+    verdict: Verdict
+
+    @property
+    def proposal(self) -> str | None:
+        """Return the trap's guess, unless a person has named the catch or turned the guess down."""
+        return None if self.verdict.name or self.guess in self.verdict.rejected else self.guess
+
+
+_ON_CARD = "coalesce(card_id = :card, 1)"
+_OPEN = "one.id NOT IN (SELECT catch_id FROM corrections) AND one.id NOT IN skips"
+_GUESSED = "label IS NULL AND guess NOT NULL AND (one.id, guess) NOT IN rejections"
+_CARDS = "real_cards CROSS JOIN catches AS one ON card_id = real_cards.id"
+_NAMED = "corrections CROSS JOIN real_catches AS one ON one.id = corrections.catch_id"
+_SKIPPED = "skips CROSS JOIN real_catches AS one ON one.id = skips.catch_id"
+# Each kind's source, its condition, and the column by which it is newest.
+_PILES: dict[Kind, tuple[str, str, str]] = {
+    "unnamed": (_CARDS, f"label IS NULL AND {_OPEN}", "number"),
+    "guess": (_CARDS, f"{_GUESSED} AND guess = :label AND {_OPEN}", "number"),
+    "model": (_CARDS, f"label = :label AND {_OPEN}", "number"),
+    "person": (_NAMED, "coalesce(label, :other) = :label", "time"),
+    "skipped": (_SKIPPED, "1", "position"),
+}
+
+
+def pile_sizes(db: Database, card_id: str | None = None) -> dict[Pile, int]:
+    """Count the catches in each pile that has any, on one card or on all."""
+
+    def count(source: str, where: str = "1", by: str = "label") -> Counter[str | None]:
+        query = f"SELECT {by}, count(*) FROM {source} WHERE {where} AND {_ON_CARD} GROUP BY 1"
+        return Counter(dict(db.execute(query, {"card": card_id})))
+
+    named, skipped = count(_NAMED), count(_SKIPPED)
+    # Counting these directly would read every catch.
+    unreviewed = count("real_catches") - named - skipped
+    by_kind: dict[Kind, Counter[str | None]] = {
+        "guess": count(_CARDS, f"{_GUESSED} AND {_OPEN}", by="guess"),
+        "model": unreviewed,
+        "person": named,
+    }
+    sizes = {Pile("unnamed"): unreviewed.pop(None, 0), Pile("skipped"): skipped.total()}
+    for kind, numbers in by_kind.items():
+        sizes |= {Pile(kind, label or OTHER): number for label, number in numbers.items()}
+    return {pile: number for pile, number in sizes.items() if number}
+
+
+def newest_pictured(db: Database, pile: Pile, card_id: str | None, limit: int) -> list[str]:
+    """Return the IDs of a pile's newest catches that have a picture."""
+    source, where, order = _PILES[pile.kind]
+    query = (
+        f"SELECT one.id FROM {source} WHERE {where} AND {_ON_CARD} "
+        f"AND one.id IN (SELECT catch_id FROM crops) ORDER BY {order} DESC LIMIT :limit"
+    )
+    values = {"label": pile.label, "other": OTHER, "card": card_id, "limit": limit}
+    return [catch_id for (catch_id,) in db.execute(query, values)]
+
+
+def proposals_of(db: Database, catch_ids: Iterable[str]) -> dict[str, str]:
+    """Return the guess at each of these catches that has one which nobody has turned down."""
+    query = (
+        "SELECT one.id, guess FROM json_each(?) CROSS JOIN catches AS one ON one.id = value "
+        f"WHERE {_GUESSED} AND {_OPEN}"
+    )
+    return dict(db.execute(query, [json.dumps(list(catch_ids))]))
+
+
+def traits_of(db: Database, catch_ids: Iterable[str]) -> list[bytes]:
+    query = "SELECT traits FROM json_each(?) CROSS JOIN crops ON catch_id = value"
+    return column(db, query, json.dumps(list(catch_ids)))
+
+
+def tiles_of(db: Database, catch_ids: Iterable[str]) -> dict[str, Tile]:
+    """Describe each of these catches that is in the ledger."""
+    verdicts = verdicts_of(db, catch_ids)
+    rows = db.execute(
+        "SELECT one.id, label, iif(label IS NULL, guess, NULL), "
+        "max(xmax - xmin, ymax - ymin, 1), mm_per_px "
+        "FROM json_each(?) CROSS JOIN catches AS one ON one.id = value "
+        "LEFT JOIN crops ON catch_id = one.id",
+        [json.dumps(list(verdicts))],
+    )
+    return {row[0]: Tile._make((*row, verdicts[row[0]])) for row in rows}
