@@ -1,4 +1,4 @@
-"""A bundle: two networks as ONNX graphs, and the manifest that says how to use them."""
+"""A bundle: two networks as ONNX graphs, what it was taught, and a manifest that describes both."""
 
 import hashlib
 import json
@@ -6,16 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    field_validator,
+    model_serializer,
+)
 
 from trapline.errors import BundleError
 from trapline.settings import Strict, describe
 
-FORMAT_VERSION = 2
+# Only a taught bundle has the later format, so that earlier releases still open the others.
+FORMAT_VERSION, TAUGHT_FORMAT_VERSION = 2, 3
 MAX_BYTES = 1_000_000_000
+MAX_LABEL_CHARS = 100
 MANIFEST = "manifest.json"
 DETECTOR = "detector.onnx"
 CLASSIFIER = "classifier.onnx"
+TAUGHT = "taught.bin"
 STARTER = Path(__file__).parent / "starter"
 
 Network = Literal["detector", "classifier"]
@@ -28,7 +37,7 @@ def graph_file(network: Network, precision: Precision = "fp32") -> str:
 
 
 class Species(Strict):
-    label: str = Field(min_length=1, max_length=100)
+    label: str = Field(min_length=1, max_length=MAX_LABEL_CHARS)
     role: Literal["pest", "beneficial", "unspecified"] = "unspecified"
     # Broadest first, such as order, family, species.
     taxonomy: tuple[str, ...] = ()
@@ -63,6 +72,13 @@ class Variant(Strict):
         return graph_file(self.network, self.precision)
 
 
+class TaughtSpec(Strict):
+    sha256: str
+    species: tuple[Species, ...]
+    # The labels of those that were measured to be reliable.
+    counted: tuple[str, ...]
+
+
 class Manifest(Strict):
     format_version: int = FORMAT_VERSION
     name: str = Field(min_length=1, max_length=100)
@@ -77,6 +93,11 @@ class Manifest(Strict):
     variants: tuple[Variant, ...] | None = None
     figures: dict[str, Any] = Field(default_factory=dict)
     credits: tuple[str, ...] = ()
+    taught: TaughtSpec | None = None
+
+    @model_serializer(mode="wrap")
+    def _without_empty_teaching(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key != "taught" or value}
 
     @field_validator("species")
     @classmethod
@@ -90,12 +111,32 @@ class Manifest(Strict):
         return [one.label for one in self.species]
 
     @property
+    def taught_species(self) -> tuple[Species, ...]:
+        return self.taught.species if self.taught else ()
+
+    @property
+    def counted_labels(self) -> list[str]:
+        """The classifier's labels, then those of the taught species that are reliable."""
+        return list(dict.fromkeys([*self.labels, *(self.taught.counted if self.taught else ())]))
+
+    @property
+    def warning(self) -> str | None:
+        """Say why its counts should not be acted on, if it failed its test at export."""
+        try:
+            checks = self.figures["test"]["verdict"]["checks"]
+            failed = [f"{c['question']} {c['finding']}" for c in checks if c["outcome"] == "fail"]
+        except (KeyError, TypeError):
+            return None
+        said = f"{self.model_id} failed its test, so do not act on its counts."
+        return " ".join([said, *failed]) if failed else None
+
+    @property
     def model_id(self) -> str:
         """Return the name with a digest of everything that can change an answer.
 
         Variants stay out, like the back end: they are held to the FP32 graphs' answers.
         """
-        deciding = self.model_dump_json(include={"species", "detector", "classifier"})
+        deciding = self.model_dump_json(include={"species", "detector", "classifier", "taught"})
         return f"{self.name}-{hashlib.sha256(deciding.encode()).hexdigest()[:8]}"
 
 
@@ -120,6 +161,8 @@ def bundle_files(manifest: Manifest) -> list[str]:
 
 def load_bundle(folder: Path) -> Bundle:
     """Read a bundle's manifest and verify its graphs against it."""
+    if folder.suffix.lower() == ".zip" and folder.is_file():
+        raise BundleError(f"{folder} is an archive; unzip it first, and give the folder")
     try:
         _check_size(folder, [MANIFEST])
         manifest = _read_manifest(folder / MANIFEST)
@@ -129,7 +172,7 @@ def load_bundle(folder: Path) -> Bundle:
                 raise BundleError(f"{folder / name} fails its checksum; copy the bundle again")
     except OSError as error:
         raise BundleError(
-            f"{folder} is not a bundle made by `trapline export`: "
+            f"{folder} is not a bundle made by `trapline export` or `trapline teach`: "
             f"{error.filename}: {error.strerror}"
         ) from error
     return Bundle(folder, manifest)
@@ -140,6 +183,7 @@ def _checksums(manifest: Manifest) -> list[tuple[str, str]]:
         (DETECTOR, manifest.detector.sha256),
         (CLASSIFIER, manifest.classifier.sha256),
         *((variant.file, variant.sha256) for variant in manifest.variants or ()),
+        *([(TAUGHT, manifest.taught.sha256)] if manifest.taught else []),
     ]
 
 
@@ -154,11 +198,11 @@ def _read_manifest(path: Path) -> Manifest:
     except ValueError as error:
         raise BundleError(f"{path} is not valid JSON: {error}") from error
     version = fields.get("format_version") if isinstance(fields, dict) else None
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, TAUGHT_FORMAT_VERSION):
         remedy = "export its run again" if version == 1 else "upgrade Trapline, or export it again"
         raise BundleError(
-            f"{path} has format version {version}, and this Trapline reads {FORMAT_VERSION}; "
-            f"{remedy}"
+            f"{path} has format version {version}, and this Trapline reads {FORMAT_VERSION} "
+            f"and {TAUGHT_FORMAT_VERSION}; {remedy}"
         )
     try:
         return Manifest.model_validate(fields)

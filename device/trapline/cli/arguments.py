@@ -16,6 +16,7 @@ def build_parser() -> Parser:
     for name, handler, add_options, summary in (
         ("demo", "demo:demo", _demo, "run the whole trap on a simulated card"),
         ("count", "count:count", _count, "count the insects on still photos"),
+        ("teach", "teach:teach", _teach, "add species to a bundle, from a few examples of each"),
         ("run", "run:run", _run, "run the trap: count, store and publish each frame"),
         ("report", "report:report", _report, "show a trap's catches by card and day"),
         ("card", "card:card", _card, "list a trap's cards, declare a new one, or undo a change"),
@@ -81,6 +82,21 @@ def _count(parser: Parser) -> None:
     _model(parser)
     _formats(parser, "print one JSON line a photo, with every insect")
     parser.add_argument("--annotate", type=Path, metavar="DIR", help="save marked-up copies here")
+    parser.add_argument(
+        "--crops", type=Path, metavar="DIR", help="save a picture of each insect, to sort and teach"
+    )
+
+
+def _teach(parser: Parser) -> None:
+    parser.add_argument(
+        "data",
+        type=Path,
+        nargs="+",
+        metavar="DATA",
+        help="photos with boxes, a folder for each class, or what `trapline review` writes",
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="a new folder")
+    _model(parser)
 
 
 def _state(parser: Parser) -> None:
@@ -149,7 +165,7 @@ def _page(parser: Parser) -> None:
 
 def _review(parser: Parser) -> None:
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="a folder for `trapline train`"
+        "--out", type=Path, required=True, metavar="DIR", help="a folder for `teach` or `train`"
     )
     _state(parser)
 

@@ -17,6 +17,7 @@ from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.photo_times import photo_times
 from trapline.errors import PhotoError
 from trapline.files import ANNOTATED, find_photos, make_folder
+from trapline.labels.unsorted import UnsortedCrops
 from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
 from trapline.vision.annotate import annotate
 from trapline.vision.counter import Counter
@@ -31,18 +32,21 @@ _READ_AHEAD_PIXELS = 52_000_000
 
 def count(args: Namespace) -> int:
     counter = Counter(args.model)
+    if warning := counter.manifest.warning:
+        log.warning("%s", warning)
     if args.annotate:
         make_folder(args.annotate)
+    crops = UnsortedCrops(args.crops) if args.crops else None
     folder_of, all_found = _gather(args.photos)
     photos, times = list(folder_of), photo_times(folder_of) if args.json or args.csv else {}
-    labels = counter.manifest.labels
+    labels = counter.labels
     before, after = ["image", "quality"], ["abstentions"]
     header = [*before, *species_columns(labels, [*before, *after, "time"]), *after]
     if args.csv:
         print_csv_row([*header, "time"])
 
     rows = []
-    for result in _count_each(counter, photos, times, args.annotate):
+    for result in _count_each(counter, photos, times, args.annotate, crops):
         counts = [(result.counts or {}).get(label) for label in labels]
         row: list[Cell] = [result.image, result.quality, *counts, result.abstentions]
         rows.append(row)
@@ -52,6 +56,8 @@ def count(args: Namespace) -> int:
             elif args.csv:
                 print_csv_row([*row, result.time])
             sys.stdout.flush()
+    if crops:
+        crops.group()
 
     usable = [row[2:] for row in rows if row[1] == "ok"]
     if rows and not (args.json or args.csv):
@@ -77,14 +83,18 @@ def _gather(paths: list[Path]) -> tuple[dict[Path, Path], bool]:
 
 
 def _count_each(
-    counter: Counter, photos: list[Path], times: dict[Path, str], pictures: Path | None
+    counter: Counter,
+    photos: list[Path],
+    times: dict[Path, str],
+    pictures: Path | None,
+    crops: UnsortedCrops | None,
 ) -> Iterator[PhotoCount]:
     taken: set[str] = set()
     # None shows the bar on a terminal only.
     bar = tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None)
     for path, early in zip(bar, _read_ahead(photos), strict=True):
         try:
-            result = _count_one(counter, path, early.result(), pictures, taken)
+            result = _count_one(counter, path, early.result(), pictures, crops, taken)
         except PhotoError as error:
             log.error("%s: skipped: %s", printable(path), error)
             continue
@@ -97,12 +107,20 @@ def _count_each(
 
 @enough_memory()
 def _count_one(
-    counter: Counter, path: Path, pixels: Pixels | None, pictures: Path | None, taken: set[str]
+    counter: Counter,
+    path: Path,
+    pixels: Pixels | None,
+    pictures: Path | None,
+    crops: UnsortedCrops | None,
+    taken: set[str],
 ) -> PhotoCount:
     pixels = read_photo(path) if pixels is None else pixels
     result = replace(counter.count(pixels), image=printable(path))
+    stem = _free_stem(path, taken) if pictures or crops else path.stem
     if pictures:
-        (pictures / _picture_name(path, taken)).write_bytes(encode_jpeg(annotate(pixels, result)))
+        (pictures / (stem + ANNOTATED)).write_bytes(encode_jpeg(annotate(pixels, result)))
+    if crops:
+        crops.add(stem, pixels, result)
     return result
 
 
@@ -124,11 +142,11 @@ def _read_early(path: Path) -> Pixels | None:
     return None
 
 
-def _picture_name(photo: Path, taken: set[str]) -> str:
+def _free_stem(photo: Path, taken: set[str]) -> str:
     """Photos in different folders, or of different formats, may share a stem."""
     stem, copy = photo.stem, 1
     while stem.casefold() in taken:
         copy += 1
         stem = f"{photo.stem}-{copy}"
     taken.add(stem.casefold())
-    return stem + ANNOTATED
+    return stem

@@ -1,5 +1,6 @@
 """`trapline model`"""
 
+import logging
 from argparse import Namespace
 from functools import partial
 
@@ -9,6 +10,8 @@ from trapline.cli.options import config_of
 from trapline.errors import BundleError, ConfigError
 from trapline.service.bundle_store import BundleStore, chosen_bundle
 from trapline.text import one_line, print_table
+
+log = logging.getLogger(__name__)
 
 
 def model(args: Namespace) -> int:
@@ -36,4 +39,9 @@ def model(args: Namespace) -> int:
             print("Before: a bundle that is now damaged")
     rows = [[one.label, one.role, ", ".join(one.taxonomy)] for one in manifest.species]
     print_table(["label", "role", "taxonomy"], rows)
+    for one in manifest.taught_species:
+        state = "counted" if one.label in manifest.counted_labels else "only guessed"
+        print(f"Taught: {one_line(one.label)} ({one.role}, {state})")
+    if manifest.warning:
+        log.warning("%s", manifest.warning)
     return SUCCESS

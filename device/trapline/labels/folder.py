@@ -23,7 +23,15 @@ _VOC_MASKS = ("SegmentationClass", "SegmentationObject")
 
 
 def read_folder(folder: Path) -> list[LabelledPhoto]:
-    """Raises DataError for a set with problems."""
+    """Read a set for training. Raises DataError for a set with problems."""
+    photos = checked_photos(folder)
+    if photos and photos[0].shot is Shot.BARE_CARD:
+        log.warning("%s has no labels: its photos are taken as cards with no insects", folder)
+    return photos
+
+
+def checked_photos(folder: Path) -> list[LabelledPhoto]:
+    """Return a set's photos, and log what in it is not used. Raises DataError for problems."""
     found = survey_folder(folder)
     if found.problems:
         file, text = found.problems[0]
@@ -32,8 +40,6 @@ def read_folder(folder: Path) -> list[LabelledPhoto]:
         raise DataError(f"{file}: {text}{more}")
     for file, text in found.doubts + found.unused:
         log.warning("%s: %s", file, text)
-    if found.photos and found.photos[0].shot is Shot.BARE_CARD:
-        log.warning("%s has no labels: its photos are taken as cards with no insects", folder)
     return found.photos
 
 

@@ -12,6 +12,7 @@ from trapline.vision.framing import Framing, Viewport, Window
 from trapline.vision.maps import FrameMaps
 from trapline.vision.networks import Networks
 from trapline.vision.outline import rectangle
+from trapline.vision.teaching.bundles import taught_lessons
 from trapline.vision.turn import Turn
 
 
@@ -23,6 +24,8 @@ class Model:
     ) -> None:
         bundle = load_bundle(folder or STARTER)
         self.manifest = bundle.manifest
+        # What the bundle was taught. `examine` gives only the classifier's evidence.
+        self.lessons = taught_lessons(bundle)
         self._networks = Networks(bundle, backend, engines)
         self._detector = partial(self._networks.run, "detector")
         self._classifier = partial(self._networks.run, "classifier")

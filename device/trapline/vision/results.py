@@ -19,6 +19,7 @@ Quality = Literal[
     "no_colour",
 ]
 Abstention = Literal["unfamiliar", "uncertain"]
+By = Literal["model", "taught"]
 
 
 class Name(NamedTuple):
@@ -52,13 +53,15 @@ class Insect:
     abstention: Abstention | None
     # For an uncertain insect, the narrowest taxon that the vote agrees on.
     taxon: str | None = None
-    # For an uncertain insect, the species with at least half of the vote. It is never counted.
+    # For an abstention, the species with at least half of the vote, or a taught one that it is
+    # like. It is never counted.
     guess: str | None = None
+    by: By = "model"
 
     @classmethod
-    def of(cls, box: Boxes, name: Name) -> "Insect":
+    def of(cls, box: Boxes, name: Name, by: By = "model") -> "Insect":
         xmin, ymin, xmax, ymax = box.tolist()
-        return cls((floor(xmin), floor(ymin), ceil(xmax), ceil(ymax)), *name)
+        return cls((floor(xmin), floor(ymin), ceil(xmax), ceil(ymax)), *name, by)
 
 
 @dataclass(frozen=True)

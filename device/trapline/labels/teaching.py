@@ -1,0 +1,148 @@
+"""Turn labelled folders into examples, boxed as the detector will box them when it counts."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from trapline.arrays import Boxes, Floats, Pixels
+from trapline.bundle import MAX_LABEL_CHARS, Species
+from trapline.errors import ConfigError
+from trapline.labels.folder import checked_photos
+from trapline.labels.photos import CROWD, DataError, LabelledPhoto, Shot, boxes_of, match_by_centre
+from trapline.labels.species import (
+    plain_spelling,
+    species_files,
+    species_rows,
+)
+from trapline.vision.boxes import areas, centres, intersection, iou, lengths
+from trapline.vision.counter import find_insects
+from trapline.vision.model import Model
+from trapline.vision.scale import on_grid
+from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.teaching.features import WIDTH, describe_pictures, picture_of
+
+# What a label means where no species table says, in its plain spelling.
+_ROLES = {
+    **dict.fromkeys(("insect", "other", "others", "otherinsect", "otherinsects"), "other"),
+    **dict.fromkeys((DEBRIS, "notaninsect"), "debris"),
+    **dict.fromkeys(("unsure", "unsorted", CROWD), "unsure"),
+}
+# A find takes a drawn box's place from this overlap. One with this much inside a box is a part.
+_SAME_IOU, _PART = 0.3, 0.25
+_EDGE_PX = 3
+# A picture of one insect is searched at this size, and within this share of it from its middle.
+_SEARCH_PX, _OFF_CENTRE = 96, 0.25
+
+# A species, or else the role of a label that is none: other, debris or unsure.
+_Meaning = Species | str
+
+
+@dataclass
+class Gathered:
+    examples: list[Example] = field(default_factory=list)
+    # The features of what has no name: unsure, unsorted, or on photos with no labels.
+    unnamed: list[Floats] = field(default_factory=lambda: [np.zeros((0, WIDTH), np.float32)])
+    # By the plain spelling of their labels.
+    species: dict[str, Species] = field(default_factory=dict)
+
+
+def gather_examples(folders: Sequence[Path], model: Model) -> Gathered:
+    """Read every folder before the first photo is searched, so that a fault is told at once."""
+    known = (*model.manifest.species, *model.manifest.taught_species)
+    gathered = Gathered(species={plain_spelling(one.label): one for one in known})
+    sets = [(checked_photos(folder), _table(folder)) for folder in dict.fromkeys(folders)]
+    labelled = [
+        (photo, [_meaning(mark.label, table, gathered.species) for mark in photo.marks])
+        for photos, table in sets
+        for photo in photos
+    ]
+    if not any(isinstance(one, Species) for _, meanings in labelled for one in meanings):
+        raise DataError(
+            "no insect in the data has a species' name. To begin from photos alone, run "
+            "`trapline count PHOTOS --crops DIR`, and sort the pictures in DIR into folders"
+        )
+    for photo, meanings in tqdm(labelled, unit="photo", leave=False, disable=None):
+        _add_photo(gathered, photo, meanings, model)
+    return gathered
+
+
+def _table(folder: Path) -> dict[str, _Meaning]:
+    table: dict[str, _Meaning] = {}
+    for path in species_files([folder]):
+        try:
+            table |= {label: species or role for label, role, species in species_rows(path)}
+        except DataError as error:
+            raise ConfigError(f"{path}: {error}") from error
+    return table
+
+
+def _meaning(label: str, table: dict[str, _Meaning], species: dict[str, Species]) -> _Meaning:
+    """Say what a label stands for, and add it to `species`. The first spelling holds."""
+    if label not in table and len(label) > MAX_LABEL_CHARS:
+        raise DataError(f"the label {label!r} is longer than {MAX_LABEL_CHARS} characters")
+    meaning = table.get(label) or _ROLES.get(plain_spelling(label)) or Species(label=label)
+    if isinstance(meaning, str):
+        return meaning
+    if (key := plain_spelling(meaning.label)) == DEBRIS:
+        return "debris"
+    said = meaning.model_dump(exclude_defaults=True, exclude={"label"})
+    species[key] = species.get(key, meaning).model_copy(update=said)
+    return species[key]
+
+
+def _add_photo(
+    gathered: Gathered, photo: LabelledPhoto, meanings: list[_Meaning], model: Model
+) -> None:
+    pixels, boxes = photo.read(), boxes_of(photo.marks)
+    searched, missed, free = False, np.zeros(len(boxes), bool), np.zeros((0, 4))
+    if photo.shot is Shot.PICTURE:
+        boxes[0] = _box_in_picture(pixels, boxes[0], model)
+    elif photo.is_card:
+        quality, found, _ = find_insects(model, pixels)
+        if searched := quality in ("ok", "no_colour"):
+            free = _unboxed(found, boxes, pixels)
+            missed = ~np.isin(np.arange(len(boxes)), partner := match_by_centre(found, boxes))
+            for box, row in zip(found[partner >= 0], partner[partner >= 0], strict=True):
+                if iou(box, boxes[row]) >= _SAME_IOU:
+                    boxes[row] = box
+    pictures = [picture_of(pixels, box) for box in (*boxes, *free)]
+    for row, features in enumerate(describe_pictures(pictures)):
+        meaning = meanings[row] if row < len(boxes) else "other"
+        if meaning == "unsure" or photo.shot is Shot.BARE_CARD:
+            gathered.unnamed.append(features[None])
+            continue
+        label = meaning.label if isinstance(meaning, Species) else {"debris": DEBRIS}.get(meaning)
+        gathered.examples.append(
+            Example(
+                label,
+                features,
+                pictures[row],
+                # The bundle goes to other machines, and a group may be a path on this one.
+                hashlib.sha256(os.fsencode(photo.group)).hexdigest()[:12],
+                whole_photo=searched,
+                unboxed=row >= len(boxes),
+                missed=row < len(boxes) and bool(missed[row]),
+            )
+        )
+
+
+def _unboxed(found: Boxes, drawn: Boxes, pixels: Pixels) -> Boxes:
+    """Return the finds that no box covers, without those that the photo's edge cuts."""
+    smaller = np.minimum(areas(found)[:, None], areas(drawn)[None])
+    covered = (intersection(found[:, None], drawn[None]) > _PART * smaller).any(axis=1)
+    room = np.hstack([found[:, :2], pixels.shape[1::-1] - found[:, 2:]])
+    return found[~covered & (room >= _EDGE_PX).all(axis=1)]
+
+
+def _box_in_picture(pixels: Pixels, assumed: Boxes, model: Model) -> Boxes:
+    """Find the insect in a picture, which people cut with any amount of card around it."""
+    height, width = pixels.shape[:2]
+    scan = on_grid(pixels, _SEARCH_PX / max(height, width))
+    boxes, scores = model.detect(scan, (width, height))
+    central = np.linalg.norm(centres(boxes) / (width, height) - 0.5, axis=1) < _OFF_CENTRE
+    return boxes[np.argmax(central * scores * lengths(boxes))] if central.any() else assumed

@@ -1,0 +1,113 @@
+"""Learn every species that has examples, and measure each on what it did not learn from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trapline.arrays import Floats, Indices, Mask
+from trapline.bundle import Species
+from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.teaching.features import WIDTH, strangers
+from trapline.vision.teaching.lessons import Lesson, Lessons
+from trapline.vision.teaching.reliability import Scores, judge
+from trapline.vision.teaching.scorer import Scorer, fit_scorer, spread
+
+# The latest examples of each label, and a sample of the unnamed, are enough.
+MAX_A_LABEL, MAX_UNNAMED = 500, 2000
+# Two pictures that are this alike are copies, and one would vouch for the other.
+_COPY = 0.99
+# With one or two examples, a held-out one scores next to nothing.
+_MIN_TYPICAL = 0.35
+# A name may go to this share of the shipped strangers, some of which may be the species. The
+# share grows once the user has tested it against so many look-alikes that it is the smaller one.
+_STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE = 0.015, 0.0005
+# Another insect is a real test if it is more like the species than this share of the strangers.
+_HARD = 0.75
+# A card is left out whole if it has no more than this share of the examples.
+_MAX_FOLD = 0.5
+
+
+class _Fit(NamedTuple):
+    scorer: Scorer
+    # Which named examples are the species, and which are known to be something else.
+    own: Mask
+    other: Mask
+    # Held out: the named examples, the unboxed, the unnamed, and the strangers, end to end.
+    scores: Floats
+
+
+def learn(
+    examples: Sequence[Example], unnamed: Floats | None = None, species: Sequence[Species] = ()
+) -> Lessons:
+    """`unnamed` are the features of the site's other catches. `species` give roles and taxa."""
+    named = _distinct([one for one in examples if not one.unboxed])
+    labels = sorted({one.label for one in named if one.label is not None and not one.rejected})
+    if not labels:
+        return Lessons(())
+    unboxed = _rows([one for one in examples if one.unboxed])
+    pools = [unboxed, _rows([]) if unnamed is None else unnamed, strangers()]
+    pools[:2] = (pool[spread(np.arange(len(pool)), MAX_UNNAMED)] for pool in pools[:2])
+    features, background = _rows(named), np.concatenate(pools)
+    fits = [_fit(label, named, features, background) for label in labels]
+    best = np.argmax([fit.scores for fit in fits], axis=0)
+    ends = np.cumsum([len(features), *map(len, pools[:2])])
+    is_insect = np.array([one.label != DEBRIS or one.rejected for one in named])
+    on_whole_photos = np.array([one.whole_photo for one in named])
+    missed = np.array([one.missed for one in named])
+    known = {one.label: one for one in species}
+
+    lessons = []
+    for number, (label, fit) in enumerate(zip(labels, fits, strict=True)):
+        of_named, of_unboxed, of_unnamed, _ = np.split(fit.scores * (best == number), ends)
+        middle = features[fit.own].mean(axis=0)
+        is_hard = features @ middle >= np.quantile(strangers() @ middle, _HARD)
+        hard = int((fit.other & is_insect & is_hard).sum())
+        share = max(_STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE * min(hard, MAX_A_LABEL))
+        floor = float(np.quantile(fit.scores[ends[-1] :], 1 - share))
+        own, others, whole = of_named[fit.own], of_named[fit.other], on_whole_photos[fit.own]
+        detected = 1 - float(missed[fit.own].mean())
+        scores = Scores(own, detected, whole, others, hard, of_unboxed, of_unnamed, floor)
+        threshold, progress = judge(scores)
+        meaning = known.get(label) or Species(label=label)
+        lessons.append(Lesson(meaning, fit.scorer, floor, threshold, progress))
+    return Lessons(tuple(lessons))
+
+
+def _fit(label: str, named: list[Example], features: Floats, background: Floats) -> _Fit:
+    """Fit one species, with scores that are shares of a typical example's."""
+    own = np.array([one.label == label and not one.rejected for one in named])
+    # To reject another name says nothing of this one.
+    used = np.array([one.label == label or not one.rejected for one in named])
+    groups = np.unique([one.group for one in named], return_inverse=True)[1]
+    scorer, of_used, of_background = fit_scorer(
+        features[used], own[used], _folds(groups[used], own[used]), background
+    )
+    of_named = np.zeros(len(named))
+    of_named[used] = of_used
+    typical = max(float(np.median(of_named[own])), _MIN_TYPICAL)
+    scores = np.concatenate([of_named, of_background]) / typical
+    return _Fit(Scorer(scorer.rows, scorer.weights / typical), own, used & ~own, scores)
+
+
+def _folds(groups: Indices, own: Mask) -> Indices:
+    """Leave out a card at a time, but of a card that has too many examples, one at a time."""
+    too_many = np.bincount(groups, own)[groups] > _MAX_FOLD * own.sum()
+    return np.where(too_many, groups.max() + 1 + np.arange(len(groups)), groups)
+
+
+def _distinct(examples: list[Example]) -> list[Example]:
+    """Keep each label's latest examples, and of several copies of a picture only the last."""
+    by_label: dict[tuple[str | None, bool], list[Example]] = {}
+    for one in examples:
+        by_label.setdefault((one.label, one.rejected), []).append(one)
+    kept = []
+    for alike in by_label.values():
+        latest = alike[-MAX_A_LABEL:]
+        is_copy = np.triu(_rows(latest) @ _rows(latest).T > _COPY, 1).any(axis=1)
+        kept += [latest[row] for row in np.flatnonzero(~is_copy)]
+    return kept
+
+
+def _rows(examples: Sequence[Example]) -> Floats:
+    return np.array([one.features for one in examples], np.float32).reshape(-1, WIDTH)

@@ -1,0 +1,154 @@
+"""Decide from held-out scores whether a species may be named with no person looking.
+
+Scores are shares of a typical example's score. An insect that is more like another taught species
+has none.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from trapline.arrays import Floats, Mask
+
+# The lower confidence bound of the share of right names must reach this, with this confidence.
+MIN_RIGHT, CONFIDENCE = 0.9, 0.75
+# A count that misses most of a species would be a false comfort.
+MIN_FOUND, MIN_DETECTED = 0.6, 0.4
+MIN_EXAMPLES, MIN_OTHERS, MIN_ON_WHOLE_PHOTOS = 8, 5, 15
+# The least score for a name is the first of these at which the species is reliable.
+THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
+# People miss some of a pest: for each one that has a box, this many may have none.
+_MISSED = 0.25
+# An insect that scores within this below the threshold is in doubt.
+_DOUBT = 0.2
+
+
+class Scores(NamedTuple):
+    """One species' scores, each from a fit that did not see that insect."""
+
+    own: Floats
+    # The share of them that the detector found.
+    detected: float
+    # Which of those are from photos on which the user meant to box them all.
+    on_whole_photos: Mask
+    # What a person has said is something else, and how many of those are hard to tell from it.
+    others: Floats
+    hard_others: int
+    # The finds with no box on those photos, and the site's catches that nobody has named.
+    unboxed: Floats
+    unnamed: Floats
+    # No name may need less than this, or it would go to too many of the shipped strangers.
+    floor: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far along a species is. `right` and `wrong` are the names given to held-out examples."""
+
+    reliable: bool
+    examples: int
+    right: int
+    wrong: int
+    # From 0 to 1, for a progress bar.
+    share: float
+    advice: str
+
+
+def judge(scores: Scores) -> tuple[float, Progress]:
+    """Return the least score for a name, and how far along the species is."""
+    thresholds = [max(threshold, scores.floor) for threshold in THRESHOLDS]
+    trials = [
+        (threshold, trial(scores, threshold))
+        for trial in (_on_whole_photos, _on_named)
+        for threshold in thresholds
+    ]
+    return next((one for one in trials if one[1].reliable), trials[len(thresholds)])
+
+
+def right_at_least(right: float, wrong: float) -> float:
+    """Return Jeffreys' lower confidence bound of the share that is right."""
+    # Only learning needs SciPy's special functions, which are slow to import.
+    from scipy.special import betaincinv
+
+    return float(betaincinv(right + 0.5, wrong + 0.5, 1 - CONFIDENCE))
+
+
+def _on_whole_photos(scores: Scores, threshold: float) -> Progress:
+    """Measure on photos where all else that was found stands for the other insects."""
+    examples = len(scores.own)
+    right, wrong, boxed, unboxed = (
+        int((part >= threshold).sum())
+        for part in (scores.own, scores.others, scores.own[scores.on_whole_photos], scores.unboxed)
+    )
+    reliable = (
+        scores.on_whole_photos.sum() >= MIN_ON_WHOLE_PHOTOS
+        and scores.detected >= MIN_DETECTED
+        and right >= MIN_FOUND * examples
+        and right_at_least(boxed, wrong + max(0, unboxed - _MISSED * boxed)) >= MIN_RIGHT
+        and not _leaves_doubt(scores, scores.unnamed, threshold)
+    )
+    advice = _measured(examples, right, wrong)
+    if unboxed:
+        advice += f" It also named {unboxed} with no box, which are taken to have been missed."
+    return Progress(bool(reliable), examples, right, wrong, 1.0, advice)
+
+
+def _on_named(scores: Scores, threshold: float) -> Progress:
+    """Measure on what a person has named, which must include insects that look like it."""
+    examples = len(scores.own)
+    right, wrong = (int((part >= threshold).sum()) for part in (scores.own, scores.others))
+    pool = np.concatenate([scores.unboxed, scores.unnamed])
+    measured = _measured(examples, right, wrong)
+    # Each need is met at 1.
+    needs = (
+        (examples / MIN_EXAMPLES, f"Name at least {MIN_EXAMPLES - examples} more of them."),
+        (
+            scores.detected / MIN_DETECTED,
+            f"The detector finds only {scores.detected:.0%} of them, and teaching cannot change "
+            "that. Take the photos from nearer, or train a detector with `trapline train`.",
+        ),
+        (
+            scores.hard_others / MIN_OTHERS,
+            f"Name at least {MIN_OTHERS - scores.hard_others} more insects of other kinds, as "
+            "like it as you can find, so that it can be tested against them.",
+        ),
+        (
+            right / (MIN_FOUND * examples),
+            f"{measured} It misses too many; name more of them, most of all the odd-looking ones.",
+        ),
+        (
+            right_at_least(right, wrong) / MIN_RIGHT,
+            f"{measured} That is not yet sure enough; name more of them, and of their look-alikes.",
+        ),
+        (
+            0.5 if _leaves_doubt(scores, pool, threshold) else 1,
+            "Many insects that nobody has named look partly like it. Name some of those.",
+        ),
+    )
+    advice = next((text for met, text in needs if met < 1), None)
+    # The later needs mean little until there are examples to measure them on.
+    steps = np.cumprod([min(met, 1) for met, _ in needs])
+    return Progress(advice is None, examples, right, wrong, float(steps.mean()), advice or measured)
+
+
+def _leaves_doubt(scores: Scores, pool: Floats, threshold: float) -> bool:
+    """Tell whether the site has look-alikes that the named insects do not stand for.
+
+    Where many unnamed insects fall just short of the threshold, some of their kind pass it. The
+    other insects that were named show how many; until there are some, it is one for every three.
+    """
+
+    def in_doubt(part: Floats) -> int:
+        return int(((part < threshold) & (part >= threshold - _DOUBT)).sum())
+
+    passing = int((pool >= threshold).sum())
+    odds = ((scores.others >= threshold).sum() + 1) / (in_doubt(scores.others) + 3)
+    return bool(min(in_doubt(pool) * odds, passing) > (1 - MIN_RIGHT) * passing + 2)
+
+
+def _measured(examples: int, right: int, wrong: int) -> str:
+    return (
+        f"Tested on pictures that it had not learned from, it knew {right} of the {examples}, and "
+        f"gave the name to {wrong or 'none'} of the others."
+    )
