@@ -130,5 +130,6 @@ def timing(db: Database, catch_id: str) -> dict[str, Any]:
 
 
 def catch_fields(card: TrackedCard, row: int, boxes: Boxes) -> dict[str, Any]:
-    insect = Insect.of(boxes[row], card.names[row])
-    return {"catch_id": card.ids[row], "length_mm": card.lengths_mm[row], **vars(insect)}
+    """Return what tracking knows of a catch. Only the store knows who named it."""
+    insect = {k: v for k, v in vars(Insect.of(boxes[row], card.names[row])).items() if k != "by"}
+    return {"catch_id": card.ids[row], "length_mm": card.lengths_mm[row], **insect}
