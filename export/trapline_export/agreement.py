@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapline.arrays import Boxes, Pixels
+from trapline.arrays import Boxes, Floats, Pixels
 from trapline.bundle import Manifest, Network
 from trapline.runners import Runner
 from trapline.vision.boxes import iou, match
 from trapline.vision.classify import decide, examine
 from trapline.vision.detect import detect
+from trapline.vision.framing import Framing, frame_card
 from trapline.vision.photo import read_photo
 from trapline.vision.results import Name
-from trapline.vision.scale import to_scan
 
 MIN_AGREEMENT = 0.99
 SAME_BOX_IOU = 0.8
@@ -67,16 +67,28 @@ class Agreement:
 def find_insects(
     detector: Runner, photos: Sequence[Sample], manifest: Manifest
 ) -> Iterator[tuple[Pixels, Pixels, Boxes]]:
-    """Each photo's pixels, scan and boxes."""
+    """Yield each photo's pixels, its scan and its boxes."""
     spec = manifest.detector
     for photo in photos:
         pixels = read_photo(photo.path)
-        scan = to_scan(pixels, spec.scan_megapixels, spec.min_scale)
-        if photo.boxes is not None:
-            yield pixels, scan, photo.boxes
-            continue
-        boxes, scores = detect(detector, scan, spec.threshold, pixels.shape[1::-1])
-        yield pixels, scan, boxes[scores >= spec.threshold]
+        framing = frame_card(pixels, spec)
+        scan, boxes = framing.viewport.scan(pixels), photo.boxes
+        if boxes is None:
+            boxes = detect_on_card(detector, scan, framing, spec.threshold)[0]
+        yield pixels, scan, boxes
+
+
+def detect_on_card(
+    detector: Runner, scan: Pixels, framing: Framing, threshold: float
+) -> tuple[Boxes, Floats]:
+    """Return the boxes that the trap would keep, in the photo's pixels, and their scores.
+
+    A labelled photo in which no card is found is scanned whole.
+    """
+    window = framing.viewport.window
+    boxes, scores = detect(detector, scan, threshold, window.size)
+    kept = (scores >= threshold) & (framing.on_card(boxes) | (not framing.outlines))
+    return boxes[kept] + np.tile(window[:2], 2), scores[kept]
 
 
 def decisions(runners: Runners, photos: Sequence[Sample], manifest: Manifest) -> list[Decisions]:

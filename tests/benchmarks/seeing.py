@@ -1,11 +1,12 @@
 """Measure how well the card is found, and whether the trap knows when it cannot see.
 
-python tests/benchmarks/seeing.py [--only cards|afar|spoilt|scenes] [--scenes FOLDER...]
+python tests/benchmarks/seeing.py [--only cards|afar|spoilt|cost|scenes] [--scenes FOLDER...]
 """
 
 import argparse
 import itertools
 import sys
+import time
 from collections import Counter as Tally
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from support import places
 from trapline import Counter, PhotoError
 from trapline.files import find_photos
 from trapline.vision.boxes import centres
+from trapline.vision.framing import frame_card
 from trapline.vision.outline import holds
 from trapline.vision.photo import read_photo
+from trapline.vision.quality import judge_view
 from trapline.vision.scale import resize
 
 LABELLED = ("greenhouse", "greenhouse-more", "field", "phone-cards", "white-liners")
@@ -111,6 +114,23 @@ def spoilt(counter):
         print(f"{name} (simulated): {dict(tally)}")
 
 
+def cost(counter):
+    """Time finding and judging, which run on every frame of a trap, against reading the photo."""
+    for name in ("greenhouse", "field", "phone-cards"):
+        rows = []
+        for path in find_photos(DATA / name)[:5]:
+            pixels, read_ms = timed(cv2.imread, str(path))
+            framing, find_ms = timed(frame_card, pixels, counter.manifest.detector)
+            scan = framing.viewport.scan(pixels)
+            rows.append((read_ms, find_ms, timed(judge_view, scan, framing, counter.manifest)[1]))
+        print("{}: imread {:.1f} ms, find {:.1f}, judge {:.1f}".format(name, *np.median(rows, 0)))
+
+
+def timed(function, *arguments):
+    start = time.process_time()
+    return function(*arguments), 1000 * (time.process_time() - start)
+
+
 def scenes(counter, folders):
     for folder in folders:
         tally, usable = Tally(), []
@@ -128,12 +148,12 @@ def scenes(counter, folders):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--only", choices=["cards", "afar", "spoilt", "scenes"])
+    parser.add_argument("--only", choices=["cards", "afar", "spoilt", "cost", "scenes"])
     without_cards = [DATA / "exports", DATA / "strangers/leaves"]
     parser.add_argument("--scenes", type=Path, nargs="+", default=without_cards)
     args = parser.parse_args()
     counter = Counter(args.model)
-    for part in (cards, afar, spoilt):
+    for part in (cards, afar, spoilt, cost):
         if args.only in (None, part.__name__):
             part(counter)
     if args.only in (None, "scenes"):

@@ -10,11 +10,12 @@ from trapline.vision.boxes import lengths
 from trapline.vision.framing import Framing
 from trapline.vision.maps import window
 from trapline.vision.outline import area, filled
-from trapline.vision.quality import CLOSE_UP_PX, is_thumbnail
 from trapline.vision.results import Quality
 
 # On a card 10 cm wide, a whitefly is then 7 pixels long. With fewer, names are soon lost.
 MIN_CARD_PX = 560
+# A photo with fewer pixels is usable only as a close-up, whose insects are this long.
+MIN_PHOTO_PIXELS, CLOSE_UP_PX = 300_000, 20
 # Shares of the photo. Under the first, a card may be a sticker on the real one. From the second it
 # may be a piece of a card, whose width says nothing.
 _STICKER, _FILLING = 0.025, 0.8
@@ -29,7 +30,7 @@ _SEVERAL = 5
 def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
     """Pass a card with few pixels only as a close-up. The boxes are in the window's pixels."""
     if _share(framing) >= _FILLING:
-        is_tiny = is_thumbnail(*framing.viewport.field.size, boxes)
+        is_tiny = _is_thumbnail(*framing.viewport.field.size, boxes)
         return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
     # From afar only the largest insects are found, so nearly all must be large.
     is_close_up = len(boxes) >= _SEVERAL and np.quantile(lengths(boxes), 0.25) >= CLOSE_UP_PX
@@ -45,6 +46,13 @@ def is_far(framing: Framing) -> bool:
     return share < _STICKER or (share < _FILLING and width_px < MIN_CARD_PX)
 
 
+def _is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
+    """Say whether a photo is tiny, and no close-up of large insects."""
+    if width * height >= MIN_PHOTO_PIXELS:
+        return False
+    return not len(boxes) or float(np.median(lengths(boxes))) < CLOSE_UP_PX
+
+
 def _share(framing: Framing) -> float:
     return area(framing.outlines[0]) / math.prod(framing.viewport.field.size)
 
@@ -56,5 +64,5 @@ def _has_large_marks(scan: Pixels, framing: Framing, boxes: Boxes) -> bool:
     dark = ((on_card > 0) & (grey < _DARK * cv2.medianBlur(grey, 99))).astype(np.uint8)
     boxes = boxes[np.array([dark[window(box * scale)].mean() > 0.1 for box in boxes], bool)]
     if len(boxes) >= _SEVERAL:
-        return not is_thumbnail(*framing.viewport.field.size, boxes)
+        return not _is_thumbnail(*framing.viewport.field.size, boxes)
     return bool(2 * cv2.distanceTransform(dark, cv2.DIST_L2, 3).max() >= _BODY_PX * scale)

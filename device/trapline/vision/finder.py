@@ -1,10 +1,9 @@
 """Find the cards in a photo. A card is a plain surface that straight edges or the frame bound.
 
-Yellow and blue cards are looked for first, then white ones that stand out clearly, and last those
-that only a faint step sets off.
+Yellow and blue cards are looked for first, then white ones that stand out clearly or lie on a plain
+table, and last those that only a faint step sets off. The card check then judges what was found.
 """
 
-import cv2
 import numpy as np
 
 from trapline.arrays import Pixels
@@ -14,20 +13,20 @@ from trapline.vision.shapes import (
     FILL,
     LARGE,
     MOST,
-    NEAR_PX,
     NEARLY_ALL,
     PLAIN_STEP,
     SHADOW,
     Shape,
+    by_rim,
     by_step,
     by_tint,
 )
-from trapline.vision.surfaces import Sketch, Surface, paint_of, saturation_of
+from trapline.vision.surfaces import PURE, Sketch, Surface, paint_of, saturation_of
 
-# Around a white card, the light on a white table varies by less than this share.
-_UNEVEN = 0.12
 # Pine and lawn have a card's hue too, but their saturation is lower by more than this.
 _DULLER = 0.2
+# A white surface that takes less of the frame is not looked at.
+_SMALL = LARGE / 4
 
 
 def find_cards(pixels: Pixels) -> list[Outline]:
@@ -35,11 +34,9 @@ def find_cards(pixels: Pixels) -> list[Outline]:
     sketch = Sketch(pixels)
     surfaces = sketch.surfaces(sketch.plain(PLAIN_STEP))
     cards = _coloured_cards(_shapes(sketch, [one for one in surfaces if paint_of(one.colour)]))
-    unpainted = [one for one in surfaces if not paint_of(one.colour)]
-    if not cards:
-        cards = _white_cards(sketch, unpainted) or _panels(sketch, surfaces)
-    elif all(one.share < MOST for one in cards):
-        cards += _white_cards_beside(sketch, unpainted, cards)
+    # What lies on a card of a pure colour is a tag, and there is little room beside a large one.
+    if not any(one.share >= MOST and saturation_of(one.colour) >= PURE for one in cards):
+        cards = _with_white_cards(sketch, surfaces, cards) or _panels(sketch, surfaces)
     to_photo = np.divide(pixels.shape[1::-1], sketch.size)
     return sorted((one.outline * to_photo for one in cards), key=area, reverse=True)
 
@@ -62,55 +59,35 @@ def _coloured_cards(shapes: list[Shape]) -> list[Shape]:
     return [one for one in shapes if one.face.sum() >= LARGE * main.face.sum() and belongs(one)]
 
 
-def _white_cards(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:
-    """Find white cards. One that seems to fill the frame may be a table with a whiter one on it."""
-    cards = _white_shapes(sketch, surfaces)
-    if bounded := [one for one in cards if one.edges >= 3]:
-        return bounded
-    panels = _panels(sketch, surfaces) if cards else []
-    return panels if panels and all(_is_on_even_ground(sketch, one) for one in panels) else cards
-
-
-def _white_cards_beside(sketch: Sketch, surfaces: list[Surface], cards: list[Shape]) -> list[Shape]:
-    """Find white cards beside coloured ones. Most that is white there is a table or a tag."""
-    taken = filled([one.outline for one in cards], sketch.size)
-    return [
-        one
-        for one in _white_shapes(sketch, [one for one in surfaces if not one.is_cut])
-        if one.edges == 4
-        and one.share >= MOST * max(card.share for card in cards)
-        and (filled([one.outline], sketch.size) & taken).sum() < MOST * taken.sum()
-    ]
-
-
-def _white_shapes(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:
-    return [one for one in _shapes(sketch, surfaces[:3]) if one.is_card and one.share >= LARGE / 4]
+def _with_white_cards(sketch: Sketch, surfaces: list[Surface], cards: list[Shape]) -> list[Shape]:
+    """Add white cards to the coloured ones, beside which most that is white is a table or a tag."""
+    pale = [one for one in surfaces if not paint_of(one.colour) and not (cards and one.is_cut)]
+    white = [one for one in _shapes(sketch, pale[:3]) if one.is_card and one.share >= _SMALL]
+    cards = cards or [one for one in white if one.edges >= 3] or white
+    islands = [by_rim(sketch, one) for one in sketch.pale_islands(FAINT_STEP, LARGE)]
+    islands = [one for one in islands if one.edges == 4 and one.fill >= FILL]
+    if islands and all(one.edges < 3 and one.share >= MOST for one in cards):
+        # What seemed to be a card that fills the frame is a table.
+        cards = []
+    for shape in white + islands:
+        taken = filled([one.outline for one in cards], sketch.size) > 0
+        own = filled([shape.outline], sketch.size) > 0
+        is_apart = (own & taken).sum() <= MOST * min(own.sum(), taken.sum())
+        if shape.edges == 4 and is_apart and all(shape.share >= MOST * one.share for one in cards):
+            cards = [*cards, shape]
+    return cards
 
 
 def _panels(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:
     """Find cards whose colour hardly sets them off, by a slight change on all four sides."""
     for found in (surfaces, sketch.surfaces(sketch.plain(FAINT_STEP))):
-        shapes = [
-            by_step(sketch, one) for one in found if LARGE / 4 <= one.mask.mean() < NEARLY_ALL
-        ]
+        shapes = [by_step(sketch, one) for one in found if _SMALL <= one.mask.mean() < NEARLY_ALL]
         for main in shapes:
             if main.edges == 4 and main.is_card and main.share >= LARGE and main.fill >= FILL:
                 # The part of a card that lies in shadow has three such sides.
                 least = SHADOW * main.colour.max()
                 return [one for one in shapes if one.edges >= 3 and one.colour.max() >= least]
     return []
-
-
-def _is_on_even_ground(sketch: Sketch, panel: Shape) -> bool:
-    """Say whether it is equally light all around. If not, a side may be the edge of a shadow."""
-    inside = filled([panel.outline], sketch.size)
-    around = cv2.dilate(inside, np.ones((2 * NEAR_PX + 1,) * 2, np.uint8)) > inside
-    if panel.edges < 4 or len(panel.outline) != 4 or not around.any():
-        return False
-    darkest, lightest = np.quantile(sketch.levels[around], (0.05, 0.95))
-    return bool(
-        darkest > (1 - _UNEVEN) * lightest and lightest < np.median(sketch.levels[panel.face])
-    )
 
 
 def _shapes(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:

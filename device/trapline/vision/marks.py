@@ -1,7 +1,6 @@
 """Measure a card's marks: the insects, dirt and print that stand out from its ground."""
 
 import math
-from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -21,10 +20,9 @@ _RIM_SHARE = 0.03
 _EDGE_CELLS, _EDGE_SHARE = 16, 0.4
 # The slope that rounding to whole levels gives to the softest gradient.
 _ROUNDING = 0.6
-# At half the scan's size, a whitefly's rim has more pixels than this.
-SPECK_PX = 6
-# Bare card differs from its ground by less than the first contrast, a clear mark by the second.
-_BARE, _CLEAR = 0.1, 0.25
+# Compression leaves the channels of a grey picture this many levels apart.
+GREY_LEVELS = 5
+_MEAN = np.full((1, 3), 1 / 3)
 
 
 class Marks:
@@ -35,7 +33,7 @@ class Marks:
 
     def __init__(self, scan: Pixels, outlines: list[Outline] | None = None) -> None:
         self._scan = scan
-        self._half = cv2.resize(scan, (scan.shape[1] // 2, scan.shape[0] // 2))
+        self.half = cv2.resize(scan, (scan.shape[1] // 2, scan.shape[0] // 2))
         self._cells = scan.shape[1] // _CELL_PX, scan.shape[0] // _CELL_PX
         self._on_card = _inner_cells(outlines, self._cells)
         self._ground = cv2.medianBlur(self._resized(2), _GROUND_CELLS)
@@ -44,33 +42,19 @@ class Marks:
     @cached_property
     def contrast(self) -> float:
         """That of the strongest mark. It is about 0.8 for an insect, and a veil lowers it."""
-        return float(self._peaks.max())
+        ground = cv2.resize(self._ground, self.half.shape[1::-1])
+        blue, green, red = cv2.split(cv2.absdiff(self.half, ground))
+        departure = cv2.blur(cv2.max(cv2.max(blue, green), red), (2, 2))
+        return float((self._cell_peaks(departure) / self._levels)[self._on_card].max())
 
     @cached_property
-    def bare_share(self) -> float:
-        """The share of the card that bears no mark."""
-        departures = cv2.resize(self._departure, self._cells, interpolation=cv2.INTER_NEAREST)
-        return float((departures < _BARE * self._levels)[self._on_card].mean())
-
-    @cached_property
-    def is_two_toned(self) -> bool:
-        """Whether it is light and dark with little between, as a crowded card is and fur is not."""
-        levels = self.samples[:, 2] / max(1, np.quantile(self.samples[:, 2], 0.9))
-        light, between = (levels > 0.85).mean(), ((levels > 0.6) & (levels <= 0.85)).mean()
-        return bool(light >= max(0.3, 1.5 * between))
-
-    @cached_property
-    def unevenness(self) -> float:
-        """The range of the middle half of the ground's levels, over their median."""
-        low, middle, high = np.quantile(self._levels[self._on_card], (0.25, 0.5, 0.75))
-        return float((high - low) / middle)
-
-    @cached_property
-    def colourfulness(self) -> int:
-        """The most by which a pixel's channels differ, in levels. It is 0 in a grey picture."""
-        blue, green, red = cv2.split(self._half)
+    def is_grey(self) -> bool:
+        """Whether no pixel of the card has any colour, as under an infrared lamp."""
+        if np.ptp(self.colour) > GREY_LEVELS:
+            return False
+        blue, green, red = cv2.split(self.half)
         spread = cv2.max(cv2.absdiff(blue, green), cv2.absdiff(red, green))
-        return int(self._cell_peaks(spread)[self._on_card].max())
+        return bool(self._cell_peaks(spread)[self._on_card].max() <= GREY_LEVELS)
 
     @cached_property
     def samples(self) -> Pixels:
@@ -84,13 +68,12 @@ class Marks:
         Blurring an edge of width s by t leaves it a slope in proportion to 1 / sqrt(s^2 + t^2).
         So its slopes under two known blurs give s, whatever its contrast.
         """
-        grey = cv2.transform(self._half, np.full((1, 3), 1 / 3))
+        grey = cv2.transform(self.half, _MEAN)
         detail = self._cell_peaks(cv2.absdiff(cv2.blur(grey, (3, 3)), cv2.blur(grey, (9, 9))))
         detail = np.where(self._on_card, detail, -1.0).ravel()
         cells = np.argsort(-detail, kind="stable")[:_EDGE_CELLS]
         cells = cells[detail[cells] >= _EDGE_SHARE * detail.max()]
-        ratios = [self._slope_ratio(*divmod(cell, self._cells[0])) for cell in cells.tolist()]
-        squared = float(np.quantile(ratios, 0.6)) ** 2
+        squared = float(np.quantile(_slope_ratios(self._patches(cells)), 0.6)) ** 2
         return math.sqrt(max(0, 4 - squared) / (squared - 1)) if squared > 1 else math.inf
 
     @cached_property
@@ -100,7 +83,7 @@ class Marks:
         A spot curves in both directions. A shadow's edge, a streak and the light's fall do not.
         """
         small = cv2.resize(
-            self._half, np.multiply(self._cells, 4).tolist(), None, 0, 0, cv2.INTER_AREA
+            self.half, np.multiply(self._cells, 4).tolist(), None, 0, 0, cv2.INTER_AREA
         )
         strongest = 0.0
         for sigma in (1.5, 4):
@@ -114,55 +97,22 @@ class Marks:
         return strongest
 
     @cached_property
-    def rims(self) -> Sequence[Indices]:
-        """The pixels around each clear mark, at half the scan's size."""
-        least = np.where(self._on_card, self._levels * min(_CLEAR, self.contrast / 2), 255)
-        size = self._half.shape[1::-1]
-        least = cv2.resize(least.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST)
-        ink = cv2.compare(self._departure, least, cv2.CMP_GT)
-        return cv2.findContours(ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-
-    @cached_property
-    def specks(self) -> float:
-        """The number of tiny marks to a cell. Plaster and gravel have several."""
-        return float(sum(len(rim) < SPECK_PX for rim in self.rims) / self._on_card.sum())
-
-    @cached_property
-    def marked_share(self) -> float:
-        """The share of the card's cells that hold a clear mark."""
-        return float((self._peaks >= _CLEAR).mean())
-
-    @cached_property
-    def _departure(self) -> Pixels:
-        ground = cv2.resize(self._ground, self._half.shape[1::-1])
-        blue, green, red = cv2.split(cv2.absdiff(self._half, ground))
-        return cv2.max(cv2.max(blue, green), red)
-
-    @cached_property
     def _levels(self) -> Floats:
         return level_of(self._ground[::2, ::2]) + np.float32(DARK_LEVEL)
 
-    @cached_property
-    def _peaks(self) -> Floats:
-        return (self._cell_peaks(cv2.blur(self._departure, (2, 2))) / self._levels)[self._on_card]
-
     def _resized(self, px_a_cell: int) -> Pixels:
-        return cv2.resize(self._half, (px_a_cell * self._cells[0], px_a_cell * self._cells[1]))
+        return cv2.resize(self.half, (px_a_cell * self._cells[0], px_a_cell * self._cells[1]))
 
     def _cell_peaks(self, values: Floats) -> Floats:
         columns, rows = self._cells
         strips = values.reshape(rows, -1, values.shape[1]).max(axis=1)
         return strips.reshape(rows, columns, -1).max(axis=2)
 
-    def _slope_ratio(self, row: int, column: int) -> float:
-        """Return a cell's steepest slope under a blur of 1 pixel, over that under one of 2."""
-        top, left = (max(0, index * _CELL_PX - _CELL_PX // 2) for index in (row, column))
-        patch = self._scan[top : top + 2 * _CELL_PX, left : left + 2 * _CELL_PX]
-        grey = cv2.transform(patch.astype(np.float32), np.full((1, 3), 1 / 3))
-        fine, coarse = (_slopes(cv2.GaussianBlur(grey, (0, 0), t))[8:-8, 8:-8] for t in (1, 2))
-        # Sensor noise is steep too, however bad the focus. It shows where the patch is flattest.
-        noise = np.partition(fine.ravel(), fine.size // 10)[fine.size // 10]
-        return float((fine.max() - max(3 * noise, _ROUNDING)) / max(coarse.max(), 1e-3))
+    def _patches(self, cells: Indices) -> Pixels:
+        """Return a square of the scan around each cell, two cells wide."""
+        middles = (np.column_stack(np.divmod(cells, self._cells[0])) + 0.5) * _CELL_PX - 0.5
+        size = 2 * _CELL_PX, 2 * _CELL_PX
+        return np.stack([cv2.getRectSubPix(self._scan, size, (x, y)) for y, x in middles.tolist()])
 
 
 def _inner_cells(outlines: list[Outline] | None, cells: tuple[int, int]) -> Mask:
@@ -183,6 +133,19 @@ def _inner(mask: Mask, reach: int) -> Mask:
     kernel = np.ones((2 * reach + 1,) * 2, np.uint8)
     inner = cv2.erode(mask.astype(np.uint8), kernel, borderValue=(0,)) > 0
     return np.asarray(inner) if inner.any() else mask
+
+
+def _slope_ratios(patches: Pixels) -> Floats:
+    """Return each patch's steepest slope under a blur of 1 pixel, over that under one of 2."""
+    number, side = patches.shape[:2]
+    # They are filtered as one picture, so the rim where each meets the next is left out.
+    grey = cv2.transform(np.concatenate(patches).astype(np.float32), _MEAN)
+    slopes = (_slopes(cv2.GaussianBlur(grey, (0, 0), sigma)) for sigma in (1, 2))
+    fine, coarse = (one.reshape(number, side, side)[:, 8:-8, 8:-8] for one in slopes)
+    # Sensor noise is steep too, however bad the focus. It shows where a patch is flattest.
+    noise = np.quantile(fine[:, ::3, ::3], 0.1, axis=(1, 2))
+    steepest = fine.max(axis=(1, 2)) - np.maximum(3 * noise, _ROUNDING)
+    return np.asarray(steepest / coarse.max(axis=(1, 2)).clip(1e-3))
 
 
 def _slopes(grey: Floats) -> Floats:

@@ -22,7 +22,7 @@ _SAME_TINT, _OTHER_TINT, _OTHER_THAN_WHITE = 0.16, 0.2, 0.4
 SHADOW, PLAIN_STEP, FAINT_STEP = 0.25, 0.25, 0.04
 # A side is an edge if it shows along this share of its length, both near it and far beyond it:
 # past a grid line the card goes on. These are sketch pixels.
-_EDGE_SHARE, NEAR_PX, _FAR_PX = 0.7, 4, 12
+_EDGE_SHARE, _NEAR_PX, _FAR_PX = 0.7, 4, 12
 # How much of its outline a card fills; an ellipse, such as a leaf, fills 0.79. What is large and
 # yellow, or has four straight edges, is nearly always a card, so more of it may be hidden.
 FILL, _HIDDEN_FILL = 0.86, 0.65
@@ -96,6 +96,11 @@ def by_step(sketch: Sketch, surface: Surface) -> Shape:
     return _shape(sketch, surface, _closed(surface.mask), plain, is_edge)
 
 
+def by_rim(sketch: Sketch, island: Surface) -> Shape:
+    """Outline something that a plain table surrounds, so that each of its sides is an edge."""
+    return _shape(sketch, island, island.mask, island.mask, lambda inner, _: inner[0] >= 0)
+
+
 def _shape(
     sketch: Sketch,
     surface: Surface,
@@ -114,8 +119,8 @@ def _shape(
         ends = corners[np.abs(distances(corners, side[None])[:, 0]) < 1e-3]
         if len(ends) >= 2:
             along = np.linspace(ends[0], ends[-1], 24)
-            inner = _at(along + NEAR_PX * side[:2], sketch)
-            near, far = (_at(along - reach * side[:2], sketch) for reach in (NEAR_PX, _FAR_PX))
+            inner = _at(along + _NEAR_PX * side[:2], sketch)
+            near, far = (_at(along - reach * side[:2], sketch) for reach in (_NEAR_PX, _FAR_PX))
             if min(is_edge(inner, one).mean() for one in (near, far)) >= _EDGE_SHARE:
                 seen.append(index)
                 reached.append(face[inner].mean())

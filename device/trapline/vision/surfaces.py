@@ -13,10 +13,13 @@ _SKETCH_PX = 200
 DARK_LEVEL = 12
 # Across three pixels of a plain surface, the tint changes by less than this.
 _TINT_STEP = 0.07
-_MIN_SHARE, _MAX_SURFACES = 0.002, 12
 # In OpenCV's hues, of 180. Under trees or through its back, a yellow card looks green.
 YELLOW_HUES, GREENISH_HUES, BLUE_HUES = range(17, 38), range(38, 64), range(95, 121)
-_PAINTED_SATURATION = 0.45
+# Saturations: a coloured card has the first. At the second, it is no pine table and under no veil.
+_PAINTED, PURE = 0.45, 0.8
+# No surface leaks through a gap in an edge that is narrower than this, in sketch pixels.
+_GAP = np.ones((9, 9), np.uint8)
+_NEXT = np.ones((3, 3), np.uint8)
 
 Paint = Literal["yellow", "greenish", "blue"]
 
@@ -50,7 +53,7 @@ def is_fresh_card_colour(hsv: Floats) -> bool:
 
 def paint_of(colour: Floats) -> Paint | None:
     """Say which coloured card a BGR colour plainly belongs to, if any."""
-    return hue_of(colour) if saturation_of(colour) >= _PAINTED_SATURATION else None
+    return hue_of(colour) if saturation_of(colour) >= _PAINTED else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,23 +87,46 @@ class Sketch:
         """Mark where the tint is even, and the level changes by less than that share."""
         return np.asarray(self._even_tint & (self._level_steps < level_step))
 
-    def surfaces(self, plain: Mask) -> list[Surface]:
+    def surfaces(self, plain: Mask, min_share: float = 0.002, most: int = 12) -> list[Surface]:
         """Return the largest connected parts of a mask, largest first."""
         mask = plain.astype(np.uint8)
         _, parts, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
         areas = stats[1:, cv2.CC_STAT_AREA]
         found = []
-        for index in np.argsort(-areas)[:_MAX_SURFACES]:
-            if areas[index] >= _MIN_SHARE * plain.size:
+        for index in np.argsort(-areas)[:most]:
+            if areas[index] >= min_share * plain.size:
                 part = np.asarray(parts == index + 1)
                 sample = np.flatnonzero(part)[:: 1 + areas[index] // 500]
                 found.append(Surface(part, np.median(self.colours.reshape(-1, 3)[sample], axis=0)))
         return found
 
+    def pale_islands(self, level_step: float, min_share: float) -> list[Surface]:
+        """Return the large things that the largest plain surface surrounds, as a table does.
+
+        They must be whiter than it, which a panel that is printed on a card is not.
+        """
+        table = self.surfaces(_opened(self.plain(level_step)), most=1)
+        if not table:
+            return []
+        # The table is plain only up to a pixel from a thing's edge.
+        things = cv2.erode(_opened(~table[0].mask).astype(np.uint8), _NEXT) > 0
+        islands = self.surfaces(things, min_share)
+        return [one for one in islands if not one.is_cut and self._is_whiter(one.mask)]
+
     def tint_gap(self, colour: Floats) -> Floats:
         """Return how far each pixel's tint is from a colour's."""
         return level_of(np.abs(self.tints - tint_of(colour).astype(np.float32)))
 
+    def _is_whiter(self, mask: Mask) -> bool:
+        around = (cv2.dilate(mask.astype(np.uint8), _GAP) > 0) & ~mask
+        inside, outside = (self.colours[one][::5].min(axis=1) for one in (mask, around))
+        # Insects and dirt darken much of a card, so its lighter part is taken.
+        return bool(np.quantile(inside, 0.75) > np.quantile(outside, 0.75))
+
+
+def _opened(mask: Mask) -> Mask:
+    return np.asarray(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, _GAP) > 0)
+
 
 def _steps(values: Floats) -> Floats:
-    return cv2.morphologyEx(values, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return cv2.morphologyEx(values, cv2.MORPH_GRADIENT, _NEXT)

@@ -76,6 +76,29 @@ def test_a_table_of_a_cards_hue_is_no_card_when_a_card_lies_on_it():
     assert area(outline) < 1.25 * area(corners_in(card, onto))
 
 
+@pytest.mark.parametrize("colour", [WHITE_TABLE, (110, 190, 225)], ids=["white", "pine"])
+@pytest.mark.parametrize("first", [YELLOW, WHITE])
+def test_a_dirty_white_card_is_found_on_a_pale_table_beside_another(colour, first):
+    dirty, rng = plain_card(WHITE), np.random.default_rng(0)
+    # Stains of the table's level break the faint step along the card's rim.
+    for spot in rng.integers(0, (896, 608), (40, 2)).tolist():
+        cv2.circle(dirty, spot, 30, (208, 214, 218), -1)
+    photo, corners = table(SMALL, colour), []
+    for card, x in ((plain_card(first), 0.26), (dirty, 0.74)):
+        photo, onto = lay(card, photo, 0.5, degrees=86, middle=(x, 0.5))
+        corners.append(corners_in(card, onto))
+    outlines = find_cards(photo)
+    assert sum(map(area, outlines)) < 1.25 * sum(map(area, corners))
+    assert is_within(outlines, np.concatenate([0.98 * one + 0.02 * one.mean(0) for one in corners]))
+
+
+def test_a_printed_panel_or_a_glare_is_not_taken_for_the_card():
+    liner = table(SMALL, (215, 215, 220))
+    printed = cv2.rectangle(liner.copy(), (200, 150), (600, 450), (215, 185, 170), -1)
+    for photo in (printed, cv2.ellipse(liner, (400, 300), (220, 150), 20, 0, 360, (250,) * 3, -1)):
+        assert [area(one) for one in find_cards(photo)] == [SMALL[0] * SMALL[1]]
+
+
 def test_a_stem_across_a_card_and_a_leaf_over_its_corner_cut_nothing_away():
     card = plain_card(YELLOW)
     photo, onto = lay(card, plants(SMALL), 0.7)

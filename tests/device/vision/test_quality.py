@@ -13,10 +13,13 @@ from support.scenes import SIZE, exposed, insect, photo, scatter
 from trapline import Counter
 from trapline.alerts.remedies import BLINDNESS, SYMPTOMS
 from trapline.bundle import STARTER
+from trapline.files import find_photos
 from trapline.simulator.card import SimulatedCard
 from trapline.simulator.drawing import draw_insect, stick
 from trapline.vision.model import Model
+from trapline.vision.quality import judge
 from trapline.vision.results import Quality
+from trapline.vision.scale import on_grid
 
 INSECTS, FLIES = scatter(12), scatter(8, kinds=["fly"])
 YELLOW, ROOM = (12, 212, 238), (1600, 1200)
@@ -50,9 +53,11 @@ def street():
         (lambda: fogged(photo([]), 0, veil=(110, 220, 190)), "fogged"),
         (lambda: fogged(card_of((240, 240, 240), FLIES), 0.15), "fogged"),
         (lambda: stamped(fogged(photo(INSECTS))), "fogged"),
+        (lambda: fogged(photo([]), 0, veil=(100, 220, 240)), "fogged"),
         (lambda: plants(ROOM), "no_card"),
         (street, "no_card"),
         (lambda: page(ROOM), "no_card"),
+        (lambda: page(ROOM, paper=YELLOW, ink=(255, 255, 255), letter_px=90), "no_card"),
         (lambda: page(ROOM, letter_px=45), "no_card"),
         (lambda: page(ROOM, paper=YELLOW, ink=(255, 255, 255)), "no_card"),
         (lambda: lay(photo(INSECTS), table(ROOM), 0.25)[0], "too_far"),
@@ -79,10 +84,10 @@ def test_a_sharp_white_card_is_counted_however_bright(counter, level, grid):
     "picture",
     [
         lambda: card_of(YELLOW),
-        lambda: card_of((100, 220, 240)),
+        lambda: card_of((100, 220, 240), grid=True),
         lambda: card_of((60, 135, 95)),
         lambda: card_of((200, 110, 25)),
-        lambda: card_of((230, 165, 90)),
+        lambda: card_of((230, 165, 90), grid=True),
         lambda: card_of((245, 245, 245), grid=True),
         lambda: lay(card_of((200, 110, 25)), table(ROOM, WHITE_TABLE), 0.6, degrees=10)[0],
     ],
@@ -113,6 +118,18 @@ def test_a_close_up_is_not_refused_for_what_the_detector_makes_of_it(counter, mo
     assert counter.count(cv2.line(tile, (0, 99), (400, 99), (90, 60, 40), 4)).quality == "blurred"
     stick(tile, draw_insect("fly", 25, np.random.default_rng(0)), 100, 120)
     assert counter.count(tile).quality == "ok"
+
+
+def test_a_bundle_with_a_finer_scan_refuses_no_photo_that_the_starter_counts():
+    large = cv2.resize(photo(INSECTS), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    assert judge(on_grid(large, 0.45), 0.45) == judge(large) == "ok"
+    assert judge(cv2.GaussianBlur(large, (0, 0), 5)) == "blurred"
+
+
+def test_real_pictures_without_a_card_give_no_count(counter, real_data):
+    scenes = {path.name: path for path in find_photos(real_data / "exports")}.values()
+    for path in [*scenes, *find_photos(real_data / "strangers/leaves")[::3]]:
+        assert counter.count(path).counts is None, path
 
 
 def test_each_quality_has_its_words_and_its_remedy():

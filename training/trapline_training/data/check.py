@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from trapline.arrays import Pixels
+from trapline.bundle import DetectorSpec
 from trapline.errors import PhotoError, TraplineError
 from trapline.files import natural_key
 from trapline.labels.findings import Finding, LabelledSet
@@ -16,9 +17,10 @@ from trapline.labels.photos import CROWD, LabelledPhoto
 from trapline.labels.species import species_files
 from trapline.text import printable
 from trapline.vision.boxes import PART_INSIDE, areas, intersection
+from trapline.vision.distance import judge_distance
+from trapline.vision.framing import frame_card
 from trapline.vision.photo import read_photo
-from trapline.vision.quality import is_thumbnail, judge
-from trapline.vision.scale import to_scan
+from trapline.vision.quality import judge
 from trapline_training.data.groups import group_numbers, near_duplicates
 from trapline_training.data.labels import Vocabulary, with_species
 from trapline_training.data.species_file import with_species_files
@@ -72,11 +74,15 @@ def inspect(found: LabelledSet) -> None:
 
 def _why_unusable(photo: LabelledPhoto, pixels: Pixels) -> str | None:
     """Judge a card as the trap does, with its labels in place of the detector's boxes."""
-    (height, width), detector = pixels.shape[:2], DetectorRecipe()
-    scan = to_scan(pixels, detector.scan_megapixels, detector.min_scale)
-    if (quality := judge(scan, scan.shape[1] / width)) != "ok":
+    scales = DetectorRecipe().model_dump(include={"scan_megapixels", "min_scale"})
+    framing = frame_card(pixels, DetectorSpec.model_construct(**scales))
+    scan, (_, window, scale) = framing.viewport.scan(pixels), framing.viewport
+    if (quality := judge(scan, scale, framing.outlines_in(scan))) != "ok":
         return quality
-    return "too small" if is_thumbnail(width, height, boxes_of(photo.marks)) else None
+    boxes = boxes_of(photo.marks) - window[:2] * 2
+    quality = judge_distance(scan, framing, boxes[framing.on_card(boxes)])
+    # Only a thumbnail reads as blurred for its size.
+    return {"ok": None, "blurred": "too small"}.get(quality, quality)
 
 
 def _nested_classes(photos: Sequence[LabelledPhoto]) -> Iterator[str]:
