@@ -257,7 +257,7 @@ def cloth(pixels, rng):
         (weather.blurred, {"blurred"}),
         (half_fogged, {"blurred"}),
         (weather.blocked, {"blocked", "blurred"}),
-        (cloth, {"blocked", "blurred"}),
+        (cloth, {"no_card"}),
     ],
 )
 def test_a_blind_frame_is_null_and_changes_nothing(trap, effect, qualities):

@@ -121,8 +121,8 @@ def test_a_close_up_is_not_refused_for_what_the_detector_makes_of_it(counter, mo
 
 
 def test_a_bundle_with_a_finer_scan_refuses_no_photo_that_the_starter_counts():
-    large = cv2.resize(photo(INSECTS), None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
-    assert judge(on_grid(large, 0.45), 0.45) == judge(large) == "ok"
+    large = cv2.GaussianBlur(np.tile(photo(INSECTS), (4, 3, 1)), (0, 0), 1.5)
+    assert judge(on_grid(large, 0.55), 0.55) == judge(large) == "ok"
     assert judge(cv2.GaussianBlur(large, (0, 0), 5)) == "blurred"
 
 

@@ -74,8 +74,7 @@ def inspect(found: LabelledSet) -> None:
 
 def _why_unusable(photo: LabelledPhoto, pixels: Pixels) -> str | None:
     """Judge a card as the trap does, with its labels in place of the detector's boxes."""
-    scales = DetectorRecipe().model_dump(include={"scan_megapixels", "min_scale"})
-    framing = frame_card(pixels, DetectorSpec.model_construct(**scales))
+    framing = frame_card(pixels, DetectorSpec.model_construct(**DetectorRecipe().scan))
     scan, (_, window, scale) = framing.viewport.scan(pixels), framing.viewport
     if (quality := judge(scan, scale, framing.outlines_in(scan))) != "ok":
         return quality
