@@ -49,6 +49,12 @@ class Merger(NamedTuple):
     into: str | None
 
 
+class Relabelling(NamedTuple):
+    at: Position
+    # Each taught label of the card's frames that has changed, to its present one or to None.
+    labels: dict[str, str | None]
+
+
 class Store(Struct):
     """One of a trap's databases."""
 
@@ -117,6 +123,7 @@ class Trap(Struct):
     obstacles: set[str] = field(default_factory=set)
     # The cards that were merged or reopened, each with the latest such news.
     mergers: dict[str, Merger] = field(default_factory=dict)
+    relabellings: dict[str, Relabelling] = field(default_factory=dict)
     # Requests to resend since one last brought anything.
     asks: int = 0
     retired: bool = False
@@ -134,6 +141,12 @@ class Trap(Struct):
 
     def is_merged(self, card_id: str) -> bool:
         return card_id in self.mergers and self.mergers[card_id].into is not None
+
+    def sought_on(self, card_id: str, told: list[str]) -> list[str]:
+        """Return the labels that read zero on a card, given those that its frames had."""
+        merger = self.mergers.get(card_id)
+        change = self.relabellings.get((merger and merger.into) or card_id)
+        return list(filter(None, map(change.labels.get, told, told))) if change else told
 
     def clashes(self) -> list[tuple[float, float]]:
         """Return the spans in which two stores watched: two traps with one ID, or a recount."""

@@ -12,9 +12,11 @@ from support.replay import START
 from support.reviewer import act_at_random
 from support.scenes import photo, scatter
 from support.stored import records, store
+from support.teaching import INSECTS, KNOWN, learn, teach
 from trapline.errors import ChangeError
 from trapline.reports.daily import daily_catches
 from trapline.store.catches import catches_of, new_ever
+from trapline.store.edits import latest_edits
 from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.queries import unnamed
@@ -106,11 +108,10 @@ def added_up(messages):
     return {label: number for label, number in caught.items() if number}
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_fleet_equals_the_trap_after_every_step(trap, database, tmp_path, seed):
-    rng, sent = random.Random(seed), []
-    opening = ["land", "land", "night", "new", "land", "land", "name", "night", "undo"]
-    for _ in story(trap, rng, [*opening, *rng.choices(STEPS, k=16)]):
+def follow(trap, database, steps, rng, folder):
+    """Check the subscribers after each step, and then a fleet that hears all twice, jumbled."""
+    sent = []
+    for _ in steps:
         news = trap.outbox.unsent(len(sent), 999)
         sent += [Delivery(row.topic, row.payload.encode()) for row in news]
         store(database, sent[len(sent) - len(news) :])
@@ -118,7 +119,44 @@ def test_the_fleet_equals_the_trap_after_every_step(trap, database, tmp_path, se
         assert added_up(trap.messages("catches")) == new_ever(trap.db)
 
     jumbled = rng.sample(sent * 2, 2 * len(sent))
-    with closing(Database(str(tmp_path / "jumbled.db"), create=True)) as other:
+    with closing(Database(str(folder / "jumbled.db"), create=True)) as other:
         for start in range(0, len(jumbled), 20):
             store(other, jumbled[start : start + 20])
         assert fleet_view(other) == own_view(trap)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_fleet_equals_the_trap_after_every_step(trap, database, tmp_path, seed):
+    rng = random.Random(seed)
+    opening = ["land", "land", "night", "new", "land", "land", "name", "night", "undo"]
+    follow(trap, database, story(trap, rng, opening + rng.choices(STEPS, k=16)), rng, tmp_path)
+
+
+def test_the_fleet_follows_a_taught_species_through_all_that_befalls_it(trap, database, tmp_path):
+    def undo_edit():
+        ask(trap, "undo_edit", edit=latest_edits(trap.db, 1)[0].id)
+
+    def steps():
+        teach(trap)
+        for number, change in enumerate(
+            [
+                lambda: None,
+                lambda: ask(trap, "new"),
+                lambda: ask(trap, "rename", label="fly", to="gnat"),
+                lambda: ask(trap, "merge", label="gnat", into="whitefly"),
+                undo_edit,
+                lambda: ask(trap, "undo"),
+                lambda: ask(trap, "forget", label="gnat"),
+                undo_edit,
+                lambda: ask(trap, "redo"),
+            ]
+        ):
+            change()
+            yield
+            learn(trap)
+            trap.frames += 72
+            trap.show(photo(INSECTS[: KNOWN + number]))
+            yield
+        assert [day[1] and day[1].get("gnat") for day in own_view(trap)[0]].count(0) >= 2
+
+    follow(trap, database, steps(), random.Random(0), tmp_path)

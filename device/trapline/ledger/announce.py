@@ -26,10 +26,11 @@ from trapline.store.cards import card_row, first_opened
 from trapline.store.catches import Totals, card_totals, count_by_label, first_sight, new_ever
 from trapline.store.frames import FrameRow
 from trapline.store.outbox import Outbox
+from trapline.store.taught import namer
 from trapline.tracking.card import CardUpdate, TrackedCard
 from trapline.vision.crop import crop
 from trapline.vision.photo import encode_jpeg
-from trapline.vision.results import Insect
+from trapline.vision.results import Insect, Name
 
 THUMBNAIL_PX = 96
 _THUMBNAIL_MARGIN = 1.5
@@ -85,29 +86,27 @@ def announce_news(
     time: datetime,
 ) -> None:
     """Announce what a frame changed, once it has been saved."""
-    boxes = card.photo_boxes()
-
-    def fields_of(row: int) -> dict[str, Any]:
-        return catch_fields(card, row, boxes) | timing(db, card.ids[row])
-
-    arrivals = [Catch(**fields_of(row)) for row in update.new]
-    revisions = [
-        Revised(old_label=old.label, old_abstention=old.abstention, **fields_of(row))
-        for row, old in update.revisions
-    ]
+    boxes, threshold = card.photo_boxes(), manifest.classifier.energy_threshold
+    arrivals = [Catch(**stated(db, card, row, boxes)) for row in update.new]
+    revisions = [revised(old, stated(db, card, row, boxes)) for row, old in update.revisions]
     announce_catches(outbox, card.id, arrivals, revisions, time)
     for row in [*update.added, *(row for row, old in update.revisions if old.label)]:
-        if reason := card.names[row].abstention:
-            fields = fields_of(row)
-            thumbnail = crop(pixels, np.array(fields["box"]), THUMBNAIL_PX, _THUMBNAIL_MARGIN)
-            message = Abstained(
-                card_id=card.id,
-                reason=reason,
-                threshold=manifest.classifier.energy_threshold,
-                jpeg=base64.b64encode(encode_jpeg(thumbnail, quality=80)).decode(),
-                **fields,
-            )
-            outbox.add(message, time)
+        if card.names[row].abstention:
+            fields = stated(db, card, row, boxes)
+            outbox.add(abstained(card.id, fields, threshold, pixels, np.array(fields["box"])), time)
+
+
+def revised(old: Name, fields: dict[str, Any]) -> Revised:
+    return Revised(old_label=old.label, old_abstention=old.abstention, **fields)
+
+
+def abstained(
+    card_id: str, fields: dict[str, Any], threshold: float, pixels: Pixels, box: Boxes
+) -> Abstained:
+    """Make the message of an unnamed insect, which lies in that box of those pixels."""
+    thumbnail = encode_jpeg(crop(pixels, box, THUMBNAIL_PX, _THUMBNAIL_MARGIN), quality=80)
+    jpeg, reason = base64.b64encode(thumbnail).decode(), fields["abstention"]
+    return Abstained(card_id=card_id, reason=reason, threshold=threshold, jpeg=jpeg, **fields)
 
 
 def announce_catches(
@@ -122,6 +121,12 @@ def announce_catches(
         for start in range(0, len(rows), ROWS_A_MESSAGE):
             some: dict[str, Any] = {key: rows[start : start + ROWS_A_MESSAGE]}
             outbox.add(Catches(card_id=card_id, card_total=card_total, **some), time)
+
+
+def stated(db: Database, card: TrackedCard, row: int, boxes: Boxes) -> dict[str, Any]:
+    """Return all that a message says of a saved catch."""
+    catch_id = card.ids[row]
+    return {**catch_fields(card, row, boxes), **timing(db, catch_id), "by": namer(db, catch_id)}
 
 
 def timing(db: Database, catch_id: str) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from trapline import clock
 from trapline.errors import ChangeError
 from trapline.ledger.labels import resolve_label, respellings, spoken
 from trapline.ledger.revisions import revise
+from trapline.ledger.taught_changes import move_taught
 from trapline.messages.kinds import Role
 from trapline.store.corrections import find_catch
 from trapline.store.edits import Changes
@@ -94,6 +95,7 @@ class Corrections:
             if (role_of := roles(self._db))[new] == "unspecified" and old in role_of:
                 row = species_rows(self._db)[new]
                 put_species(self._db, new, row._replace(role=role_of[old]))
+            move_taught(self._db, self._outbox, old, new, is_merge=False)
             self.relabel(old, new)
             # What is left is on merged cards, and in no total.
             replace_label(self._db, old, new)

@@ -11,6 +11,7 @@ from trapline.errors import ChangeError
 from trapline.ledger.additions import add_catch, remove_catch
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.species import SpeciesChanges
+from trapline.ledger.taught_changes import move_taught, unmerge_taught
 from trapline.store.edits import Changes, add_edit, take_edit
 from trapline.store.outbox import Outbox
 from trapline.store.species import forget_unused_species, put_species, species_rows
@@ -28,7 +29,7 @@ class Editor:
     def do(self, action: EditAction, author: str = "", **details: object) -> str:
         """Make a change, record what it replaced, and return a sentence about it."""
         corrections = Corrections(self._db, self._outbox)
-        species = SpeciesChanges(self._db, corrections)
+        species = SpeciesChanges(self._db, self._outbox, corrections)
         actions: dict[EditAction, Callable[..., str]] = {
             "name": corrections.name,
             "reject": corrections.reject,
@@ -70,7 +71,11 @@ class Editor:
         if changes.added in verdicts:
             remove_catch(self._db, corrections, changes.added)
         if changes.renamed and changes.renamed[0] not in species:
-            SpeciesChanges(self._db, corrections).move_taught(*reversed(changes.renamed))
+            first, last = changes.renamed
+            if last in changes.species and changes.species[last][0] is None:
+                move_taught(self._db, self._outbox, last, first, is_merge=False)
+            else:
+                unmerge_taught(self._db, self._outbox, first, last)
         corrections.apply(verdicts)
         for label, (old, new) in changes.species.items():
             if old and species.get(label) in (None, new):

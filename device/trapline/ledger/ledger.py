@@ -19,11 +19,13 @@ from trapline.ledger.changes import CardChanges
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.crops import keep_crops
 from trapline.ledger.requests import answer_requests
+from trapline.ledger.teaching import Teaching
 from trapline.messages import conditions
 from trapline.messages.kinds import Counts
 from trapline.store import frames
 from trapline.store.cards import current_card, recent_cards
 from trapline.store.outbox import Outbox
+from trapline.store.sought import counted_labels
 from trapline.store.species import add_model
 from trapline.store.tracked import load_card, load_scan, save_card, save_scan
 from trapline.tracking import follow
@@ -35,6 +37,7 @@ from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
 from trapline.vision.quality import judge_view
 from trapline.vision.results import Insect, Quality
+from trapline.vision.teaching.lessons import Lessons
 
 
 class Rules(Protocol):
@@ -52,6 +55,7 @@ class Ledger:
         self._db, self._outbox, self._config = db, outbox, config
         self._changes, self._admission = CardChanges(db, outbox), Admission(db)
         self._alerts, self._rules = Alerts(db, outbox), rules
+        self._teaching = Teaching(db, outbox)
         # The current card, or None if it must be read from the store.
         self._card: TrackedCard | None = None
 
@@ -63,10 +67,18 @@ class Ledger:
         add_model(self._db, model.manifest)
         with self._db.atomic():
             Corrections(self._db, self._outbox).respell()
+            self._teaching.use(model.bundle)
         self._card = None
-        self._rules.check_settings(model.manifest.labels)
+        self._rules.check_settings([*dict.fromkeys(self._labels() + model.manifest.counted_labels)])
         if last_scan := load_scan(self._db, model.manifest.model_id):
             self._recogniser.scanner.resume(**last_scan)
+
+    def adopt(self, lessons: Lessons) -> None:
+        """Name catches by new lessons from now on. Call this inside a transaction."""
+        self._card = None
+        self._teaching.adopt(lessons, self.model.manifest.labels)
+        self._rules.check_settings(self._labels())
+        self._rules.check(corrected=True)
 
     def record(self, frame: Frame, digest: str, pixels: Pixels) -> Counts:
         card_id = current.id if (current := current_card(self._db)) else None
@@ -129,6 +141,10 @@ class Ledger:
         boxes, rows = card.photo_boxes(), np.flatnonzero(card.on_card)
         return {card.ids[row]: Insect.of(boxes[row], card.names[row]) for row in rows}
 
+    def _labels(self) -> list[str]:
+        """Return the labels that the trap can give now: the model's, and those it was taught."""
+        return list(dict.fromkeys([*self.model.manifest.labels, *counted_labels(self._db)]))
+
     def _see(self, maps: FrameMaps, digest: str) -> Recognition | Quality:
         if (quality := judge_view(maps.scan, maps.framing, self.model.manifest)) != "ok":
             return quality
@@ -171,7 +187,7 @@ class Ledger:
             frames.distrust_before_leap(self._db, row)
             new_ids = self._count(sight, maps, pixels, card_id, row.id, frame.time)
         save_scan(self._db, row.model_id, self._recogniser.scanner.state())
-        counts = counts_message(self._db, row, self.model.manifest.labels, new_ids)
+        counts = counts_message(self._db, row, self._labels(), new_ids)
         self._outbox.add(counts, frame.time)
         if usable:
             detail = f"{maps.coverage:.0%} of the card is covered; change it"
@@ -220,6 +236,7 @@ class Ledger:
         self._card = card
         save_card(self._db, card, frame_id, news.new)
         keep_crops(self._db, card, news, pixels, mm_per_px)
+        news = self._teaching.name_news(card, news)
         if sight.card is None:
             self._changes.first_seen(card_id, time)
         announce_news(self._db, self._outbox, card, news, pixels, self.model.manifest, time)

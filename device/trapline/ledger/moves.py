@@ -7,7 +7,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.ledger.announce import announce_catches, catch_fields, timing
+from trapline.ledger.announce import announce_catches, stated
 from trapline.messages.kinds import DEBRIS, CardTotals, Catch, Revised
 from trapline.store.catches import Row, card_totals
 from trapline.store.outbox import Outbox
@@ -27,7 +27,7 @@ def announcing_moves(db: Database, outbox: Outbox, card_ids: tuple[str, str]) ->
             old, new = before[catch_id], after[catch_id]
             if _place(old) == _place(new) or not (_is_told(old) or _is_told(new)):
                 continue
-            fields = catch_fields(card, row, boxes) | timing(db, catch_id)
+            fields = stated(db, card, row, boxes)
             if old["already_there"] and not new["already_there"]:
                 arrivals.append(Catch(**fields))
             elif new["already_there"] and not old["already_there"]:
@@ -53,6 +53,7 @@ def _moved(fields: dict[str, Any], catch: Row, counted: bool, counts: bool) -> R
     """Make a revision that keeps a catch's name. One that does not count reads as dismissed."""
     name = catch["label"], catch["abstention"]
     old_label, old_abstention = name if counted else (DEBRIS, None)
+    fields = {**fields, "by": "person"}
     if not counts:
         fields = {**fields, "label": DEBRIS, "abstention": None}
     return Revised(
@@ -60,7 +61,6 @@ def _moved(fields: dict[str, Any], catch: Row, counted: bool, counts: bool) -> R
         **{key: catch[key] for key in ("model_label", "model_abstention")},
         old_label=old_label,
         old_abstention=old_abstention,
-        by="person",
         dismissed=not counts,
         old_dismissed=not counted,
         moved=True,

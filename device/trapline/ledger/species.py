@@ -5,7 +5,9 @@ from sqlite_utils import Database
 from trapline.errors import ChangeError
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.labels import checked_label, checked_role, known_label, of_models, spoken
+from trapline.ledger.taught_changes import move_taught
 from trapline.messages.kinds import DEBRIS, Role
+from trapline.store.outbox import Outbox
 from trapline.store.species import SpeciesRow, drop_species, put_species, roles, species_rows
 from trapline.store.verdicts import OTHER
 
@@ -13,8 +15,8 @@ _ROLE_WORDS = {"pest": "a pest", "beneficial": "a beneficial", "unspecified": "w
 
 
 class SpeciesChanges:
-    def __init__(self, db: Database, corrections: Corrections) -> None:
-        self._db, self._corrections = db, corrections
+    def __init__(self, db: Database, outbox: Outbox, corrections: Corrections) -> None:
+        self._db, self._outbox, self._corrections = db, outbox, corrections
 
     def rename(self, label: str, to: str) -> str:
         """Give a species a name that no other has. It keeps its role and its colour."""
@@ -38,7 +40,7 @@ class SpeciesChanges:
             if role_of[into] == "unspecified" and role_of[label] != "unspecified":
                 put_species(self._db, into, row._replace(chosen_role=role_of[label]))
         drop_species(self._db, label)
-        return f"Merged {self._move(label, into)} of {label} into {spoken(into)}"
+        return f"Merged {self._move(label, into, is_merge=True)} of {label} into {spoken(into)}"
 
     def set_role(self, label: str, role: Role, seen: Role | None = None) -> str:
         """Choose a species' role, also against its bundle. `seen` is the role that was shown."""
@@ -54,12 +56,9 @@ class SpeciesChanges:
         put_species(self._db, label, self._row(label)._replace(is_forgotten=is_forgotten))
         return f"The trap {'forgets' if is_forgotten else 'learns'} {label}."
 
-    def move_taught(self, old: str, new: str) -> None:
-        """Let what the trap has learned under one label follow it to another."""
-
-    def _move(self, old: str, new: str) -> int:
+    def _move(self, old: str, new: str, is_merge: bool = False) -> int:
         self._corrections.changes.renamed = old, new
-        self.move_taught(old, new)
+        move_taught(self._db, self._outbox, old, new, is_merge)
         return self._corrections.relabel(old, new)
 
     def _row(self, label: str) -> SpeciesRow:

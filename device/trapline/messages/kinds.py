@@ -99,6 +99,8 @@ class Catch(Timed):
     taxon: str | None
     length_mm: float | None
     """Null unless the trap knows the card's size."""
+    by: Annotated[Name, _listing(Literal["model", "taught", "person"])] = "model"
+    """Whose answer it is. `taught` is the trap's own, learned from the names that people gave."""
 
     @model_validator(mode="after")
     def _is_named_or_not(self) -> "Catch":
@@ -110,7 +112,6 @@ class Catch(Timed):
 class Revised(Catch):
     old_label: Name | None
     old_abstention: Reason | None
-    by: Annotated[Name, _listing(Literal["model", "person"])] = "model"
     dismissed: bool = False
     """A person says that it is not an insect. Its label is then `debris`, and no total has it."""
     old_dismissed: bool = False
@@ -130,7 +131,12 @@ class Catches(Message):
     catches: list[Catch] = Field(default=[])
     revisions: list[Revised] = Field(default=[])
     card_total: CardTotals | None = None
-    """After a person's revisions, which may be to a closed card. Null otherwise."""
+    """After changes between frames, which may be to a closed card. Null otherwise."""
+    relabelled: dict[Name, Name | None] | None = None
+    """The taught labels whose zeros in this card's `counts` are now another's, or for null none's.
+
+    It replaces the card's last such list.
+    """
 
 
 class Abstained(Timed, Message):
@@ -149,7 +155,7 @@ class Abstained(Timed, Message):
     jpeg: str
     """A crop, in Base64. Empty if the trap dropped it to save space."""
     guess: str | None = None
-    """For an uncertain insect, the species with at least half of the vote. It is never counted."""
+    """A taught label that it resembles, or the species with half of the vote. Never counted."""
 
 
 class CardEvent(Message):

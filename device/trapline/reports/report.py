@@ -14,6 +14,7 @@ from trapline.store.cards import CardRow, all_cards
 from trapline.store.catches import Totals, card_totals, new_by_frame
 from trapline.store.database import fact
 from trapline.store.frames import FrameRow, frames_of
+from trapline.store.sought import Sought
 from trapline.store.species import labels_by_model
 
 
@@ -75,13 +76,15 @@ def _days(db: Database, card_id: str | None, frames: list[FrameRow], zone: ZoneI
     """Tally a card's frames. Undated ones are kept apart, by the date that their clock gave."""
     labels_of, tally_of_frame, frame_times = labels_by_model(db), {}, []
     tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    sought = Sought(db)
     first = next((frame for frame in frames if frame.quality == "ok"), None)
     for frame in frames:
         time, is_usable = clock.parse(frame.time), frame.quality == "ok"
         day = day_of(time, frame.clock_trusted, zone)
         shown = day_of(time, True, zone) if day == UNDATED else day
         tally = tally_of_frame[frame.id] = tallies[shown, day]
-        tally.add_frames(is_usable, labels_of[frame.model_id])
+        taught = sought.in_frames(card_id or "", frame.id, frame.id)
+        tally.add_frames(is_usable, labels_of[frame.model_id] + taught)
         tally.is_first |= frame is first
         if frame.clock_trusted:
             frame_times.append(FrameTime(time, is_usable))

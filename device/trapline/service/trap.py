@@ -32,6 +32,7 @@ from trapline.service.loader import Loader
 from trapline.service.recovery import write_bookmark
 from trapline.service.storage import Storage
 from trapline.service.systemd import Notifier
+from trapline.service.teacher import Teacher
 from trapline.service.uplink import Uplink
 from trapline.store.frames import distrust_live, is_done, last_live_time
 from trapline.store.outbox import Outbox
@@ -57,6 +58,7 @@ class Trap:
         self._clock, self._systemd = ClockWatch(last_live_time(db)), Notifier()
         self._loader, self.live_state = Loader(config), LiveState(config)
         self._fatal_photos = FatalPhotos(config, self._systemd.feed_watchdog)
+        self._teacher = Teacher(config.state, db, self.ledger, self.alerts)
         self._model: Model | None = None
         self._live: LiveCamera | None = None
         self._last_frame: tuple[datetime, float] | None = None
@@ -80,6 +82,7 @@ class Trap:
         try:
             self._loop(camera, until_done, on_frame)
         finally:
+            self._teacher.close()
             if self._live:
                 self._live.viewfinder.close()
         # Only now, since encoding a photo takes longer than counting a quiet one.
@@ -89,7 +92,8 @@ class Trap:
 
     def _loop(self, camera: Camera, until_done: bool, on_frame: OnFrame | None) -> None:
         self._systemd.send("READY=1")
-        while self._model is None and not self._stopping:
+        # What was taught while the trap was off is learned before the first frame is named.
+        while (self._model is None or self._teacher.is_behind) and not self._stopping:
             self._between_frames(wait_s=0.01)
         while not self._stopping:
             if camera.is_due():
@@ -122,7 +126,7 @@ class Trap:
         return health
 
     def _between_frames(self, wait_s: float = 0) -> None:
-        """Do the work between frames: clock, disk, model, requests and broker."""
+        """Do the work between frames: clock, disk, model, requests, lessons and broker."""
         self._systemd.feed_watchdog()
         self._storage.check_store()
         fault = self._clock.fault()
@@ -135,7 +139,9 @@ class Trap:
         if time.monotonic() >= self._tidy_s:
             self._tidy()
         self._update_model()
-        if self.ledger.answer_requests() and self._uplink:
+        was_asked = self.ledger.answer_requests()
+        has_learned = self._model is not None and self._teacher.poll()
+        if (was_asked or has_learned) and self._uplink:
             self._uplink.announce_species(self._config)
         if self._uplink:
             actions = {

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlite_utils import Database
 
 from trapline.store.database import column, value
+from trapline.store.sought import Sought
 
 Row = dict[str, Any]
 # The label None is the abstentions.
@@ -29,7 +30,7 @@ class Totals:
 def card_totals(
     db: Database, card_id: str, only: Literal["on_card", "already_there", None] = None
 ) -> Totals:
-    """Total a card's catches. A species reads zero only if a model that knows it has looked."""
+    """Total a card's catches. A species reads zero only if the trap could name it there."""
     label_lists = column(
         db,
         "SELECT labels FROM models WHERE EXISTS (SELECT 1 FROM frames "
@@ -37,7 +38,8 @@ def card_totals(
         card_id,
     )
     caught = _by_label(db, f"counted_catches WHERE card_id = ? AND {only or 1}", card_id)
-    return Totals.of(caught, [label for labels in label_lists for label in json.loads(labels)])
+    of_models = [label for labels in label_lists for label in json.loads(labels)]
+    return Totals.of(caught, [*of_models, *Sought(db).on_card(card_id)] if of_models else [])
 
 
 def count_by_label(db: Database, catch_ids: list[str]) -> Caught:
@@ -104,7 +106,9 @@ def catch_marks(db: Database, card_id: str, since: str) -> list[tuple[str, str, 
 def catches_of(db: Database, card_id: str) -> Iterator[Row]:
     """Yield a card's catches in order, with their first model and when they were `corrected`."""
     return db.query(
-        "SELECT one.*, model_id, corrections.time AS corrected FROM counted_catches AS one "
+        "SELECT one.*, model_id, corrections.time AS corrected, "
+        "one.label = (SELECT label FROM taught_names WHERE catch_id = one.id) AS is_taught "
+        "FROM counted_catches AS one "
         "JOIN frames ON frames.id = first_frame_id LEFT JOIN corrections ON catch_id = one.id "
         "WHERE one.card_id = ? ORDER BY first_frame_id, position",
         [card_id],

@@ -39,11 +39,12 @@ def reviewed_crops(db: Database) -> Iterable[tuple[str, str, str, bytes]]:
 
 
 def drop_oldest_crops(db: Database, also_abstentions: bool) -> bool:
-    """Delete the oldest few crops that no person has named, and return whether any went."""
+    """Delete the oldest few crops that no person has judged, and return whether any went."""
     gone = db.execute(
         "DELETE FROM crops WHERE rowid IN ("
         "SELECT crops.rowid FROM crops CROSS JOIN catches ON id = catch_id "
         "WHERE (label IS NOT NULL OR ?) AND id NOT IN (SELECT catch_id FROM corrections) "
+        "AND id NOT IN (SELECT catch_id FROM rejections) "
         "ORDER BY crops.rowid LIMIT ?)",
         [also_abstentions, _DROPPED_AT_ONCE],
     )

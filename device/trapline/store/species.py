@@ -80,9 +80,10 @@ def replace_label(db: Database, old: str, new: str) -> None:
 
 
 def forget_unused_species(db: Database) -> None:
-    """Drop a person's species that no catch has, such as a misspelt one."""
+    """Drop a person's species that no catch or example has, such as a misspelt one."""
     db.execute(
         "DELETE FROM species WHERE label NOT IN (SELECT value FROM models, json_each(labels)) "
         "AND label NOT IN (SELECT label FROM corrections CROSS JOIN catches ON id = catch_id "
-        "WHERE label IS NOT NULL)"
+        "WHERE label IS NOT NULL) AND label NOT IN (SELECT label FROM taught_names) "
+        "AND label NOT IN (SELECT label FROM bundled_examples WHERE label IS NOT NULL)"
     )

@@ -22,7 +22,7 @@ class Model:
     def __init__(
         self, folder: Path | None = None, backend: Backend = "auto", engines: Path | None = None
     ) -> None:
-        bundle = load_bundle(folder or STARTER)
+        self.bundle = bundle = load_bundle(folder or STARTER)
         self.manifest = bundle.manifest
         # What the bundle was taught. `examine` gives only the classifier's evidence.
         self.lessons = taught_lessons(bundle)

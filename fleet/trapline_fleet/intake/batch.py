@@ -27,7 +27,16 @@ from trapline_fleet.intake.reading import (
 )
 from trapline_fleet.intake.rejects import Reject, set_aside
 from trapline_fleet.intake.tallies import Entry, fold
-from trapline_fleet.records import Condition, Frame, LastHealth, Merger, Position, Store, Trap
+from trapline_fleet.records import (
+    Condition,
+    Frame,
+    LastHealth,
+    Merger,
+    Position,
+    Relabelling,
+    Store,
+    Trap,
+)
 from trapline_fleet.storage.database import Database, UnavailableError
 from trapline_fleet.storage.queries import drop_tallies, stored_messages
 from trapline_fleet.storage.tables import MESSAGES, Key, fact
@@ -188,6 +197,11 @@ def _note_durable(trap: Trap, entry: Entry) -> bool:
     elif type(message) is Catches:
         rows = (*message.catches, *(row for row in message.revisions if not row.dismissed))
         trap.labels.update(row.label for row in rows if row.label)
+        if message.relabelled is not None:
+            trap.labels.update(filter(None, message.relabelled.values()))
+            change = trap.relabellings.get(message.card_id)
+            if entry.position.follows(change.at if change else None):
+                trap.relabellings[message.card_id] = Relabelling(entry.position, message.relabelled)
     elif type(message) is Alert:
         if seq > store.conditions.get(message.condition, (0,))[0]:
             raised = message.state == "raised"

@@ -44,7 +44,7 @@ class CatchBook:
             return
         for row in message.catches:
             catch = self._record(trap, row.catch_id, at)
-            name = row.label, row.abstention, row.taxon, "model"
+            name = row.label, row.abstention, row.taxon, row.by
             _restate(catch, at, name, card_id, _day_of(row, zone))
             if catch.day is None:
                 # Release 0.4.0 dates an insect only by the message of its arrival.

@@ -63,6 +63,9 @@ def _day(trap: Trap, day: str, by_card: dict[str, Tally], complete: bool) -> Day
         else:
             usable += tally.usable
             # The first frame of a card that never was one could show an arrival after all.
-            real.append(replace(tally, is_first=False) if trap.is_merged(card_id) else tally)
+            is_first = tally.is_first and not trap.is_merged(card_id)
+            sought = trap.sought_on(card_id, tally.sought)
+            is_same = is_first == tally.is_first and sought is tally.sought
+            real.append(tally if is_same else replace(tally, is_first=is_first, sought=sought))
     _, counts, abstentions = count_day(day, real, complete)
     return Day(day, usable, unusable, complete, counts, abstentions)

@@ -79,6 +79,8 @@ class Deployment:
             index = min(bisect_left(end_ids, catch["first_frame_id"]), len(end_ids) - 1)
             eventful.add(index)
             label, corrected = catch["label"], catch["corrected"]
+            is_voted = label and not corrected and not catch["is_taught"]
+            namer = f"Trapline {catch['model_id']}" + (", taught" if catch["is_taught"] else "")
             tags = {
                 "caught": "already there" if catch["already_there"] else "new",
                 "abstention": catch["abstention"],
@@ -92,12 +94,10 @@ class Deployment:
                 "count": 1,
                 "individualID": catch["id"],
                 "classificationMethod": "human" if corrected else "machine",
-                "classifiedBy": None if corrected else f"Trapline {catch['model_id']}",
+                "classifiedBy": None if corrected else namer,
                 "classificationTimestamp": corrected and self._stamp(clock.parse(corrected)),
-                # The vote's share is for a label, which an abstention lacks.
-                "classificationProbability": (
-                    round(catch["confidence"], 4) if label and not corrected else None
-                ),
+                # The vote's share is for a label, and only the model votes.
+                "classificationProbability": round(catch["confidence"], 4) if is_voted else None,
                 "observationTags": " | ".join(f"{key}:{tag}" for key, tag in tags.items() if tag),
                 "observationComments": label,
             }

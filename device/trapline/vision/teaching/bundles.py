@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -77,16 +78,23 @@ def check_out(out: Path, base: Path) -> None:
         raise ConfigError(f"{out} holds something else; give an empty or a new folder")
 
 
-def taught_examples(bundle: Bundle) -> list[Example]:
-    """Return a bundle's examples, with this release's features."""
+def taught_pictures(bundle: Bundle) -> list[tuple[dict[str, Any], bytes]]:
+    """Return what was said of each of a bundle's examples, and its picture."""
     if bundle.manifest.taught is None:
         return []
     with _contents(bundle) as stored:
         parts = np.split(stored["pictures"], stored["sizes"].cumsum())[:-1]
-        pictures = [part.tobytes() for part in parts]
         said = json.loads(stored["said"].tobytes())
-        rows = zip(said, describe_pictures(pictures), pictures, strict=True)
-        return [Example(features=row, picture=picture, **one) for one, row, picture in rows]
+        rows = zip(said, parts, strict=True)
+        return [({key: one[key] for key in _SAID}, part.tobytes()) for one, part in rows]
+
+
+def taught_examples(bundle: Bundle) -> list[Example]:
+    """Return a bundle's examples, with this release's features."""
+    pairs = taught_pictures(bundle)
+    with _reading(bundle):
+        rows = zip(pairs, describe_pictures([picture for _, picture in pairs]), strict=True)
+    return [Example(features=row, picture=picture, **said) for (said, picture), row in rows]
 
 
 def taught_lessons(bundle: Bundle) -> Lessons | None:
@@ -111,8 +119,14 @@ def taught_lessons(bundle: Bundle) -> Lessons | None:
 
 @contextmanager
 def _contents(bundle: Bundle) -> Iterator[dict[str, Floats]]:
+    with _reading(bundle):
+        yield unpack((bundle.folder / TAUGHT).read_bytes())
+
+
+@contextmanager
+def _reading(bundle: Bundle) -> Iterator[None]:
     path = bundle.folder / TAUGHT
     try:
-        yield unpack(path.read_bytes())
+        yield
     except (zlib.error, BadZipFile, LookupError, TypeError, ValueError, PhotoError) as error:
         raise BundleError(f"{path} cannot be read ({error}); teach the bundle again") from error

@@ -20,6 +20,7 @@ TITLES = {
     conditions.UNFAMILIAR_SURGE: ("Many unfamiliar insects", True),
     conditions.TRAP_FAILED: ("The trap had stopped", True),
     conditions.CLOCK_WRONG: ("The clock is wrong", True),
+    conditions.SPECIES_UNRELIABLE: ("A taught species is no longer counted", True),
     conditions.CARD_FULL: ("The card is full", False),
     conditions.CARD_OLD: ("The card is old", False),
     conditions.LIMIT_UNKNOWN: ("A limit is not watched", False),
@@ -27,6 +28,7 @@ TITLES = {
     conditions.STORE_REPLACED: ("Records were lost", False),
     conditions.PHOTO_SKIPPED: ("A photo was skipped", False),
     conditions.MODEL_FAILED: ("The new model failed", False),
+    conditions.TEACHING_FAILED: ("The trap cannot learn", False),
     conditions.MESSAGE_REFUSED: ("A message was refused", False),
     conditions.CPU_FALLBACK: ("The GPU is not used", False),
 }
