@@ -18,9 +18,9 @@ import torch
 from accuracy import found_on, trial_of
 from measures import named_f1
 from sklearn.cluster import KMeans
+from traits import SIDE_PX, traits_of
 
 from trapline import Counter
-from trapline.vision import likeness
 from trapline.vision.boxes import bounds, lengths
 from trapline.vision.crop import crop
 from trapline_export.staging import stage
@@ -44,10 +44,8 @@ def group_strangers(photos, vocabulary):
         for place, mark in enumerate(photo.marks):
             if vocabulary.kind(mark.label) is Kind.STRANGER:
                 box = bounds(cut_out(pixels, mark)[1])
-                small = crop(pixels, box, likeness.SIDE_PX, 1.3)
-                traits.append(
-                    likeness.traits_of(small[None], lengths(box[None]) / max(pixels.shape))
-                )
+                small = crop(pixels, box, SIDE_PX, 1.3)
+                traits.append(traits_of(small[None], lengths(box[None]) / max(pixels.shape)))
                 keys.append((photo.path, place))
                 indoors.append(trial_of(photo) == "greenhouse")
     traits = np.concatenate(traits)

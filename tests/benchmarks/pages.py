@@ -23,9 +23,11 @@ sys.path.append(str(Path(__file__).parents[1]))
 from support.broker import free_port
 from trapline import clock
 from trapline.cli import main
+from trapline.ledger.corrections import Corrections
 from trapline.simulator.card import PX_PER_MM, Piece, SimulatedCard, draw_card
 from trapline.simulator.drawing import draw_insect
-from trapline.store.database import open_store, value
+from trapline.store.database import column, open_store, value
+from trapline.store.outbox import Outbox
 
 CARDS, FRAMES_A_CARD, FRAME_EVERY = 26, 14 * 144, timedelta(minutes=10)
 # Drawn. Some of the smallest are missed, and 3,000 must be left.
@@ -37,6 +39,11 @@ PAGES = (
     "/trend?days=366",
     "/review",
     "/review?pile=model:whitefly",
+    "/review?pile=guess:thrips",
+    # Later pages of a sorting, and the page that answers each name.
+    "/review?round=kept",
+    "/review/species",
+    "/review/species?label=thrips",
     "/card",
     "/install",
     "/install/live",
@@ -82,6 +89,11 @@ def add_cards(db, cards=CARDS):
             "FROM crops WHERE catch_id LIKE ?1 || '%'",
             [counted, card_id],
         )
+        db.execute(
+            "INSERT INTO features SELECT replace(catch_id, ?1, ?2), vector FROM features "
+            "WHERE catch_id LIKE ?1 || '%'",
+            [counted, card_id],
+        )
         db.execute("INSERT INTO notes (date, text) VALUES (?, 'Sprayed')", [span["opened"][:10]])
     return len(catches)
 
@@ -99,6 +111,8 @@ def prepare(folder):
     run = count_crowded_card(folder)
     with open_store(folder / "state") as db, db.atomic():
         on_card = add_cards(db)
+        strangers = column(db, "SELECT id FROM catches WHERE label IS NULL LIMIT 30")
+        Corrections(db, Outbox(db, "trap")).name(strangers, "thrips")
         print(f"{on_card:,} insects on the card; {db['catches'].count:,} catches and", end=" ")
         print(f"{db['frames'].count:,} frames in the store")
     return run

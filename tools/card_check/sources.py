@@ -5,11 +5,11 @@ import numpy as np
 from cards import shade_of
 
 from trapline.files import find_photos
+from trapline.labels.folder import read_folder
 from trapline.vision.card_check import face_of
 from trapline.vision.finder import find_cards
 from trapline.vision.photo import read_photo
 from trapline.vision.scale import resize
-from trapline.labels.folder import read_folder
 
 _FACE_PX, _PATCH_PX = 900, 64
 # The few photos from trap cameras weigh about as much as the many phone cards.

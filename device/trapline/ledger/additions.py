@@ -4,18 +4,17 @@ import base64
 import uuid
 
 import numpy as np
-import simplejpeg
 from sqlite_utils import Database
 
 from trapline import clock
 from trapline.errors import ChangeError
 from trapline.ledger.announce import announce_catches, catch_fields, timing
 from trapline.ledger.corrections import Corrections
-from trapline.ledger.crops import keep_picture
 from trapline.ledger.labels import known_label
 from trapline.messages.kinds import DEBRIS, Catch, Catches, Revised, Role
 from trapline.store.cards import current_card
 from trapline.store.corrections import delete_catch
+from trapline.store.crops import save_crop
 from trapline.store.frames import last_usable, opening_frames
 from trapline.store.outbox import Outbox
 from trapline.store.tracked import load_card, save_card
@@ -74,9 +73,7 @@ def add_catch(
     row = card.add_by_person(place, _UNSEEN, catch_id)
     is_new = not already_there and frame not in opening_frames(db)
     save_card(db, card, frame.id, np.array([row] if is_new else [], int))
-    picture = simplejpeg.decode_jpeg(base64.b64decode(jpeg), "BGR")
-    share = float(lengths(card.photo_boxes()[row])) / max(card.size)
-    keep_picture(db, catch_id, picture, share, mm_per_px)
+    save_crop(db, catch_id, base64.b64decode(jpeg), mm_per_px)
     # It enters the totals unnamed, so that its name is a revision like any other.
     time = clock.parse(frame.time)
     fields = catch_fields(card, row, card.photo_boxes()) | timing(db, catch_id)

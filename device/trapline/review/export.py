@@ -13,13 +13,13 @@ from sqlite_utils import Database
 
 from trapline.errors import ConfigError
 from trapline.files import make_folder, write_whole
-from trapline.ledger.crops import MARGIN
 from trapline.ledger.labels import spoken
 from trapline.review.folders import folder_of
 from trapline.store.cards import every_card_id
 from trapline.store.crops import count_reviewed, reviewed_crops
 from trapline.store.species import roles
 from trapline.text import is_formula
+from trapline.vision.teaching.features import PICTURE_MARGIN
 
 SETTINGS, SPECIES = "crops.toml", "species.csv"
 _MAX_FOLDER_BYTES = 255
@@ -108,4 +108,6 @@ def _read_species(folder: Path) -> dict[str, Row]:
 
 
 def _settings() -> bytes:
-    return f"# A picture's side over its insect's longer side.\nmargin = {MARGIN}\n".encode()
+    return (
+        f"# A picture's side over its insect's longer side.\nmargin = {PICTURE_MARGIN}\n".encode()
+    )

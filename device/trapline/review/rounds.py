@@ -3,18 +3,22 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from sqlite_utils import Database
 
-from trapline.store.piles import Pile, newest_pictured, pile_sizes, proposals_of, traits_of
-from trapline.vision.likeness import TRAITS, group_alike
+from trapline.review.teaching import most_instructive
+from trapline.store.features import features_of
+from trapline.store.piles import Pile, newest_pictured, pile_sizes, proposals_of, sides_of
+from trapline.vision.likeness import group_alike
+from trapline.vision.teaching.features import WIDTH
 
 # A phone shows this many together with the buttons.
 GROUP_SIZE = 16
 # Older ones come up as these are named, or by choosing their card.
 AT_ONCE = 2000
+INSTRUCTIVE = 8
 _CROPS_A_PAGE, _GROUPS_A_PAGE = 80, 16
 
 
@@ -22,7 +26,7 @@ class Group(NamedTuple):
     catch_ids: list[str]
     # What the trap took them all for, when the round began.
     guess: str | None = None
-    are_alike: bool = True
+    why: Literal["alike", "odd", "instructive"] = "alike"
 
 
 @dataclass(frozen=True)
@@ -44,26 +48,28 @@ class Round:
 
 
 def begin_round(db: Database, pile: Pile, card_id: str | None) -> Round:
-    catch_ids = newest_pictured(db, pile, card_id, AT_ONCE)
+    """Put first what would teach a guessed species most, and then what the trap has guessed at."""
+    first = most_instructive(db, pile.label, INSTRUCTIVE) if pile.kind == "guess" else []
+    catch_ids = [one for one in newest_pictured(db, pile, card_id, AT_ONCE) if one not in first]
     proposals, by_guess = proposals_of(db, catch_ids), defaultdict(list)
     for catch_id in catch_ids:
         by_guess[proposals.get(catch_id)].append(catch_id)
-    groups = [
-        group
-        for guess in sorted(by_guess, key=lambda guess: (guess is None, -len(by_guess[guess])))
-        for group in _grouped(db, by_guess[guess], guess)
-    ]
+    groups = [Group(first, pile.label, "instructive")] if first else []
+    for guess in sorted(by_guess, key=lambda guess: (guess is None, -len(by_guess[guess]))):
+        groups += _grouped(db, by_guess[guess], guess)
     return Round(_paged(groups), pile_sizes(db, card_id))
 
 
 def _grouped(db: Database, catch_ids: list[str], guess: str | None) -> list[Group]:
     """Put look-alikes together. Those that are like no other share the last groups."""
-    traits = np.frombuffer(b"".join(traits_of(db, catch_ids)), "<f4").reshape(-1, TRAITS)
-    alike = [[catch_ids[row] for row in rows] for rows in group_alike(traits, GROUP_SIZE)]
+    # One that the trap has yet to describe is grouped by its size alone.
+    known, blank = features_of(db, catch_ids), np.zeros(WIDTH, np.float32)
+    features = np.stack([known.get(one, blank) for one in catch_ids])
+    groups = group_alike(features, np.array(sides_of(db, catch_ids)), GROUP_SIZE)
+    alike = [[catch_ids[row] for row in rows] for rows in groups]
     odd = [one[0] for one in alike if len(one) == 1]
     return [Group(one, guess) for one in alike if len(one) > 1] + [
-        Group(odd[start:][:GROUP_SIZE], guess, are_alike=False)
-        for start in range(0, len(odd), GROUP_SIZE)
+        Group(odd[start:][:GROUP_SIZE], guess, "odd") for start in range(0, len(odd), GROUP_SIZE)
     ]
 
 

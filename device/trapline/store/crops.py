@@ -11,13 +11,12 @@ from trapline.store.verdicts import OTHER
 _DROPPED_AT_ONCE = 200
 
 
-def save_crop(
-    db: Database, catch_id: str, traits: bytes, jpeg: bytes, mm_per_px: float | None = None
-) -> None:
+def save_crop(db: Database, catch_id: str, jpeg: bytes, mm_per_px: float | None = None) -> None:
     """Store a catch's picture. `mm_per_px` is the scale of the photo that it was cut from."""
+    # Nothing reads `traits`, but dropping the column would rewrite every stored picture.
     db.execute(
-        "INSERT OR REPLACE INTO crops (catch_id, traits, jpeg, mm_per_px) VALUES (?, ?, ?, ?)",
-        [catch_id, traits, jpeg, mm_per_px],
+        "INSERT OR REPLACE INTO crops (catch_id, traits, jpeg, mm_per_px) VALUES (?, x'', ?, ?)",
+        [catch_id, jpeg, mm_per_px],
     )
     db.execute("UPDATE catches SET pictured = 1 WHERE id = ?", [catch_id])
 

@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from trapline.store.database import column
 from trapline.store.verdicts import OTHER, Verdict, verdicts_of
 
-Kind = Literal["unnamed", "guess", "model", "person", "skipped"]
+Kind = Literal["unnamed", "guess", "taught", "model", "person", "skipped"]
 
 
 class Pile(NamedTuple):
@@ -29,25 +29,32 @@ class Tile(NamedTuple):
     # The longer side of its box.
     side_px: float
     mm_per_px: float | None
+    # Its label comes from teaching, and no person has confirmed it.
+    is_taught: bool
     verdict: Verdict
 
     @property
     def proposal(self) -> str | None:
-        """Return the trap's guess, unless a person has named the catch or turned the guess down."""
-        return None if self.verdict.name or self.guess in self.verdict.rejected else self.guess
+        """Return the trap's guess or taught name, unless a person has answered it."""
+        name = self.label if self.is_taught else self.guess
+        return None if self.verdict.name or name in self.verdict.rejected else name
 
 
+_SIDE = "max(xmax - xmin, ymax - ymin, 1)"
 _ON_CARD = "coalesce(card_id = :card, 1)"
 _OPEN = "one.id NOT IN (SELECT catch_id FROM corrections) AND one.id NOT IN skips"
 _GUESSED = "label IS NULL AND guess NOT NULL AND (one.id, guess) NOT IN rejections"
+_IS_TAUGHT = "EXISTS (SELECT 1 FROM taught_names WHERE catch_id = one.id AND label = one.label)"
 _CARDS = "real_cards CROSS JOIN catches AS one ON card_id = real_cards.id"
 _NAMED = "corrections CROSS JOIN real_catches AS one ON one.id = corrections.catch_id"
+_TAUGHT = "(SELECT catch_id FROM taught_names) CROSS JOIN real_catches AS one ON one.id = catch_id"
 _SKIPPED = "skips CROSS JOIN real_catches AS one ON one.id = skips.catch_id"
 # Each kind's source, its condition, and the column by which it is newest.
 _PILES: dict[Kind, tuple[str, str, str]] = {
     "unnamed": (_CARDS, f"label IS NULL AND {_OPEN}", "number"),
     "guess": (_CARDS, f"{_GUESSED} AND guess = :label AND {_OPEN}", "number"),
-    "model": (_CARDS, f"label = :label AND {_OPEN}", "number"),
+    "taught": (_TAUGHT, f"label = :label AND {_IS_TAUGHT} AND {_OPEN}", "position"),
+    "model": (_CARDS, f"label = :label AND NOT {_IS_TAUGHT} AND {_OPEN}", "number"),
     "person": (_NAMED, "coalesce(label, :other) = :label", "time"),
     "skipped": (_SKIPPED, "1", "position"),
 }
@@ -61,10 +68,12 @@ def pile_sizes(db: Database, card_id: str | None = None) -> dict[Pile, int]:
         return Counter(dict(db.execute(query, {"card": card_id})))
 
     named, skipped = count(_NAMED), count(_SKIPPED)
+    taught = count(_TAUGHT, f"{_IS_TAUGHT} AND {_OPEN}")
     # Counting these directly would read every catch.
-    unreviewed = count("real_catches") - named - skipped
+    unreviewed = count("real_catches") - named - skipped - taught
     by_kind: dict[Kind, Counter[str | None]] = {
         "guess": count(_CARDS, f"{_GUESSED} AND {_OPEN}", by="guess"),
+        "taught": taught,
         "model": unreviewed,
         "person": named,
     }
@@ -94,8 +103,8 @@ def proposals_of(db: Database, catch_ids: Iterable[str]) -> dict[str, str]:
     return dict(db.execute(query, [json.dumps(list(catch_ids))]))
 
 
-def traits_of(db: Database, catch_ids: Iterable[str]) -> list[bytes]:
-    query = "SELECT traits FROM json_each(?) CROSS JOIN crops ON catch_id = value"
+def sides_of(db: Database, catch_ids: Iterable[str]) -> list[float]:
+    query = f"SELECT {_SIDE} FROM json_each(?) CROSS JOIN catches AS one ON one.id = value"
     return column(db, query, json.dumps(list(catch_ids)))
 
 
@@ -104,7 +113,7 @@ def tiles_of(db: Database, catch_ids: Iterable[str]) -> dict[str, Tile]:
     verdicts = verdicts_of(db, catch_ids)
     rows = db.execute(
         "SELECT one.id, label, iif(label IS NULL, guess, NULL), "
-        "max(xmax - xmin, ymax - ymin, 1), mm_per_px "
+        f"{_SIDE}, mm_per_px, {_IS_TAUGHT} AND one.id NOT IN (SELECT catch_id FROM corrections) "
         "FROM json_each(?) CROSS JOIN catches AS one ON one.id = value "
         "LEFT JOIN crops ON catch_id = one.id",
         [json.dumps(list(verdicts))],

@@ -1,43 +1,32 @@
-"""Put look-alikes together, by size, shape and colour. It works on insects that no model knows."""
+"""Put look-alikes together, by their learned features and their size."""
 
 import numpy as np
 
-from trapline.arrays import Floats, Indices, Pixels
+from trapline.arrays import Floats, Indices
 
-SIDE_PX = 24
-TRAITS = 9
-# Traits are scaled so that two insects of a kind mostly lie within this of their group's middle.
-_ALIKE = 0.8
-
-
-def traits_of(crops: Pixels, lengths: Floats) -> Floats:
-    """`crops` are SIDE_PX square, with some card around each. `lengths` are shares of the photo."""
-    pixels = crops.astype(np.float32)
-    rim = np.concatenate([pixels[:, 0], pixels[:, -1], pixels[:, :, 0], pixels[:, :, -1]], axis=1)
-    card = np.median(rim, axis=1)[:, None]
-    # Against the card, so that the light drops out.
-    shade = (pixels.reshape(len(crops), -1, 3) - card) / (card.max(axis=2, keepdims=True) + 1)
-    y, x = np.indices((SIDE_PX, SIDE_PX), np.float32).reshape(2, -1) / (SIDE_PX - 1) - 0.5
-    ink = np.abs(shade).max(axis=2) * (np.hypot(x, y) < 0.45)
-    body = (ink >= 0.4 * ink.max(axis=1, keepdims=True)).astype(np.float32)
-    weights = body / body.sum(axis=1, keepdims=True)
-    colour = (shade * weights[..., None]).sum(axis=1)
-    mottle = np.sqrt(((shade - colour[:, None]) ** 2 * weights[..., None]).sum(axis=1))
-    x, y = x - (weights @ x)[:, None], y - (weights @ y)[:, None]
-    xx, yy, xy = ((weights * product).sum(axis=1) for product in (x * x, y * y, x * y))
-    slenderness = np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-6)
-    columns = (2.5 * np.log(lengths), 5 * colour, 3 * mottle, slenderness, 2 * body.mean(axis=1))
-    return np.column_stack(columns).astype("<f4")
+# The directions in which the insects at hand differ most. More of them group no better.
+_DIRECTIONS = 16
+# Features are taken from crops of one size, so they do not tell a thrips from a fly by length.
+_SIZE_WEIGHT = 0.3
+# Insects of a kind mostly lie within this of their group's middle.
+_ALIKE = 0.6
 
 
-def group_alike(traits: Floats, max_size: int) -> list[Indices]:
-    """Halve each group until it is tight. The largest come first, each led by its most typical."""
+def group_alike(features: Floats, lengths: Floats, max_size: int) -> list[Indices]:
+    """Return groups of rows. The largest come first, each led by its most typical."""
+    offsets = features - features.mean(axis=0)
+    looks = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -_DIRECTIONS:]
+    return split_until_tight(np.column_stack([looks, _SIZE_WEIGHT * np.log(lengths)]), max_size)
+
+
+def split_until_tight(traits: Floats, max_size: int, reach: float = _ALIKE) -> list[Indices]:
+    """Cut each group in two until it is small, and all of it lies within reach of its middle."""
     groups, waiting = [], [np.arange(len(traits))] if len(traits) else []
     while waiting:
         rows = waiting.pop()
         offsets = traits[rows] - traits[rows].mean(axis=0)
         distances = np.linalg.norm(offsets, axis=1)
-        if distances.max() <= _ALIKE:
+        if distances.max() <= reach:
             groups.append(rows[distances.argsort(kind="stable")])
             continue
         along = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1]

@@ -12,6 +12,7 @@ import tomli
 
 from support.replay import total
 from support.scenes import photo, scatter
+from support.teaching import learn
 from trapline.bundle import Species
 from trapline.errors import ChangeError
 from trapline.labels.folder import read_folder
@@ -206,6 +207,7 @@ def test_look_alikes_lie_together_and_named_crops_outlast_the_rest(trap):
     trap.show(photo(scatter(12)))
     kinds = {id_: insect.label for id_, insect in trap.on_card.items()}
     Corrections(trap.db, trap.outbox).name(list(kinds), "mixed")
+    learn(trap)
     (groups,) = begin_round(trap.db, Pile("person", "mixed"), None).pages
     assert [len({kinds[one] for one in group.catch_ids}) for group in groups] == [1] * len(groups)
     assert sum(len(group.catch_ids) for group in groups) == 12

@@ -12,13 +12,13 @@ from werkzeug.datastructures import MultiDict
 
 from trapline.arrays import Boxes, Pixels
 from trapline.ledger.additions import new_catch_id
-from trapline.ledger.crops import MARGIN, picture_of
 from trapline.review.locate import locate
 from trapline.service.pictures import Layout
 from trapline.store.tracked import load_card
 from trapline.tracking.card import TrackedCard
 from trapline.vision.boxes import centres
 from trapline.vision.photo import encode_jpeg
+from trapline.vision.teaching.features import PICTURE_MARGIN, picture_of
 from trapline.web.page.context import PageContext
 from trapline.web.page.review.editing import bar_of, chosen_name, edit
 
@@ -52,7 +52,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
             ring = _numbers(request.form, "across", "down", "size") if refusal else locate(piece)
             return render_template(
                 "review/add.html",
-                jpeg=_as_text(piece),
+                jpeg=_as_text(encode_jpeg(piece)),
                 ring=ring or (0.5, 0.5, 1 / _PIECE),
                 # In the card's coordinates, since a later photo may show the card elsewhere.
                 anchor=centres(card.from_photo(_square(x, y, side)))[0].tolist(),
@@ -69,8 +69,8 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
         anchor_x, anchor_y, side, across, down, size = _numbers(request.form, *names)
         x, y = centres(card.to_photo(_square(anchor_x, anchor_y, 1)))[0]
         x, y = _point_in(layout, x + (across - 0.5) * side, y + (down - 0.5) * side)
-        length = min(max(size * side, _SMALLEST_PX), min(layout.size) / MARGIN)
-        piece, size_mm = cut(x, y, MARGIN * length), context.config.card.size_mm
+        length = min(max(size * side, _SMALLEST_PX), min(layout.size) / PICTURE_MARGIN)
+        piece, size_mm = cut(x, y, PICTURE_MARGIN * length), context.config.card.size_mm
         middle, catch_id = len(piece) / 2, new_catch_id(card.id)
         refusal = edit(
             context,
@@ -78,7 +78,9 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
             card_id=card.id,
             catch_id=catch_id,
             box=card.from_photo(_square(x, y, length))[0].tolist(),
-            jpeg=_as_text(picture_of(piece, _square(middle, middle, len(piece) / MARGIN)[0])),
+            jpeg=_as_text(
+                picture_of(piece, _square(middle, middle, len(piece) / PICTURE_MARGIN)[0])
+            ),
             already_there="already_there" in request.form,
             mm_per_px=size_mm and card.mm_per_photo_px(size_mm),
             **chosen_name(),
@@ -111,5 +113,5 @@ def _square(x: float, y: float, side: float) -> Boxes:
     return np.array([[x, y, x, y]]) + np.array([-1, -1, 1, 1]) * side / 2
 
 
-def _as_text(pixels: Pixels) -> str:
-    return base64.b64encode(encode_jpeg(pixels)).decode()
+def _as_text(jpeg: bytes) -> str:
+    return base64.b64encode(jpeg).decode()

@@ -5,12 +5,12 @@ import tempfile
 import simplejpeg
 from flask import Blueprint, Response, abort, request, send_file
 
-from trapline.ledger.crops import MARGIN
 from trapline.review.export import ReviewedSet
 from trapline.store.crops import crop_of
 from trapline.vision.crop import cut_square
 from trapline.vision.photo import encode_jpeg
 from trapline.vision.scale import resize
+from trapline.vision.teaching.features import PICTURE_MARGIN
 from trapline.web.page.context import PageContext
 
 TILE_MARGIN, _TILE_PX = 1.35, 144
@@ -26,7 +26,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
         if "whole" not in request.args:
             pixels = simplejpeg.decode_jpeg(jpeg, "BGR")
             middle = len(pixels) / 2
-            tile = cut_square(pixels, middle, middle, len(pixels) * TILE_MARGIN / MARGIN)
+            tile = cut_square(pixels, middle, middle, len(pixels) * TILE_MARGIN / PICTURE_MARGIN)
             side = min(len(tile), _TILE_PX)
             jpeg = encode_jpeg(resize(tile, side, side), quality=80)
         return Response(

@@ -8,16 +8,19 @@ from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from trapline.ledger.additions import was_added
-from trapline.ledger.crops import MARGIN
 from trapline.review.rounds import Round, begin_round
 from trapline.review.scale import ScaleBar
+from trapline.review.teaching import is_learning, progress
 from trapline.store.cards import all_cards
 from trapline.store.corrections import find_catch
 from trapline.store.crops import crop_of
 from trapline.store.database import read_store
 from trapline.store.edits import edits_stamp
+from trapline.store.examples import learned_stamp
 from trapline.store.outbox import last_row
 from trapline.store.piles import Kind, Pile, pile_sizes, tiles_of
+from trapline.store.taught import taught_names
+from trapline.vision.teaching.features import PICTURE_MARGIN
 from trapline.web.page.context import PageContext
 from trapline.web.page.review.editing import bar_of, judge
 from trapline.web.page.review.files import TILE_MARGIN
@@ -67,6 +70,8 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
                 scale=ScaleBar.for_all(tiles.values()),
                 margin=TILE_MARGIN,
                 sizes=pile_sizes(db, place.card),
+                taught={one.label: one for one in progress(db)},
+                is_learning=is_learning(db),
                 cards=[(card.id, card.opened) for card in all_cards(db)[::-1] if card.was_seen],
                 refusal=refusal,
                 **bar_of(db),
@@ -81,7 +86,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
     @tab.get("/stamp")
     def stamp() -> dict[str, str]:
         with context.store() as db:
-            return {"stamp": f"{last_row(db)} {edits_stamp(db)}"}
+            return {"stamp": f"{last_row(db)} {edits_stamp(db)} {learned_stamp(db)}"}
 
     @tab.get("/catch/<catch_id>")
     def one(catch_id: str, refusal: str | None = None) -> ResponseReturnValue:
@@ -96,10 +101,11 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
                 "review/catch.html",
                 catch=catch,
                 tile=tile,
+                taught_name=taught_names(db, [catch_id]).get(catch_id),
                 was_added=was_added(catch_id),
                 has_crop=bool(crop_of(db, catch_id)),
                 scale=ScaleBar.for_all([tile]),
-                margin=MARGIN,
+                margin=PICTURE_MARGIN,
                 ways=_ways(catch_id, place, round_at(place)) if place else {},
                 refusal=refusal,
                 **bar_of(db),

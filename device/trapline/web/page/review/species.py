@@ -5,10 +5,13 @@ from flask.typing import ResponseReturnValue
 
 from trapline.ledger.labels import of_models
 from trapline.review.export import ReviewedSet
+from trapline.review.rounds import INSTRUCTIVE
+from trapline.review.teaching import is_learning, most_instructive, progress
 from trapline.store.edits import latest_edits
 from trapline.store.piles import pile_sizes
 from trapline.store.species import forgotten, roles
 from trapline.web.page.context import PageContext
+from trapline.web.page.review.bundles import MAX_UPLOAD_BYTES
 from trapline.web.page.review.editing import author, bar_of, edit
 
 _CHANGES_SHOWN = 100
@@ -27,6 +30,10 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
                 of_models=of_models(db),
                 forgotten=forgotten(db),
                 sizes=pile_sizes(db),
+                taught={one.label: one for one in progress(db)},
+                is_learning=is_learning(db),
+                instructive=most_instructive(db, label, INSTRUCTIVE),
+                max_bundle_bytes=MAX_UPLOAD_BYTES,
                 reviewed=ReviewedSet(db),
                 refusal=refusal,
                 **bar_of(db),
