@@ -58,6 +58,8 @@ class Teaching:
             return update
         named = zip(card.ids, card.names, strict=True)
         rows = [row for row, (id_, name) in enumerate(named) if self._left.get(id_) != name]
+        if not rows:
+            return update
         told = dict(update.revisions)
         counted = [*sought.counted_labels(self._db), DEBRIS]
         changed = lay_over(self._db, card, rows, Naming(self._lessons, counted, counted), told)

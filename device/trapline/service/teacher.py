@@ -1,6 +1,7 @@
 """Describe crops and learn from people's names beside the trap's loop, so that no frame waits."""
 
 import logging
+import sqlite3
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -61,17 +62,22 @@ class Teacher:
         if self._job is None or not self._job.done():
             return False
         job, self._job = self._job, None
-        if error := job.exception():
-            log.error("learning failed", exc_info=error)
+        try:
+            with self._db.atomic():
+                self._alerts.set(TEACHING_FAILED, None)
+                has_learned = self._take_up(job.result())
+        except sqlite3.Error:
+            raise
+        except Exception as error:
+            # Counting goes on. Stopping would not help, since a restart meets the same examples.
+            log.exception("learning failed")
             self._has_failed = True
             self._retry.note_try()
             self._alerts.set(TEACHING_FAILED, f"{error}; what was learned before stays in use")
             return False
         self._has_failed = False
         self._retry.reset()
-        with self._db.atomic():
-            self._alerts.set(TEACHING_FAILED, None)
-            return self._take_up(job.result())
+        return has_learned
 
     def close(self) -> None:
         self._worker.shutdown()
