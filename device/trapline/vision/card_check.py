@@ -18,12 +18,22 @@ GRAPH = Path(__file__).with_suffix(".onnx")
 FACE_PX = 192
 # This share of the card's width is looked at. At its rim, what lies behind it may show.
 _INNER = 0.92
+# Of a longer card only the middle is looked at, since squeezing it would flatten its insects.
+_SQUEEZE = 1.5
+# A card scores more than 0. Under this score, the mean of four turns decides.
+_SURE = 2.0
 
 
 def looks_like_a_card(pixels: Pixels, outline: Outline) -> bool:
     """Say whether what lies within an outline is a card, however blurred or fogged."""
-    inner = _INNER * outline + (1 - _INNER) * outline.mean(axis=0)
-    return bool(_network()(face_of(pixels, inner)[None]).item() > 0)
+    middle, sides, degrees = cv2.minAreaRect(outline.astype(np.float32))
+    sides = _INNER * np.minimum(sides, _SQUEEZE * min(sides))
+    face = face_of(pixels, cv2.boxPoints((middle, sides.tolist(), degrees)))
+    if (score := _network()(face[None]).item()) > _SURE:
+        return True
+    # The network knows things the right way up, so its score varies as a picture turns.
+    turned = _network()(np.stack([np.rot90(face, quarters) for quarters in (1, 2, 3)]))
+    return bool(score + turned.sum() > 0)
 
 
 def face_of(pixels: Pixels, outline: Outline, side_px: int = FACE_PX) -> Pixels:

@@ -11,14 +11,14 @@ from trapline.vision.framing import Framing
 from trapline.vision.maps import window
 from trapline.vision.outline import area, filled
 from trapline.vision.results import Quality
+from trapline.vision.shapes import SMALL
 
 # On a card 10 cm wide, a whitefly is then 7 pixels long. With fewer, names are soon lost.
 MIN_CARD_PX = 560
 # A photo with fewer pixels is usable only as a close-up, whose insects are this long.
 MIN_PHOTO_PIXELS, CLOSE_UP_PX = 300_000, 20
-# Shares of the photo. Under the first, a card may be a sticker on the real one. From the second it
-# may be a piece of a card, whose width says nothing.
-_STICKER, _FILLING = 0.025, 0.8
+# From this share of the photo, it may be a piece of a card, whose width says nothing.
+_FILLING = 0.8
 # In photo pixels: no whitefly or grid line is as thick as a fly's body in a close-up.
 _BODY_PX = 15
 # A dark mark has less than this share of the card's level.
@@ -34,7 +34,8 @@ def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
         return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
     # From afar only the largest insects are found, so nearly all must be large.
     is_close_up = len(boxes) >= _SEVERAL and np.quantile(lengths(boxes), 0.25) >= CLOSE_UP_PX
-    if is_close_up and _share(framing) >= _STICKER:
+    # A small one may be a sticker on the real card.
+    if is_close_up and _share(framing) >= SMALL:
         return "ok"
     return "too_far" if is_far(framing) else "ok"
 
@@ -43,7 +44,7 @@ def is_far(framing: Framing) -> bool:
     """Say whether a card that does not fill the photo is too small in it to show a whitefly."""
     width_px = min(cv2.minAreaRect(framing.outlines[0].astype(np.float32))[1])
     share = _share(framing)
-    return share < _STICKER or (share < _FILLING and width_px < MIN_CARD_PX)
+    return share < SMALL or (share < _FILLING and width_px < MIN_CARD_PX)
 
 
 def _is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:

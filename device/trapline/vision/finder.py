@@ -16,6 +16,7 @@ from trapline.vision.shapes import (
     NEARLY_ALL,
     PLAIN_STEP,
     SHADOW,
+    SMALL,
     Shape,
     by_rim,
     by_step,
@@ -25,8 +26,6 @@ from trapline.vision.surfaces import PURE, Sketch, Surface, paint_of, saturation
 
 # Pine and lawn have a card's hue too, but their saturation is lower by more than this.
 _DULLER = 0.2
-# A white surface that takes less of the frame is not looked at.
-_SMALL = LARGE / 4
 
 
 def find_cards(pixels: Pixels) -> list[Outline]:
@@ -43,6 +42,9 @@ def find_cards(pixels: Pixels) -> list[Outline]:
 
 def _coloured_cards(shapes: list[Shape]) -> list[Shape]:
     """Keep the cards that are no mere specks, and any piece that a stem or a leaf cuts off."""
+    # A small patch of dull yellow is an insect's body, and one of strong yellow a distant card.
+    strong = PURE - _DULLER
+    shapes = [one for one in shapes if one.share >= SMALL or saturation_of(one.colour) > strong]
     bounded = [one for one in shapes if one.is_card and one.edges >= 3 and one.share >= LARGE]
     dull = max((saturation_of(one.colour) for one in bounded), default=0) - _DULLER
     shapes = [one for one in shapes if one.edges >= 3 or saturation_of(one.colour) > dull]
@@ -62,7 +64,7 @@ def _coloured_cards(shapes: list[Shape]) -> list[Shape]:
 def _with_white_cards(sketch: Sketch, surfaces: list[Surface], cards: list[Shape]) -> list[Shape]:
     """Add white cards to the coloured ones, beside which most that is white is a table or a tag."""
     pale = [one for one in surfaces if not paint_of(one.colour) and not (cards and one.is_cut)]
-    white = [one for one in _shapes(sketch, pale[:3]) if one.is_card and one.share >= _SMALL]
+    white = [one for one in _shapes(sketch, pale[:3]) if one.is_card and one.share >= SMALL]
     cards = cards or [one for one in white if one.edges >= 3] or white
     islands = [by_rim(sketch, one) for one in sketch.pale_islands(FAINT_STEP, LARGE)]
     islands = [one for one in islands if one.edges == 4 and one.fill >= FILL]
@@ -81,7 +83,7 @@ def _with_white_cards(sketch: Sketch, surfaces: list[Surface], cards: list[Shape
 def _panels(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:
     """Find cards whose colour hardly sets them off, by a slight change on all four sides."""
     for found in (surfaces, sketch.surfaces(sketch.plain(FAINT_STEP))):
-        shapes = [by_step(sketch, one) for one in found if _SMALL <= one.mask.mean() < NEARLY_ALL]
+        shapes = [by_step(sketch, one) for one in found if SMALL <= one.mask.mean() < NEARLY_ALL]
         for main in shapes:
             if main.edges == 4 and main.is_card and main.share >= LARGE and main.fill >= FILL:
                 # The part of a card that lies in shadow has three such sides.

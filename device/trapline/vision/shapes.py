@@ -27,7 +27,7 @@ _EDGE_SHARE, _NEAR_PX, _FAR_PX = 0.7, 4, 12
 # yellow, or has four straight edges, is nearly always a card, so more of it may be hidden.
 FILL, _HIDDEN_FILL = 0.86, 0.65
 # Shares of the frame.
-LARGE, MOST, NEARLY_ALL = 0.1, 0.5, 0.7
+SMALL, LARGE, MOST, NEARLY_ALL = 0.025, 0.1, 0.5, 0.7
 # In sketch pixels: a margin for insects that hang over the rim, and the widest gap in a surface.
 _MARGIN_PX, _BRIDGE_PX = 1, 9
 

@@ -92,6 +92,13 @@ def test_a_dirty_white_card_is_found_on_a_pale_table_beside_another(colour, firs
     assert is_within(outlines, np.concatenate([0.98 * one + 0.02 * one.mean(0) for one in corners]))
 
 
+def test_a_tan_insect_is_no_card_but_a_distant_card_on_a_white_table_is():
+    for colour, share in (((100, 170, 200), 1), (YELLOW, 0)):
+        photo = cv2.rectangle(table(SMALL, WHITE_TABLE), (300, 300), (370, 350), colour, -1)
+        (outline,) = find_cards(photo)
+        assert area(outline) / (SMALL[0] * SMALL[1]) == pytest.approx(share, abs=0.02)
+
+
 def test_a_printed_panel_or_a_glare_is_not_taken_for_the_card():
     liner = table(SMALL, (215, 215, 220))
     printed = cv2.rectangle(liner.copy(), (200, 150), (600, 450), (215, 185, 170), -1)

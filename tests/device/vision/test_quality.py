@@ -16,8 +16,10 @@ from trapline.bundle import STARTER
 from trapline.files import find_photos
 from trapline.simulator.card import SimulatedCard
 from trapline.simulator.drawing import draw_insect, stick
+from trapline.vision.framing import frame_card
 from trapline.vision.model import Model
-from trapline.vision.quality import judge
+from trapline.vision.photo import read_photo
+from trapline.vision.quality import judge, judge_view
 from trapline.vision.results import Quality
 from trapline.vision.scale import on_grid
 
@@ -130,6 +132,14 @@ def test_real_pictures_without_a_card_give_no_count(counter, real_data):
     scenes = {path.name: path for path in find_photos(real_data / "exports")}.values()
     for path in [*scenes, *find_photos(real_data / "strangers/leaves")[::3]]:
         assert counter.count(path).counts is None, path
+
+
+def test_a_real_card_that_is_crowded_is_a_card_whichever_way_it_lies(model, real_data):
+    pixels = read_photo(real_data / "phone-cards/images/card101.jpg")
+    for quarters in range(4):
+        turned = np.ascontiguousarray(np.rot90(pixels, quarters))
+        framing = frame_card(turned, model.manifest.detector)
+        assert judge_view(framing.viewport.scan(turned), framing, model.manifest) == "ok"
 
 
 def test_each_quality_has_its_words_and_its_remedy():
