@@ -12,12 +12,10 @@ import numpy as np
 
 from trapline.arrays import Pixels
 from trapline.runners.onnx_runtime import OnnxRunner
-from trapline.vision.outline import Outline
+from trapline.vision.outline import Outline, area
 
 GRAPH = Path(__file__).with_suffix(".onnx")
 FACE_PX = 192
-# This share of the card's width is looked at. At its rim, what lies behind it may show.
-_INNER = 0.92
 # Of a longer card only the middle is looked at, since squeezing it would flatten its insects.
 _SQUEEZE = 1.5
 # A card scores more than 0. Under this score, the mean of four turns decides.
@@ -27,7 +25,8 @@ _SURE = 2.0
 def looks_like_a_card(pixels: Pixels, outline: Outline) -> bool:
     """Say whether what lies within an outline is a card, however blurred or fogged."""
     middle, sides, degrees = cv2.minAreaRect(outline.astype(np.float32))
-    sides = _INNER * np.minimum(sides, _SQUEEZE * min(sides))
+    # The less of its rectangle a slanted card fills, the more of the rim is left out.
+    sides = np.minimum(sides, _SQUEEZE * min(sides)) * area(outline) / np.prod(sides)
     face = face_of(pixels, cv2.boxPoints((middle, sides.tolist(), degrees)))
     if (score := _network()(face[None]).item()) > _SURE:
         return True
