@@ -22,8 +22,8 @@ from trapline_export.graphs import torch_runner, verify_graph, write_graph
 CARDS, FRESH_CARDS, SCENES = 3000, 400, 2200
 # Drawings are not photos, so the weights are kept small: they must not learn a drawing's quirks.
 INVERSE_PENALTY = 0.003
-# The limit refuses this share of the drawn cards, of which many are harder than any real one.
-REFUSED_SHARE = 0.02
+# This share of the drawn cards scores under 0. Many are harder than any real one.
+LOW_SHARE = 0.02
 # One of the last stage's channels is strange past this many standard deviations. One standard
 # deviation of the cards' strangeness costs this much of the regression's log odds.
 LAST_STAGE, USUAL_DEVIATIONS, STRANGENESS_COST = 576, 2, 0.7
@@ -59,7 +59,7 @@ def describe(features, number, draw, *sources):
 
 
 class Score(nn.Module):
-    """Weigh features, so that a card gets more than 0.
+    """Weigh features, so that nearly every card gets more than 0.
 
     A regression tells cards from the drawn scenes. A room or a face is like neither, but it excites
     channels of the last stage that no drawing does, and that strangeness counts against it.
@@ -73,10 +73,10 @@ class Score(nn.Module):
         regression.fit(self._standard(rows), np.arange(len(rows)) < len(cards))
         self.weights = torch.from_numpy(regression.coef_.T).float()
         self.cost = STRANGENESS_COST / self._strangeness(cards).std()
-        self.limit = self._evidence(cards).quantile(REFUSED_SHARE)
+        self.zero = self._evidence(cards).quantile(LOW_SHARE)
 
     def forward(self, rows):
-        return self._evidence(rows) - self.limit
+        return self._evidence(rows) - self.zero
 
     def _evidence(self, rows):
         return self._standard(rows) @ self.weights - self.cost * self._strangeness(rows)

@@ -18,8 +18,9 @@ GRAPH = Path(__file__).with_suffix(".onnx")
 FACE_PX = 192
 # Of a longer card only the middle is looked at, since squeezing it would flatten its insects.
 _SQUEEZE = 1.5
-# A card scores more than 0. Under this score, the mean of four turns decides.
-_SURE = 2.0
+# One look is enough above the first score. Otherwise the mean of four turns must pass the second,
+# as 99 in 100 of the pictures of cards do that the score was fitted to.
+_SURE, _LIMIT = 2.0, -0.6
 
 
 def looks_like_a_card(pixels: Pixels, outline: Outline) -> bool:
@@ -32,7 +33,7 @@ def looks_like_a_card(pixels: Pixels, outline: Outline) -> bool:
         return True
     # The network knows things the right way up, so its score varies as a picture turns.
     turned = _network()(np.stack([np.rot90(face, quarters) for quarters in (1, 2, 3)]))
-    return bool(score + turned.sum() > 0)
+    return bool(np.append(turned, score).mean() > _LIMIT)
 
 
 def face_of(pixels: Pixels, outline: Outline, side_px: int = FACE_PX) -> Pixels:
