@@ -24,9 +24,11 @@ from support.broker import free_port
 from trapline import clock
 from trapline.cli import main
 from trapline.ledger.corrections import Corrections
+from trapline.ledger.taught_names import describe_catches
 from trapline.simulator.card import PX_PER_MM, Piece, SimulatedCard, draw_card
 from trapline.simulator.drawing import draw_insect
 from trapline.store.database import column, open_store, value
+from trapline.store.features import last_crop, save_features, undescribed
 from trapline.store.outbox import Outbox
 
 CARDS, FRAMES_A_CARD, FRAME_EVERY = 26, 14 * 144, timedelta(minutes=10)
@@ -110,11 +112,14 @@ def count_crowded_card(folder):
 def prepare(folder):
     run = count_crowded_card(folder)
     with open_store(folder / "state") as db, db.atomic():
+        save_features(db, describe_catches(db, undescribed(db, INSECTS)), last_crop(db))
         on_card = add_cards(db)
         strangers = column(db, "SELECT id FROM catches WHERE label IS NULL LIMIT 30")
         Corrections(db, Outbox(db, "trap")).name(strangers, "thrips")
         print(f"{on_card:,} insects on the card; {db['catches'].count:,} catches and", end=" ")
         print(f"{db['frames'].count:,} frames in the store")
+    # It ends once it has learned from those names.
+    main([*run, "--until-done"])
     return run
 
 

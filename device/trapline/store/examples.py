@@ -53,7 +53,7 @@ def unreviewed(db: Database, limit: int, card_id: str | None = None) -> list[str
     return column(
         db,
         "SELECT id FROM real_catches WHERE coalesce(card_id = ?, 1) "
-        "AND id IN (SELECT catch_id FROM crops) AND id NOT IN (SELECT catch_id FROM corrections) "
+        "AND +id IN (SELECT catch_id FROM crops) AND id NOT IN (SELECT catch_id FROM corrections) "
         "ORDER BY position DESC LIMIT ?",
         *(card_id, limit),
     )

@@ -42,7 +42,8 @@ class Tile(NamedTuple):
 
 _SIDE = "max(xmax - xmin, ymax - ymin, 1)"
 _ON_CARD = "coalesce(card_id = :card, 1)"
-_OPEN = "one.id NOT IN (SELECT catch_id FROM corrections) AND one.id NOT IN skips"
+_NOT_NAMED = "one.id NOT IN (SELECT catch_id FROM corrections)"
+_OPEN = f"{_NOT_NAMED} AND one.id NOT IN skips"
 _GUESSED = "label IS NULL AND guess NOT NULL AND (one.id, guess) NOT IN rejections"
 _IS_TAUGHT = "EXISTS (SELECT 1 FROM taught_names WHERE catch_id = one.id AND label = one.label)"
 _CARDS = "real_cards CROSS JOIN catches AS one ON card_id = real_cards.id"
@@ -64,7 +65,11 @@ def pile_sizes(db: Database, card_id: str | None = None) -> dict[Pile, int]:
     """Count the catches in each pile that has any, on one card or on all."""
 
     def count(source: str, where: str = "1", by: str = "label") -> Counter[str | None]:
-        query = f"SELECT {by}, count(*) FROM {source} WHERE {where} AND {_ON_CARD} GROUP BY 1"
+        # Card by card is the order of the index, and so needs no sorting.
+        query = (
+            f"SELECT name, sum(number) FROM (SELECT {by} AS name, count(*) AS number FROM {source} "
+            f"WHERE {where} GROUP BY card_id, name HAVING {_ON_CARD}) GROUP BY name"
+        )
         return Counter(dict(db.execute(query, {"card": card_id})))
 
     named, skipped = count(_NAMED), count(_SKIPPED)
@@ -103,6 +108,12 @@ def proposals_of(db: Database, catch_ids: Iterable[str]) -> dict[str, str]:
     return dict(db.execute(query, [json.dumps(list(catch_ids))]))
 
 
+def taught_on(db: Database, card_id: str) -> set[str]:
+    """Return a card's catches that teaching has named, and no person has checked."""
+    query = f"SELECT one.id FROM {_TAUGHT} WHERE card_id = ? AND {_IS_TAUGHT} AND {_NOT_NAMED}"
+    return set(column(db, query, card_id))
+
+
 def sides_of(db: Database, catch_ids: Iterable[str]) -> list[float]:
     query = f"SELECT {_SIDE} FROM json_each(?) CROSS JOIN catches AS one ON one.id = value"
     return column(db, query, json.dumps(list(catch_ids)))
@@ -113,7 +124,7 @@ def tiles_of(db: Database, catch_ids: Iterable[str]) -> dict[str, Tile]:
     verdicts = verdicts_of(db, catch_ids)
     rows = db.execute(
         "SELECT one.id, label, iif(label IS NULL, guess, NULL), "
-        f"{_SIDE}, mm_per_px, {_IS_TAUGHT} AND one.id NOT IN (SELECT catch_id FROM corrections) "
+        f"{_SIDE}, mm_per_px, {_IS_TAUGHT} AND {_NOT_NAMED} "
         "FROM json_each(?) CROSS JOIN catches AS one ON one.id = value "
         "LEFT JOIN crops ON catch_id = one.id",
         [json.dumps(list(verdicts))],

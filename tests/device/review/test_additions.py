@@ -47,7 +47,7 @@ def test_it_counts_on_the_photos_day_stays_and_is_never_counted_again(site):
     )
     assert added.removeprefix(card.card_id) in site.client.get("/").text
     assert " mm</text>" in site.client.get(f"/review/catch/{added}").text
-    assert "in that place already" in tap(site)(label="thrips").text
+    assert "in that place already" in tap(site)(new_label="thrips").text
 
     for _ in range(9):
         counts = site.show(with_speck(INSECTS))
@@ -79,11 +79,11 @@ def test_a_tap_that_cannot_be_meant_adds_nothing(site):
     send = tap(site)
     for answer, reason in (
         (send(label="debris"), "only an insect"),
-        (send(label="=thrips"), "would run it"),
-        (send(label="thrips", across="nan"), "needs a number"),
-        (send(label="thrips", across="99"), "outside the photo"),
+        (send(new_label="=thrips"), "would run it"),
+        (send(new_label="thrips", across="nan"), "needs a number"),
+        (send(new_label="thrips", across="99"), "outside the photo"),
     ):
         assert (answer.status_code, reason in answer.text) == (400, True)
     site.client.post("/card/new")
-    assert "card has been changed" in send(label="thrips").text
+    assert "card has been changed" in send(new_label="thrips").text
     assert len(site.rows("SELECT id FROM catches")) == 8

@@ -120,6 +120,7 @@ def test_a_refused_request_changes_nothing_and_stops_nothing(site):
         (site.name(flies, "", new_label="=a"), "would run it"),
         (site.name([*flies, "gone"], "thrips"), "not all in the ledger"),
         (site.name([], "thrips"), "no picture is ticked"),
+        (site.name(flies, "thrips", label_is_known=1), "renamed or merged elsewhere"),
         (site.name(flies, "thrips", role="friend"), "role is one of"),
         (site.client.post("/trend/notes", data={"date": "2027-02-30", "text": "x"}), "not a date"),
         (site.client.post("/trend/notes", data={"text": " "}), "a note has"),
@@ -129,7 +130,8 @@ def test_a_refused_request_changes_nothing_and_stops_nothing(site):
         ask(site.config.state, "name", nonsense=1)
     assert site.messages("catches") == before
     assert len(site.rows("SELECT * FROM species")) == 3
-    for path in ("/trend?days=-9", "/trend?days=x", "/review?page=99&pile=person:%27&card=%22"):
+    odd_piles = (f"/review?page=99&pile={kind}:%27&card=%22" for kind in ("person", "guess", "x"))
+    for path in ("/trend?days=-9", "/trend?days=x", *odd_piles):
         assert site.client.get(path).status_code == 200
 
 

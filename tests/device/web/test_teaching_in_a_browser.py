@@ -76,6 +76,7 @@ def test_a_species_is_taught_counted_over_mqtt_and_passed_on(
         landed = [row for row in landed if row["label"] == NAME]
         assert [row["by"] for row in landed] == ["taught"] * LATE
 
+        assert f"auto: {NAME}" in page.request.get(url.removesuffix("review")).text()
         page.goto(f"{url}/species")
         with page.expect_download() as download:
             page.get_by_role("link", name="Download the taught bundle").tap()

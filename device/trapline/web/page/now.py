@@ -13,6 +13,7 @@ from trapline.store.cards import current_card
 from trapline.store.catches import card_totals, catch_marks
 from trapline.store.frames import last_frames, last_usable
 from trapline.store.outbox import last_row
+from trapline.store.piles import taught_on
 from trapline.store.species import roles
 from trapline.web.page.context import PageContext
 from trapline.web.page.troubles import troubles
@@ -85,8 +86,8 @@ def _styles(db: Database) -> dict[str, tuple[str, str]]:
 
 def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
     """List the marks compactly, as there may be thousands: ID, kind, is new, x, y and radius."""
-    kinds: dict[tuple[str | None, str | None], int] = {}
-    marks, styles = [], _styles(db)
+    kinds: dict[tuple[str | None, str | None, bool], int] = {}
+    marks, styles, taught = [], _styles(db), taught_on(db, layout.card_id)
     catches, places = catch_marks(db, layout.card_id, midnight), layout.places
     if any(was_added(catch_id) and catch_id not in places for catch_id, *_ in catches):
         places = added_places(db, layout.card_id) | places
@@ -94,17 +95,20 @@ def _marks(db: Database, layout: Layout, midnight: str) -> dict[str, Any]:
         if box := places.get(catch_id):
             left, top, right, bottom = box
             circle = (left + right, top + bottom, max(right - left, bottom - top))
-            kind = kinds.setdefault((label, abstention), len(kinds))
+            kind = kinds.setdefault((label, abstention, catch_id in taught), len(kinds))
             short_id = catch_id.removeprefix(layout.card_id)
             marks.append([short_id, kind, is_new, *(round(twice / 2) for twice in circle)])
     return {
         "card": layout.card_id,
         "width": layout.size[0],
         "kinds": [
-            (label, *styles.get(label, ("unspecified", "species-0")))
+            (
+                f"auto: {label}" if is_taught else label,
+                *styles.get(label, ("unspecified", "species-0")),
+            )
             if label
             else (abstention, "unnamed", "unnamed")
-            for label, abstention in kinds
+            for label, abstention, is_taught in kinds
         ],
         "marks": marks,
     }

@@ -7,7 +7,7 @@ from flask import Response, request
 from sqlite_utils import Database
 
 from trapline.ledger.edits import EditAction
-from trapline.ledger.labels import of_models
+from trapline.ledger.labels import known_label, of_models
 from trapline.store.edits import latest_edits
 from trapline.store.species import roles
 from trapline.web.app import COOKIE_AGE_S
@@ -42,6 +42,11 @@ def edit(context: PageContext, action: EditAction, **details: object) -> str | N
     """Ask for a change, or for the undo if that is what was pressed. Return any refusal."""
     if "undo" in request.form:
         return context.change("undo_edit", edit=request.form.get("undo", 0, int))
+    if "label_is_known" in request.form and (label := request.form.get("label")):
+        with context.store() as db:
+            # A stale button would bring the old name back, as a second species.
+            if known_label(db, label) is None:
+                return f"{label} has been renamed or merged elsewhere; choose again"
     return context.change(action, author=author(), **details)
 
 

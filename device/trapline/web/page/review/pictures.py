@@ -69,7 +69,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
                 tiles=tiles,
                 scale=ScaleBar.for_all(tiles.values()),
                 margin=TILE_MARGIN,
-                sizes=pile_sizes(db, place.card),
+                sizes=pile_sizes(db, place.card) if "round" in request.args else layout.sizes,
                 taught={one.label: one for one in progress(db)},
                 is_learning=is_learning(db),
                 cards=[(card.id, card.opened) for card in all_cards(db)[::-1] if card.was_seen],

@@ -22,11 +22,12 @@ function offerFor(captions) {
   if (proposal) bar.querySelector(".choices").scrollLeft = 0;
 }
 
-async function update(body) {
+// Sends a form's fields, if any. `mayWait` drops the answer if somebody has become occupied.
+async function update(body, mayWait = false) {
   const number = ++asked;
-  const response = await fetch(location.href, body && { method: "post", body });
+  const response = await fetch(location.href, { method: body ? "post" : "get", body, signal: patience(60000) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (number !== asked || (!body && isOccupied())) return;
+  if (number !== asked || (mayWait && isOccupied())) return;
   if (new URL(response.url).pathname !== location.pathname) return location.replace(response.url);
   if (!page.getElementById("bar")) return say(page.querySelector("[role=alert]")?.textContent ?? "The trap gave no page.");
   // The trap has restarted, and so has sorted the pictures anew.
@@ -66,13 +67,16 @@ bar.addEventListener("submit", async (event) => {
 bar.querySelector("details").addEventListener("toggle", ({ target }) => target.open && byId("naming").new_label.focus());
 byId("answers").parentNode.addEventListener("click", () => byId("answers").replaceChildren());
 
+// Going back may show a page that the browser has kept as it was.
+addEventListener("pageshow", ({ persisted }) => persisted && update().catch(() => {}));
+
 // Shows what colleagues and the trap do meanwhile.
 function followTheTrap() {
   let shown = null;
   keepAsking("/review/stamp", 3000, ({ stamp }) => {
     if (stamp === shown || isOccupied() || document.body.classList.contains("busy")) return;
     shown = stamp;
-    update().catch(() => (shown = null));
+    update(null, true).catch(() => (shown = null));
   });
 }
 

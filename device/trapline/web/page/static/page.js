@@ -19,15 +19,19 @@ addEventListener("click", (event) => {
 });
 addEventListener("pageshow", () => document.body.classList.remove("busy"));
 
+// Older phones have no AbortSignal.timeout, and would wait for ever on a silent link.
+function patience(ms) {
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), ms);
+  return controller.signal;
+}
+
 // Asks again and again while the page is in sight, and says so when the trap does not answer.
 function keepAsking(path, pauseMs, onAnswer, onSilence = () => {}) {
   async function ask() {
     try {
       if (document.hidden) return;
-      // Older phones have no AbortSignal.timeout, and would wait for ever on a silent link.
-      const patience = new AbortController();
-      setTimeout(() => patience.abort(), 15000);
-      const answer = await fetch(path, { signal: patience.signal })
+      const answer = await fetch(path, { signal: patience(15000) })
         .then((response) => (response.ok ? response.json() : null))
         .catch(() => null);
       document.getElementById("offline").hidden = Boolean(answer);
