@@ -22,6 +22,7 @@ from trapline.text import is_formula
 from trapline.vision.teaching.features import PICTURE_MARGIN
 
 SETTINGS, SPECIES = "crops.toml", "species.csv"
+_COLUMNS = ("label", "name", "role")
 _MAX_FOLDER_BYTES = 255
 Row = dict[str, str]
 
@@ -46,7 +47,8 @@ class ReviewedSet:
 
     def write_zip(self, file: IO[bytes]) -> None:
         with zipfile.ZipFile(file, "w") as archive:
-            for name, data in self._files(earlier_species={}):
+            tables = (SETTINGS, _settings()), (SPECIES, self._species({}))
+            for name, data in chain(tables, self._pictures()):
                 archive.writestr(f"reviewed/{name}", data)
 
     def write_folder(self, folder: Path) -> None:
@@ -56,22 +58,21 @@ class ReviewedSet:
             (folder / SETTINGS).is_file() and (folder / SETTINGS).read_bytes() == _settings()
         ):
             raise ConfigError(f"{folder} holds something else; give an empty or a new folder")
-        written = []
-        for name, data in self._files(_read_species(folder)):
-            path = folder / name
-            # Each write waits for the disk twice.
-            if not (path.is_file() and path.read_bytes() == data):
-                make_folder(path.parent)
-                write_whole(path, data)
-            written.append(path.stat().st_ino)
+        species = _read_species(folder)
+        _update(folder / SETTINGS, _settings())
         # By inode, since a file system may spell a name back in its own way.
-        current = set(written)
+        current = {_update(folder / name, jpeg) for name, jpeg in self._pictures()}
         cards = every_card_id(self._db)
         for path in list(folder.glob("*/*.jpg")):
             if path.name.partition(".")[0] in cards and path.stat().st_ino not in current:
                 path.unlink()
                 with suppress(OSError):
                     path.parent.rmdir()
+                    # A renamed species' row goes too, unless a person has added to it.
+                    row = species.get(path.parent.name, {})
+                    if not any(cell for column, cell in row.items() if column not in _COLUMNS):
+                        species.pop(path.parent.name, None)
+        _update(folder / SPECIES, self._species(species))
 
     def _species(self, earlier: dict[str, Row]) -> bytes:
         """Make the species table. Training reads cells as they are, so a formula gets no row."""
@@ -80,18 +81,25 @@ class ReviewedSet:
             if label in self.counts and not is_formula(label):
                 row = rows.setdefault(folder_of(label), {"label": folder_of(label), "name": label})
                 row["role"] = row.get("role", "") if role == "unspecified" else role
-        columns = dict.fromkeys(("label", "name", "role", *chain(*rows.values())))
+        columns = dict.fromkeys((*_COLUMNS, *chain(*rows.values())))
         table = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
         table.writeheader()
         table.writerows(rows.values())
         return text.getvalue().encode()
 
-    def _files(self, earlier_species: dict[str, Row]) -> Iterator[tuple[str, bytes]]:
-        yield SETTINGS, _settings()
-        yield SPECIES, self._species(earlier_species)
+    def _pictures(self) -> Iterator[tuple[str, bytes]]:
         for label, card_id, catch_id, jpeg in reviewed_crops(self._db):
             if label in self.counts:
                 yield f"{folder_of(label)}/{card_id.replace('.', '')}.{catch_id}.jpg", jpeg
+
+
+def _update(path: Path, data: bytes) -> int:
+    """Write a file unless it is up to date, and return its inode."""
+    # Each write waits for the disk twice.
+    if not (path.is_file() and path.read_bytes() == data):
+        make_folder(path.parent)
+        write_whole(path, data)
+    return path.stat().st_ino
 
 
 def _read_species(folder: Path) -> dict[str, Row]:

@@ -139,7 +139,9 @@ def test_the_export_is_a_folder_a_class_and_follows_later_changes(site, trapline
     out, (fly, other) = tmp_path / "reviewed", site.catches(None)
     command = ["review", "--state", site.config.state, "--out"]
     card_id = site.cards()[0].card_id
-    site.name([fly, other], "thrips", role="pest")
+    site.name([fly, other], "Thrps", role="pest")
+    assert trapline(*command, out).status == 0
+    site.client.post("/review/species?label=Thrps", data={"to": "thrips"})
     assert trapline(*command, out).status == 0
     (out / "thrips/another-trap.1.jpg").touch()
     site.name([other], "debris")
