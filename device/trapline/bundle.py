@@ -78,6 +78,10 @@ class TaughtSpec(Strict):
     # The labels of those that were measured to be reliable.
     counted: tuple[str, ...]
 
+    @property
+    def guessed(self) -> set[str]:
+        return {one.label for one in self.species} - set(self.counted)
+
 
 class Manifest(Strict):
     format_version: int = FORMAT_VERSION

@@ -23,7 +23,13 @@ def teach(args: Namespace) -> int:
     # A picture that is given again takes its new label.
     by_picture = {one.picture: one for one in (*taught_examples(base), *gathered.examples)}
     examples = list(by_picture.values())
-    lessons = learn(examples, np.concatenate(gathered.unnamed), list(gathered.species.values()))
+    earlier, given = base.manifest.taught, {one.label for one in gathered.examples}
+    lessons = learn(
+        examples,
+        np.concatenate(gathered.unnamed),
+        list(gathered.species.values()),
+        unproven=[label for label in (earlier.guessed if earlier else ()) if label not in given],
+    )
     manifest = write_taught_bundle(base.folder, examples, lessons, args.out)
 
     progress = {label: one for label, one in lessons.progress.items() if label != DEBRIS}

@@ -53,20 +53,25 @@ class Gathered:
 
 def gather_examples(folders: Sequence[Path], model: Model) -> Gathered:
     """Read every folder before the first photo is searched, so that a fault is told at once."""
-    known = (*model.manifest.species, *model.manifest.taught_species)
-    gathered = Gathered(species={plain_spelling(one.label): one for one in known})
     sets = [(checked_photos(folder), _table(folder)) for folder in dict.fromkeys(folders)]
-    labelled = [
-        (photo, [_meaning(mark.label, table, gathered.species) for mark in photo.marks])
-        for photos, table in sets
-        for photo in photos
-    ]
-    if not any(isinstance(one, Species) for _, meanings in labelled for one in meanings):
+    photos = [(photo, table) for photos, table in sets for photo in photos]
+    meanings = (_meaning(mark.label, table, {}) for photo, table in photos for mark in photo.marks)
+    if not any(isinstance(one, Species) for one in meanings):
         raise DataError(
             "no insect in the data has a species' name. To begin from photos alone, run "
             "`trapline count PHOTOS --crops DIR`, and sort the pictures in DIR into folders"
         )
-    for photo, meanings in tqdm(labelled, unit="photo", leave=False, disable=None):
+    return gather_photos(photos, model)
+
+
+def gather_photos(
+    photos: Sequence[tuple[LabelledPhoto, dict[str, _Meaning]]], model: Model
+) -> Gathered:
+    """Each photo comes with what its folder's species table says."""
+    known = (*model.manifest.species, *model.manifest.taught_species)
+    gathered = Gathered(species={plain_spelling(one.label): one for one in known})
+    for photo, table in tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None):
+        meanings = [_meaning(mark.label, table, gathered.species) for mark in photo.marks]
         _add_photo(gathered, photo, meanings, model)
     return gathered
 

@@ -25,12 +25,14 @@ class UnsortedCrops:
         self._paths: list[Path] = []
         self._features: list[Floats] = []
         make_folder(folder)
-        make_folder(self._folder)
-        (folder / CROPS_FILE).write_text(f"margin = {PICTURE_MARGIN}\n")
-        (folder / SPECIES_FILE).write_text(f"label,name,role\n{UNSORTED},,unsure\n")
 
     def add(self, stem: str, pixels: Pixels, result: PhotoCount) -> None:
         """Save one photo's insects. Up to its first dot, `stem` says which card they are from."""
+        if not self._features:
+            make_folder(self._folder)
+            (self._folder.parent / CROPS_FILE).write_text(f"margin = {PICTURE_MARGIN}\n")
+            table = f"label,name,role\n{UNSORTED},,unsure\n"
+            (self._folder.parent / SPECIES_FILE).write_text(table)
         boxes = np.reshape([insect.box for insect in result.insects], (-1, 4))
         for number, box in enumerate(boxes, 1):
             self._paths.append(self._folder / f"{stem}.{number}.jpg")

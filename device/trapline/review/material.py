@@ -15,12 +15,13 @@ from trapline.store import examples as stored
 from trapline.store.cards import current_card
 from trapline.store.crops import crop_of
 from trapline.store.features import features_of, from_bytes
+from trapline.store.sought import counted_labels
 from trapline.store.species import forgotten
 from trapline.store.verdicts import OTHER
 from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import describe_pictures
 from trapline.vision.teaching.learner import learn
-from trapline.vision.teaching.lessons import Lesson, Lessons
+from trapline.vision.teaching.lessons import Lessons
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Material:
     # The features of what else has landed here. The trap's names for those are never used.
     unnamed: list[Floats]
     species: list[Species]
+    # The labels that the trap counts so far.
+    counted: list[str]
     # The labels that a bundle had not shown to be reliable, and that nobody has given here.
     unproven: set[str]
     # The features that the store lacked: of catches by ID, and of bundled examples by digest.
@@ -37,16 +40,7 @@ class Material:
 
     def learn(self) -> Lessons:
         unnamed = np.stack(self.unnamed) if self.unnamed else None
-        return Lessons(
-            tuple(map(self._held_back, learn(self.examples, unnamed, self.species).each))
-        )
-
-    def _held_back(self, lesson: Lesson) -> Lesson:
-        """Keep an unproven species a guess, since what spoke against it is not in its bundle."""
-        if not (lesson.progress.reliable and lesson.species.label in self.unproven):
-            return lesson
-        advice = "Its bundle had not shown it to be reliable. Name some that land here."
-        return lesson._replace(progress=replace(lesson.progress, reliable=False, advice=advice))
+        return learn(self.examples, unnamed, self.species, self.counted, self.unproven)
 
 
 def gather(db: Database, with_pictures: bool = False) -> Material:
@@ -80,7 +74,8 @@ def gather(db: Database, with_pictures: bool = False) -> Material:
     proven = {one.label for one in bundled if one.was_counted}
     proven |= {one.label for one in judged if not one.is_rejected}
     unproven = {one.label for one in bundled if one.label and one.label not in {*proven, DEBRIS}}
-    return Material(examples, unnamed, stored.known_species(db), unproven, of_catches, of_bundled)
+    species, counted = stored.known_species(db), counted_labels(db)
+    return Material(examples, unnamed, species, counted, unproven, of_catches, of_bundled)
 
 
 def _without(labels: set[str], examples: list[Example]) -> list[Example]:

@@ -46,8 +46,10 @@ class FeatureNetwork(nn.Module):
             window = torch.tensor(np.hanning(int(maps.shape[-1]) + 2)[1:-1], dtype=torch.float32)
             weights = torch.outer(window, window).flatten() / window.sum() ** 2
             flat = maps.flatten(2)
-            mean = flat @ weights
-            parts += [mean, ((flat - mean[..., None]).square() @ weights + 1e-3).sqrt()]
+            # ONNX Runtime is slower over these sums if they are products of matrices.
+            mean = (flat * weights).sum(dim=2)
+            variance = ((flat - mean[..., None]).square() * weights).sum(dim=2)
+            parts += [mean, (variance + 1e-3).sqrt()]
         return torch.cat(parts, dim=1)
 
     def forward(self, pixels: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Show an insect as another photo would: turned, boxed otherwise, on another card or light."""
+"""Show an insect as another photo would: turned, boxed otherwise, blurred, on another card."""
 
 import cv2
 import numpy as np
@@ -12,6 +12,9 @@ _CARDS = ((15, 205, 230), (225, 225, 225), (200, 170, 140), (205, 120, 40))
 
 def random_view(picture: Pixels, zoom: float, side_px: int, rng: np.random.Generator) -> Pixels:
     """`zoom` is the picture's side over that of the crop which the network gets."""
+    # One end of a card is often out of focus.
+    if rng.random() < 0.25:
+        picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 3))
     source_px = min(len(picture), round(side_px * zoom * rng.uniform(0.5, 1.5)))
     source = resize(picture, source_px, source_px)[:, :: rng.choice([-1, 1])]
     middle = (source_px - 1) / 2

@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -103,18 +103,8 @@ def taught_lessons(bundle: Bundle) -> Lessons | None:
         return None
     with _contents(bundle) as stored:
         lessons = Lessons.from_bytes(stored["lessons"].tobytes())
-    if lessons is not None:
-        return lessons
-    again = learn(taught_examples(bundle), species=bundle.manifest.taught.species)
-    # The unnamed insects that spoke against a species are not in the bundle, so none gains trust.
-    return Lessons(
-        tuple(
-            one
-            if one.species.label in bundle.manifest.taught.counted
-            else one._replace(progress=replace(one.progress, reliable=False))
-            for one in again.each
-        )
-    )
+    spec = bundle.manifest.taught
+    return lessons or learn(taught_examples(bundle), None, spec.species, spec.counted, spec.guessed)
 
 
 @contextmanager

@@ -32,12 +32,18 @@ def describe(pixels: Pixels, boxes: Boxes) -> Floats:
 
 def describe_pictures(jpegs: Sequence[bytes]) -> Floats:
     """Describe the insect in the middle of each picture."""
-    return _describe_crops(map(_middle, jpegs))
+    return _describe_crops(middle_of(_decoded(jpeg)) for jpeg in jpegs)
 
 
 def picture_of(pixels: Pixels, box: Boxes) -> bytes:
     side = np.clip(round(PICTURE_MARGIN * float(lengths(box))), 2, _MAX_PICTURE_PX)
     return encode_jpeg(crop(pixels, box, int(side), PICTURE_MARGIN))
+
+
+def middle_of(picture: Pixels, side_px: int = SIDE_PX) -> Pixels:
+    """Cut from an example's picture the crop that the network gets."""
+    reach = np.array([-1, -1, 1, 1]) / PICTURE_MARGIN
+    return crop(picture, np.tile(picture.shape[1::-1], 2) * (1 + reach) / 2, side_px, MARGIN)
 
 
 @cache
@@ -64,9 +70,8 @@ def _describe_crops(crops: Iterable[Pixels]) -> Floats:
     return np.concatenate(rows)
 
 
-def _middle(jpeg: bytes) -> Pixels:
+def _decoded(jpeg: bytes) -> Pixels:
     pixels = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR) if jpeg else None
     if pixels is None:
         raise PhotoError("an example's picture is damaged")
-    reach = np.array([-1, -1, 1, 1]) / PICTURE_MARGIN
-    return crop(pixels, np.tile(pixels.shape[1::-1], 2) * (1 + reach) / 2, SIDE_PX, MARGIN)
+    return pixels

@@ -1,6 +1,8 @@
 """Learn every species that has examples, and measure each on what it did not learn from."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from trapline.vision.teaching.examples import DEBRIS, Example
 from trapline.vision.teaching.features import WIDTH, strangers
 from trapline.vision.teaching.lessons import Lesson, Lessons
 from trapline.vision.teaching.reliability import Scores, judge
-from trapline.vision.teaching.scorer import Scorer, fit_scorer, spread
+from trapline.vision.teaching.scorer import Scorer, beyond_rivals, fit_scorer, spread
 
 # The latest examples of each label, and a sample of the unnamed, are enough.
 MAX_A_LABEL, MAX_UNNAMED = 500, 2000
@@ -19,13 +21,16 @@ MAX_A_LABEL, MAX_UNNAMED = 500, 2000
 _COPY = 0.99
 # With one or two examples, a held-out one scores next to nothing.
 _MIN_TYPICAL = 0.35
-# A name may go to this share of the shipped strangers, some of which may be the species. The
-# share grows once the user has tested it against so many look-alikes that it is the smaller one.
+# A name may go to this share of the shipped strangers, some of which may be the species, or to
+# the second number for each look-alike that it has been tested on, if that is more.
 _STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE = 0.015, 0.0005
 # Another insect is a real test if it is more like the species than this share of the strangers.
 _HARD = 0.75
+# Examples that are typically less alike than this leave room for other kinds among them. A real
+# test of such a species is nearly as like the examples as they are like each other.
+_UNIFORM, _HARD_IF_VARIED = 0.47, 0.85
 # A card is left out whole if it has no more than this share of the examples.
-_MAX_FOLD = 0.5
+_MAX_FOLD = 1 / 3
 
 
 class _Fit(NamedTuple):
@@ -38,37 +43,49 @@ class _Fit(NamedTuple):
 
 
 def learn(
-    examples: Sequence[Example], unnamed: Floats | None = None, species: Sequence[Species] = ()
+    examples: Sequence[Example],
+    unnamed: Floats | None = None,
+    species: Sequence[Species] = (),
+    counted: Collection[str] = (),
+    unproven: Collection[str] = (),
 ) -> Lessons:
-    """`unnamed` are the features of the site's other catches. `species` give roles and taxa."""
+    """`unnamed` are the features of the site's other catches. `species` give roles and taxa.
+
+    A label in `counted` stays reliable until the examples speak against it. One in `unproven`
+    stays a guess: it failed where it was taught, on unnamed insects that are not at hand.
+    """
     named = _distinct([one for one in examples if not one.unboxed])
     labels = sorted({one.label for one in named if one.label is not None and not one.rejected})
     if not labels:
         return Lessons(())
     unboxed = _rows([one for one in examples if one.unboxed])
-    pools = [unboxed, _rows([]) if unnamed is None else unnamed, strangers()]
-    pools[:2] = (pool[spread(np.arange(len(pool)), MAX_UNNAMED)] for pool in pools[:2])
-    features, background = _rows(named), np.concatenate(pools)
+    pools = [
+        spread(pool, MAX_UNNAMED) for pool in (unboxed, _rows([]) if unnamed is None else unnamed)
+    ]
+    features, background = _rows(named), np.concatenate([*pools, strangers()])
     fits = [_fit(label, named, features, background) for label in labels]
-    best = np.argmax([fit.scores for fit in fits], axis=0)
-    ends = np.cumsum([len(features), *map(len, pools[:2])])
+    leading = beyond_rivals(np.column_stack([fit.scores for fit in fits]))
+    ends = np.cumsum([len(features), *map(len, pools)])
     is_insect = np.array([one.label != DEBRIS or one.rejected for one in named])
     on_whole_photos = np.array([one.whole_photo for one in named])
     missed = np.array([one.missed for one in named])
+    given = Counter(one.label for one in examples if not one.rejected)
     known = {one.label: one for one in species}
 
     lessons = []
     for number, (label, fit) in enumerate(zip(labels, fits, strict=True)):
-        of_named, of_unboxed, of_unnamed, _ = np.split(fit.scores * (best == number), ends)
-        middle = features[fit.own].mean(axis=0)
-        is_hard = features @ middle >= np.quantile(strangers() @ middle, _HARD)
-        hard = int((fit.other & is_insect & is_hard).sum())
+        of_named, of_unboxed, of_unnamed, _ = np.split(leading[:, number], ends)
+        hard = _look_alikes(features[fit.own], features[fit.other & is_insect])
         share = max(_STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE * min(hard, MAX_A_LABEL))
         floor = float(np.quantile(fit.scores[ends[-1] :], 1 - share))
         own, others, whole = of_named[fit.own], of_named[fit.other], on_whole_photos[fit.own]
         detected = 1 - float(missed[fit.own].mean())
-        scores = Scores(own, detected, whole, others, hard, of_unboxed, of_unnamed, floor)
-        threshold, progress = judge(scores)
+        weight = min(1, MAX_A_LABEL / given[label]) * max(1, len(unboxed) / MAX_UNNAMED)
+        scores = Scores(own, detected, whole, others, hard, of_unboxed, of_unnamed, weight, floor)
+        threshold, progress = judge(scores, label in counted)
+        if progress.reliable and label in unproven:
+            advice = "Its bundle had not shown it to be reliable. Name some more of them."
+            progress = replace(progress, reliable=False, advice=advice)
         meaning = known.get(label) or Species(label=label)
         lessons.append(Lesson(meaning, fit.scorer, floor, threshold, progress))
     return Lessons(tuple(lessons))
@@ -88,6 +105,16 @@ def _fit(label: str, named: list[Example], features: Floats, background: Floats)
     typical = max(float(np.median(of_named[own])), _MIN_TYPICAL)
     scores = np.concatenate([of_named, of_background]) / typical
     return _Fit(Scorer(scorer.rows, scorer.weights / typical), own, used & ~own, scores)
+
+
+def _look_alikes(own: Floats, others: Floats) -> int:
+    """Count the other insects that are enough like the species to test it."""
+    middle = own.mean(axis=0)
+    bar = np.quantile(strangers() @ middle, _HARD)
+    alike = np.median((own @ own.T)[np.triu_indices(len(own), 1)]) if len(own) > 1 else 1
+    if alike < _UNIFORM:
+        bar = max(bar, _HARD_IF_VARIED * alike)
+    return int((others @ middle >= bar).sum())
 
 
 def _folds(groups: Indices, own: Mask) -> Indices:

@@ -13,12 +13,14 @@ from trapline.packing import pack, unpack
 from trapline.vision.results import By, Name
 from trapline.vision.teaching.examples import DEBRIS
 from trapline.vision.teaching.features import WIDTH, features_id
-from trapline.vision.teaching.reliability import Progress
-from trapline.vision.teaching.scorer import Scorer, kernel
+from trapline.vision.teaching.reliability import MIN_OTHERS, Progress
+from trapline.vision.teaching.scorer import Scorer, beyond_rivals, kernel
 
 # Raise it when stored scorers or thresholds change their meaning, so that they are learned again.
 _VERSION = 1
-_MIN_GUESS = 0.45
+_MIN_GUESS = 0.4
+# Nothing is learned from an insect that scores less.
+_MIN_INSTRUCTIVE = 0.15
 _BATCH = 256
 
 
@@ -60,15 +62,20 @@ class Lessons:
         return [_proposal(self.each[row.argmax()], row.max()) for row in self._scores(features)]
 
     def most_instructive(self, features: Floats, label: str, number: int) -> Indices:
-        """Return the rows that are most in doubt and least like each other, best first."""
+        """Return up to `number` rows that are most in doubt and least alike, best first."""
         lesson = next((one for one in self.each if one.species.label == label), None)
         if lesson is None:
             return np.zeros(0, int)
         scores = lesson.scorer(features)
         # Too few examples are mended by likely ones, and a doubtful border by those on it.
         aim = lesson.threshold if lesson.progress.right >= 5 else 1.0
-        worth, chosen = np.exp(-2 * np.abs(scores - aim)), []
-        for _ in range(min(number, len(features))):
+        is_near = scores >= _MIN_INSTRUCTIVE
+        # Until it is reliable it may need other insects to be tested on, however unlike they are.
+        if not lesson.progress.reliable and is_near.sum() < MIN_OTHERS:
+            likeness = features @ (lesson.scorer.weights.clip(0) @ lesson.scorer.rows)
+            is_near[np.argsort(-likeness)[:MIN_OTHERS]] = True
+        worth, chosen = is_near * np.exp(-3 * np.abs(scores - aim)), []
+        for _ in range(min(number, is_near.sum())):
             chosen.append(row := int(worth.argmax()))
             worth *= 1 - 0.5 * kernel(features, features[row]).clip(0, 1)
             worth[row] = -1
@@ -112,7 +119,7 @@ class Lessons:
 
     def _scores(self, features: Floats) -> Floats:
         batches = np.split(features, range(_BATCH, len(features), _BATCH))
-        return np.concatenate([self._joined(batch) for batch in batches])
+        return np.concatenate([beyond_rivals(self._joined(batch)) for batch in batches])
 
 
 def with_proposal(name: Name, proposal: Proposal | None) -> tuple[Name, By]:

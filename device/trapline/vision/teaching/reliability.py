@@ -15,11 +15,13 @@ from trapline.arrays import Floats, Mask
 MIN_RIGHT, CONFIDENCE = 0.9, 0.75
 # A count that misses most of a species would be a false comfort.
 MIN_FOUND, MIN_DETECTED = 0.6, 0.4
-MIN_EXAMPLES, MIN_OTHERS, MIN_ON_WHOLE_PHOTOS = 8, 5, 15
+# A species that is counted already may fall to this.
+_STILL_FOUND = 0.4
+MIN_EXAMPLES, MIN_OTHERS, MIN_ON_WHOLE_PHOTOS = 8, 5, 10
 # The least score for a name is the first of these at which the species is reliable.
-THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
+THRESHOLDS = (0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
 # People miss some of a pest: for each one that has a box, this many may have none.
-_MISSED = 0.25
+_MISSED = 1 / 3
 # An insect that scores within this below the threshold is in doubt.
 _DOUBT = 0.2
 
@@ -38,6 +40,8 @@ class Scores(NamedTuple):
     # The finds with no box on those photos, and the site's catches that nobody has named.
     unboxed: Floats
     unnamed: Floats
+    # What one of `unboxed` counts for beside one of `own`, where either is only a sample.
+    unboxed_weight: float
     # No name may need less than this, or it would go to too many of the shipped strangers.
     floor: float
 
@@ -55,7 +59,7 @@ class Progress:
     advice: str
 
 
-def judge(scores: Scores) -> tuple[float, Progress]:
+def judge(scores: Scores, is_counted: bool) -> tuple[float, Progress]:
     """Return the least score for a name, and how far along the species is."""
     thresholds = [max(threshold, scores.floor) for threshold in THRESHOLDS]
     trials = [
@@ -63,15 +67,17 @@ def judge(scores: Scores) -> tuple[float, Progress]:
         for trial in (_on_whole_photos, _on_named)
         for threshold in thresholds
     ]
+    if is_counted:
+        trials += _still_holding(scores, thresholds)
     return next((one for one in trials if one[1].reliable), trials[len(thresholds)])
 
 
-def right_at_least(right: float, wrong: float) -> float:
+def right_at_least(right: float, wrong: float, confidence: float = CONFIDENCE) -> float:
     """Return Jeffreys' lower confidence bound of the share that is right."""
     # Only learning needs SciPy's special functions, which are slow to import.
     from scipy.special import betaincinv
 
-    return float(betaincinv(right + 0.5, wrong + 0.5, 1 - CONFIDENCE))
+    return float(betaincinv(right + 0.5, wrong + 0.5, 1 - confidence))
 
 
 def _on_whole_photos(scores: Scores, threshold: float) -> Progress:
@@ -81,11 +87,12 @@ def _on_whole_photos(scores: Scores, threshold: float) -> Progress:
         int((part >= threshold).sum())
         for part in (scores.own, scores.others, scores.own[scores.on_whole_photos], scores.unboxed)
     )
+    unexplained = max(0, scores.unboxed_weight * unboxed - _MISSED * boxed)
     reliable = (
         scores.on_whole_photos.sum() >= MIN_ON_WHOLE_PHOTOS
         and scores.detected >= MIN_DETECTED
         and right >= MIN_FOUND * examples
-        and right_at_least(boxed, wrong + max(0, unboxed - _MISSED * boxed)) >= MIN_RIGHT
+        and right_at_least(boxed, wrong + unexplained) >= MIN_RIGHT
         and not _leaves_doubt(scores, scores.unnamed, threshold)
     )
     advice = _measured(examples, right, wrong)
@@ -130,6 +137,23 @@ def _on_named(scores: Scores, threshold: float) -> Progress:
     # The later needs mean little until there are examples to measure them on.
     steps = np.cumprod([min(met, 1) for met, _ in needs])
     return Progress(advice is None, examples, right, wrong, float(steps.mean()), advice or measured)
+
+
+def _still_holding(scores: Scores, thresholds: list[float]) -> list[tuple[float, Progress]]:
+    """Return the thresholds at which nothing yet speaks against a counted species, safest first.
+
+    People are asked about the hardest insects, so a mere lack of proof must not end the counting.
+    """
+    examples, holding = len(scores.own), []
+    for threshold in thresholds:
+        right, wrong = (int((part >= threshold).sum()) for part in (scores.own, scores.others))
+        if (
+            right >= max(_STILL_FOUND * examples, MIN_EXAMPLES / 2)
+            and right_at_least(right, wrong, 1 - CONFIDENCE) >= MIN_RIGHT
+        ):
+            advice = _measured(examples, right, wrong)
+            holding.append((threshold, Progress(True, examples, right, wrong, 1.0, advice)))
+    return sorted(holding, key=lambda one: -right_at_least(one[1].right, one[1].wrong))
 
 
 def _leaves_doubt(scores: Scores, pool: Floats, threshold: float) -> bool:

@@ -15,6 +15,8 @@ SHARPNESS = 2.0
 _NAMED_NOISE, _FIRST_BACKGROUND_NOISE, _BACKGROUND_NOISE = 0.15, 10.0, 0.5
 # Background that scores above this share of a typical example may be the species itself.
 _SUSPECT = 0.6
+# Another species takes this much of what it scores above the second number.
+_RIVAL, _NO_RIVAL = 0.5, 0.2
 # These bound the time that a species takes, however much has been named.
 _MAX_OWN, _MAX_OTHERS, _MAX_BACKGROUND = 150, 150, 200
 
@@ -29,6 +31,12 @@ class Scorer(NamedTuple):
 
 def kernel(first: Floats, second: Floats) -> Floats:
     return np.exp(SHARPNESS * (first @ second.T - 1))
+
+
+def beyond_rivals(scores: Floats) -> Floats:
+    """Keep only the best score of each row, less a part of the next best."""
+    second, best = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)[:, -2:].T[..., None]
+    return (scores == best) * (scores - _RIVAL * (second - _NO_RIVAL).clip(0))
 
 
 def fit_scorer(
