@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from sqlite_utils import Database
@@ -55,7 +55,8 @@ def accept_bundle(config: TrapConfig, upload: IO[bytes]) -> str:
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
     """Unpack the files that lie beside the manifest, which may be in a folder of the archive."""
-    paths = {PurePosixPath(one.filename): one for one in archive.infolist() if not one.is_dir()}
+    # Some Windows tools write backslashes, and this kind of path parts at either stroke.
+    paths = {PureWindowsPath(one.filename): one for one in archive.infolist() if not one.is_dir()}
     homes = [path.parent for path in paths if path.name == MANIFEST]
     if len(homes) != 1:
         raise BundleError(f"the ZIP file must hold one bundle, and has {len(homes)} of {MANIFEST}")

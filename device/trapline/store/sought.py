@@ -66,6 +66,13 @@ def counted_labels(db: Database) -> list[str]:
     return column(db, "SELECT told FROM taught_spans WHERE last_frame_id IS NULL ORDER BY rowid")
 
 
+def trusted_labels(db: Database, card_id: str | None) -> list[str]:
+    """Return the counted species, with any that a renaming has just given another label."""
+    return list(
+        dict.fromkeys(counted_labels(db) + (Sought(db).on_card(card_id) if card_id else []))
+    )
+
+
 def begin_span(db: Database, label: str) -> None:
     db.execute(f"INSERT INTO taught_spans VALUES (?, {_LAST_FRAME} + 1, NULL)", [label])
 

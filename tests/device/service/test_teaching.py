@@ -186,7 +186,12 @@ def test_what_was_taught_outlasts_an_upgrade_and_travels_in_a_bundle(trap, tmp_p
     ):
         with pytest.raises(TraplineError, match=cause):
             accept_bundle(config, io.BytesIO(upload))
-    assert "fly" in accept_bundle(config, io.BytesIO(archive))
+    # Zipped again by hand, with its folder.
+    with zipfile.ZipFile(again := io.BytesIO(), "w") as zipped:
+        for path in (tmp_path / "bundle").iterdir():
+            zipped.writestr(f"My bundle\\{path.name}", path.read_bytes())
+            zipped.writestr(f"__MACOSX/My bundle/._{path.name}", b"")
+    assert "fly" in accept_bundle(config, again)
     with replay(config.state, starter) as other:
         learn(other)
         assert (other.cards()[0].counts["fly"], roles(other.db)["fly"]) == (LATER_FLIES, "pest")
