@@ -15,7 +15,7 @@ from trapline.store import examples as stored
 from trapline.store.cards import current_card
 from trapline.store.crops import crop_of
 from trapline.store.features import features_of, from_bytes
-from trapline.store.sought import counted_labels
+from trapline.store.sought import trusted_labels
 from trapline.store.species import forgotten
 from trapline.store.verdicts import OTHER
 from trapline.vision.teaching.examples import Example
@@ -30,8 +30,8 @@ class Material:
     # The features of what else has landed here. The trap's names for those are never used.
     unnamed: list[Floats]
     species: list[Species]
-    # The labels that the trap counts so far.
-    counted: list[str]
+    # The labels that the trap or a bundle counts so far.
+    counted: set[str]
     # The labels that a bundle had not shown to be reliable, and that nobody has given here.
     unproven: set[str]
     # The features that the store lacked: of catches by ID, and of bundled examples by digest.
@@ -71,10 +71,13 @@ def gather(db: Database, with_pictures: bool = False) -> Material:
         )
     unnamed = [features[one] for one in recent]
     examples = _without({*forgotten(db), OTHER}, examples)
-    proven = {one.label for one in bundled if one.was_counted}
-    proven |= {one.label for one in judged if not one.is_rejected}
-    unproven = {one.label for one in bundled if one.label and one.label not in {*proven, DEBRIS}}
-    species, counted = stored.known_species(db), counted_labels(db)
+    proven = {one.label for one in bundled if one.label and one.was_counted}
+    given = {one.label for one in judged if not one.is_rejected}
+    unproven = {one.label for one in bundled if one.label} - proven - given - {DEBRIS}
+    species, counted = (
+        stored.known_species(db),
+        {*trusted_labels(db, card.id if card else None), *proven},
+    )
     return Material(examples, unnamed, species, counted, unproven, of_catches, of_bundled)
 
 
