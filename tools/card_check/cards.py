@@ -71,6 +71,28 @@ def draw_fresh_card(frames, insects, rng):
     return cv2.transform(pixels, np.diag(rng.uniform(0.7, 1.1) * rng.normal(1, 0.08, 3)))
 
 
+def draw_crowded_card(rng):
+    """Return a card with up to 20,000 insects, scattered or pinned in rows."""
+    is_white, cells, cell_px = rng.random() < 0.15, 14, 20
+    tile = np.full((cells * cell_px,) * 2 + (3,), colour_near(WHITES if is_white else PAINTS, rng))
+    kinds = ["fly"] if is_white else rng.choice([*KINDS, "whitefly", "fly"], rng.integers(1, 3))
+    length = cell_px * rng.uniform(0.25, 0.9)
+    sprites = [draw_insect(kind, length / KINDS[kind][1], rng) for kind in list(kinds) * 3]
+    spots = np.mgrid[:cells, :cells].reshape(2, -1).T + 0.5
+    spots = (spots + rng.choice([0, 0.1, 5]) * rng.normal(size=spots.shape)) % cells * cell_px
+    for spot in spots:
+        sprite = sprites[rng.integers(len(sprites))]
+        stick(tile, sprite, *(spot - len(sprite) / 2).astype(int))
+    # White liners catch larger insects, and with more specks one would look like plaster.
+    across = np.sqrt(log_uniform(rng, 300, 1000 if is_white else 20_000)) * rng.uniform(0.7, 1.2, 2)
+    size = (2 * SIDE * cells / across).astype(int).tolist()
+    tile = cv2.resize(tile.astype(np.uint8), size, interpolation=cv2.INTER_AREA)
+    card = np.pad(
+        tile, [(0, max(0, 2 * SIDE - side)) for side in tile.shape[:2]] + [(0, 0)], "wrap"
+    )
+    return piece_of(card[: 2 * SIDE, : 2 * SIDE], 0.9, rng)
+
+
 def shade_of(pixels, rng):
     """Return a yellow card as it would be on a grey ground of level 200, with brownish marks."""
     level = cv2.transform(pixels, np.array([[0, 0.5, 0.5]]))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
-from cards import draw_card, draw_fresh_card
+from cards import draw_card, draw_crowded_card, draw_fresh_card
 from scenes import draw_scene
 from sketching import photographed
 from sklearn.linear_model import LogisticRegression
@@ -19,7 +19,7 @@ from torch import nn
 from trapline.vision.card_check import FACE_PX, GRAPH
 from trapline_export.graphs import torch_runner, verify_graph, write_graph
 
-CARDS, FRESH_CARDS, SCENES = 3000, 400, 2200
+CARDS, FRESH_CARDS, CROWDED_CARDS, SCENES = 3000, 400, 600, 2200
 # Drawings are not photos, so the weights are kept small: they must not learn a drawing's quirks.
 INVERSE_PENALTY = 0.003
 # This share of the drawn cards scores under 0. Many are harder than any real one.
@@ -89,13 +89,28 @@ class Score(nn.Module):
         return (rows - self.mean) / self.spread
 
 
+class Check(nn.Module):
+    """Give two scores. The second takes crowded cards for cards, and with them some textures."""
+
+    def __init__(self, features, cards, crowded, scenes):
+        super().__init__()
+        self.features = features
+        self.usual = Score(cards, scenes)
+        self.crowded = Score(np.concatenate([cards, crowded]), scenes)
+
+    def forward(self, pixels):
+        rows = self.features(pixels)
+        return torch.cat([self.usual(rows), self.crowded(rows)], 1)
+
+
 def main(data):
     features = Features().eval()
     faces, insects = read_cards(data, np.random.default_rng(0))
     cards = describe(features, CARDS, draw_card, faces, insects)
     fresh = describe(features, FRESH_CARDS, draw_fresh_card, read_frames(data), insects)
+    crowded = describe(features, CROWDED_CARDS, draw_crowded_card)
     scenes = describe(features, SCENES, draw_scene, read_leaves(data))
-    network = nn.Sequential(features, Score(np.concatenate([cards, fresh]), scenes)).eval()
+    network = Check(features, np.concatenate([cards, fresh]), crowded, scenes).eval()
     write_graph(network, GRAPH, FACE_PX, any_size=False)
     verify_graph(network, GRAPH, faces[0][None, :FACE_PX, :FACE_PX])
 

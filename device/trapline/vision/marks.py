@@ -32,7 +32,7 @@ class Marks:
     """
 
     def __init__(self, scan: Pixels, outlines: list[Outline] | None = None) -> None:
-        self._scan = scan
+        self.scan = scan
         self.half = cv2.resize(scan, (scan.shape[1] // 2, scan.shape[0] // 2))
         self._cells = scan.shape[1] // _CELL_PX, scan.shape[0] // _CELL_PX
         self._on_card = _inner_cells(outlines, self._cells)
@@ -112,7 +112,7 @@ class Marks:
         """Return a square of the scan around each cell, two cells wide."""
         middles = (np.column_stack(np.divmod(cells, self._cells[0])) + 0.5) * _CELL_PX - 0.5
         size = 2 * _CELL_PX, 2 * _CELL_PX
-        return np.stack([cv2.getRectSubPix(self._scan, size, (x, y)) for y, x in middles.tolist()])
+        return np.stack([cv2.getRectSubPix(self.scan, size, (x, y)) for y, x in middles.tolist()])
 
 
 def _inner_cells(outlines: list[Outline] | None, cells: tuple[int, int]) -> Mask:

@@ -58,7 +58,7 @@ def judge(
     if _is_burnt(marks):
         return "overexposed"
     largest = outlines[0] if outlines else rectangle(0, 0, *scan.shape[1::-1])
-    if not looks_like_a_card(marks.half, largest * marks.half.shape[1::-1] / scan.shape[1::-1]):
+    if not looks_like_a_card(marks, largest * marks.scan.shape[1::-1] / scan.shape[1::-1]):
         return "no_card"
     if (clarity := _judge_clarity(marks, sharp_px)) != "ok":
         return clarity

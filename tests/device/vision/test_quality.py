@@ -59,6 +59,7 @@ def street():
         (lambda: plants(ROOM), "no_card"),
         (street, "no_card"),
         (lambda: page(ROOM), "no_card"),
+        (lambda: page(ROOM, paper=YELLOW, ink=(255, 255, 255), letter_px=12), "no_card"),
         (lambda: page(ROOM, paper=YELLOW, ink=(255, 255, 255), letter_px=90), "no_card"),
         (lambda: page(ROOM, letter_px=45), "no_card"),
         (lambda: page(ROOM, paper=YELLOW, ink=(255, 255, 255)), "no_card"),
@@ -111,6 +112,16 @@ def test_a_white_card_that_is_crowded_with_insects_is_a_card(counter):
     rng = np.random.default_rng(0)
     crowd = [insect("fly", *spot) for spot in rng.uniform(0, SIZE, (220, 2))]
     assert counter.count(card_of((240, 240, 240), crowd)).quality == "ok"
+
+
+@pytest.mark.parametrize(("kind", "px_per_mm"), [("whitefly", 6), ("fly", 2.5)])
+@pytest.mark.parametrize("pitch_px", [10, 16, 32])
+def test_a_card_with_up_to_20000_insects_in_rows_is_no_page(kind, px_per_mm, pitch_px):
+    rng, tile = np.random.default_rng(0), np.full((160, 160, 3), YELLOW, np.uint8)
+    for x, y in np.mgrid[:160:pitch_px, :160:pitch_px].reshape(2, -1).T.tolist():
+        sprite = draw_insect(kind, px_per_mm, rng)
+        stick(tile, sprite, *[at + (pitch_px - len(sprite)) // 2 for at in (x, y)])
+    assert judge(np.tile(tile, (7, 11, 1))) != "no_card"
 
 
 def test_a_close_up_is_not_refused_for_what_the_detector_makes_of_it(counter, monkeypatch):
