@@ -180,6 +180,9 @@ def _simulate(parser: Parser) -> None:
         "--calm", action="store_true", help="insects land, and nothing else happens"
     )
     parser.add_argument(
+        "--outdoors", action="store_true", help="a printed card swings before moving leaves"
+    )
+    parser.add_argument(
         "--data", type=Path, metavar="DIR", help="a labelled set; default: drawings"
     )
     parser.add_argument("--recipe", type=Path, metavar="FILE", help="says what its labels mean")

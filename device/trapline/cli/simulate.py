@@ -2,7 +2,7 @@
 
 import json
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime, timezone
 
 import numpy as np
@@ -15,6 +15,7 @@ from trapline.errors import ConfigError
 from trapline.files import make_folder, visible_files
 from trapline.settings import load_settings
 from trapline.simulator.card import SimulatedCard, draw_card
+from trapline.simulator.scenery import printed
 from trapline.simulator.timelapse import timelapse
 from trapline.vision.photo import encode_jpeg
 
@@ -35,7 +36,9 @@ def simulate(args: Namespace) -> int:
         raise ConfigError(f"{args.out} is not empty; simulated photos must not mix with others")
     cards = _real_cards(args) if args.data else _drawn_cards(args)
     make_folder(args.out)
-    shots = timelapse(cards, args.frames, START, args.seed, disturbed=not args.calm)
+    shots = timelapse(
+        cards, args.frames, START, args.seed, disturbed=not args.calm, outdoors=args.outdoors
+    )
     with (args.out / "truth.jsonl").open("w", encoding="utf-8") as truth:
         for shot in tqdm(shots, total=args.frames, unit="frame", leave=False, disable=None):
             name = f"simulated-{shot.time:%Y%m%dT%H%M%SZ}.jpg"
@@ -49,7 +52,8 @@ def simulate(args: Namespace) -> int:
 
 def _drawn_cards(args: Namespace) -> list[SimulatedCard]:
     seeds = np.random.default_rng(args.seed).integers(2**31, size=args.cards)
-    return [draw_card(DRAWN, int(seed)) for seed in seeds]
+    cards = [draw_card(DRAWN, int(seed)) for seed in seeds]
+    return [replace(one, bare=printed(one.bare)) for one in cards] if args.outdoors else cards
 
 
 def _real_cards(args: Namespace) -> list[SimulatedCard]:

@@ -91,6 +91,24 @@ def blurred(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     return cv2.blur(cv2.blur(pixels, (side, side)), (side, side))
 
 
+def fog(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """A fogged lens, through which only the largest insects still show, as faint stains."""
+    return _veiled(pixels, rng.uniform(0.02, 0.08), rng)
+
+
+def mist(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    return _veiled(pixels, rng.uniform(0.55, 0.85), rng)
+
+
+def _veiled(pixels: Pixels, clear: float, rng: np.random.Generator) -> Pixels:
+    """Droplets let a share of the light through. They scatter the rest, with that of the sky."""
+    scattered = cv2.GaussianBlur(cv2.resize(pixels, (48, 36)), (0, 0), 5)
+    sky = rng.uniform(0.1, 0.4) * rng.uniform(0.6, 1.4, (3, 4, 1)).astype(np.float32)
+    veil = scattered + (250 - scattered.astype(float)) * cv2.resize(sky, (48, 36))[..., None]
+    veil = cv2.resize(veil.astype(np.uint8), pixels.shape[1::-1])
+    return cv2.addWeighted(pixels, clear, veil, 1 - clear, 0)
+
+
 def blocked(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """A sleeve or a leaf over most of the lens."""
     sketch = _sketch(pixels)
