@@ -1,7 +1,6 @@
 """Play frames to a real ledger, and compare its catches with a time-lapse's truth."""
 
 import json
-from collections import Counter as Tally
 from contextlib import contextmanager
 from datetime import datetime, timezone
 
@@ -31,6 +30,8 @@ class Replay:
         self.on_card = {}
         # Catch ID to its first frame's number and box, and the true insect there or None.
         self.first_seen, self.owner = {}, {}
+        # Each true insect's first usable frame, counted from 1, or 0 if that was the card's first.
+        self.first_shown = {}
         self.restart()
 
     def restart(self):
@@ -42,7 +43,9 @@ class Replay:
         self.db.execute("DELETE FROM last_scan")
         self.restart()
 
-    def show(self, pixels):
+    def show(self, pixels, steps=1):
+        """Take a photo, this many intervals after the last."""
+        self.frames += steps - 1
         return self.take(Shot(START + self.frames * INTERVAL, pixels, 0, [], []))
 
     def take(self, shot):
@@ -50,6 +53,10 @@ class Replay:
         counts = self.ledger.record(frame, frame.digest(), shot.pixels)
         if counts.quality == "ok":
             self.on_card = self.ledger.on_card()
+            for one in shot.insects:
+                self.first_shown.setdefault(
+                    (shot.card, one.number), self.frames and self.frames + 1
+                )
             for catch_id, insect in self.on_card.items():
                 if catch_id not in self.owner:
                     self.first_seen[catch_id] = self.frames, insect.box
@@ -67,9 +74,6 @@ class Replay:
             or contains(box, np.array([one.x, one.y]))
         ]
         return min(near)[2] if near else None
-
-    def counted_twice(self):
-        return [insect for insect, n in Tally(self.owner.values()).items() if insect and n > 1]
 
     def cards(self):
         return build_report(self.db).cards

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from trapline.simulator.drawing import draw_insect
 
 SIZE = (896, 608)
 _BARE = draw_card({}, size=SIZE).bare
-_exposures = itertools.count()
+_exposures, _GRAINS = itertools.count(), 1_000_003
 
 
 def insect(kind, x, y, seed=0):
@@ -43,8 +44,14 @@ def photo(insects, effect=None, seed=0):
 
 
 def exposed(pixels):
-    grain = np.random.default_rng(next(_exposures)).integers(0, 3, pixels.shape, np.uint8)
+    start = 977 * next(_exposures) % _GRAINS
+    grain = _grain(pixels.size)[start:][: pixels.size].reshape(pixels.shape)
     return cv2.subtract(np.ascontiguousarray(pixels), grain)
+
+
+@lru_cache(maxsize=4)
+def _grain(size):
+    return np.random.default_rng(0).integers(0, 3, size + _GRAINS, np.uint8)
 
 
 def moved(pixels, x=0, y=0, degrees=0, zoom=1):

@@ -13,6 +13,7 @@ SYMPTOMS = {
     "too_far": "shows the card from too far away",
     "fogged": "is fogged",
     "no_colour": "has no colour to name a species by",
+    "unrecognised": "shows neither the known card nor clearly a new one",
 }
 BLINDNESS = {
     "dark": "add a lamp, or set camera.hours to daylight",
@@ -24,6 +25,7 @@ BLINDNESS = {
     "too_far": "move the camera nearer to the card, or raise its resolution",
     "fogged": "dry the lens and its window; put desiccant in the housing",
     "no_colour": "light the card with a white lamp, or set camera.hours to daylight",
+    "unrecognised": "steady the card and dry the lens; if the card is new, say so under Card",
 }
 CONNECTION_REMEDY = "check the address, the network, mqtt.protocol and, for TLS, the certificates"
 REMEDIES = {

@@ -44,13 +44,11 @@ class CardChanges:
             update_card(self._db, old.id, closed=max(old.opened, min(old.closed, seen)))
         announce_card(self._db, self._outbox, "opened", card_id, time, card.opened_by)
 
-    def reopen(self, card_id: str, time: datetime, by: Agent, merge: bool) -> None:
-        """Go back to a card. With `merge`, the current one was a mistake and gives its frames."""
+    def reopen(self, card_id: str, time: datetime, by: Agent) -> None:
+        """Close the current card, and go back to an earlier one."""
         current = current_card(self._db)
         assert current
         undone.forget_undone(self._db)
-        if merge:
-            merge_card(self._db, current.id, into=card_id)
         self._go_back(current, card_id, time, by)
 
     def declare_new(self, replaces: str | None = None) -> str:

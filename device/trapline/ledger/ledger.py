@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +18,7 @@ from trapline.ledger.announce import announce_news, counts_message
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.crops import keep_crops
+from trapline.ledger.passers import withdraw
 from trapline.ledger.requests import answer_requests
 from trapline.ledger.teaching import Teaching
 from trapline.messages import conditions
@@ -30,14 +31,15 @@ from trapline.store.species import add_model
 from trapline.store.tracked import load_card, load_scan, save_card, save_scan
 from trapline.tracking import follow
 from trapline.tracking.card import TrackedCard
-from trapline.tracking.recogniser import CardRecogniser, Recognition, steady_framing
-from trapline.vision.framing import frame_card
+from trapline.tracking.recogniser import CardRecogniser, Recognition
 from trapline.vision.length import body_length_px
-from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
 from trapline.vision.quality import judge_view
-from trapline.vision.results import Insect, Quality
+from trapline.vision.results import Insect
 from trapline.vision.teaching.lessons import Lessons
+
+# Within this time, no insect is eaten, and a decision can wait for one more frame.
+_SOON = timedelta(minutes=90)
 
 
 class Rules(Protocol):
@@ -58,12 +60,13 @@ class Ledger:
         self._teaching = Teaching(db, outbox)
         # The current card, or None if it must be read from the store.
         self._card: TrackedCard | None = None
+        # Whether the time of the last frame recorded could be believed.
+        self.was_trusted = False
 
     def use(self, model: Model) -> None:
-        self.model, self._recogniser = (
-            model,
-            CardRecogniser(model, self._config.card.full_scan_every),
-        )
+        camera, card = self._config.camera, self._config.card
+        self.model = model
+        self._recogniser = CardRecogniser(model, camera.roi, card.full_scan_every)
         add_model(self._db, model.manifest)
         with self._db.atomic():
             Corrections(self._db, self._outbox).respell()
@@ -84,19 +87,12 @@ class Ledger:
         card_id = current.id if (current := current_card(self._db)) else None
         if card_id and self._card is None:
             self._card = load_card(self._db, card_id)
-        spec = self.model.manifest.detector
-        found = frame_card(pixels, spec, self._config.camera.roi)
-        maps = FrameMaps.of(pixels, steady_framing(found, self._card, spec))
-        sight = self._see(maps, digest)
-        is_new = isinstance(sight, Recognition) and sight.card is None
-        if is_new and maps.framing.viewport != found.viewport:
-            # A new card is framed for itself, as `trapline count` would frame it.
-            maps = FrameMaps.of(pixels, found)
-            sight = self._recogniser.see(maps, None, ())
+        self.was_trusted = self._admission.is_trusted(frame)
         try:
+            sight = self._see(frame, digest, pixels)
             with self._db.atomic():
-                with self._outbox.following_from(frame.time, self._admission.is_trusted(frame)):
-                    counts = self._commit(frame, digest, pixels, maps, sight, card_id)
+                with self._outbox.following_from(frame.time, self.was_trusted):
+                    counts = self._commit(frame, digest, pixels, sight, card_id)
                 # These are about the trap, so they go by its own clock.
                 if counts.quality == "ok":
                     self._alerts.set(conditions.STORE_REPLACED, None)
@@ -145,27 +141,29 @@ class Ledger:
         """Return the labels that the trap can give now: the model's, and those it was taught."""
         return list(dict.fromkeys([*self.model.manifest.labels, *counted_labels(self._db)]))
 
-    def _see(self, maps: FrameMaps, digest: str) -> Recognition | Quality:
+    def _see(self, frame: Frame, digest: str, pixels: Pixels) -> Recognition:
+        maps, view = self._recogniser.frame(pixels, self._card)
         if (quality := judge_view(maps.scan, maps.framing, self.model.manifest)) != "ok":
-            return quality
+            return Recognition(maps, quality)
         if frames.is_frozen(self._db, digest, maps.fingerprint):
-            return "frozen"
-        return self._recogniser.see(maps, self._card, self._earlier_cards())
+            return Recognition(maps, "frozen")
+        if self._card and view:
+            is_soon = _follows_soon(frame, frames.last_frames(self._db, 1)[0])
+            if sight := self._recogniser.see(self._card, view, self._earlier_cards(), is_soon):
+                return sight
+            # A new card is framed for itself, as `trapline count` would frame it.
+            maps, _ = self._recogniser.frame(pixels, None)
+        return self._recogniser.see_unknown(maps)
 
     def _earlier_cards(self) -> Iterator[TrackedCard]:
         yield from filter(None, (load_card(self._db, one) for one in recent_cards(self._db)))
 
     def _commit(
-        self,
-        frame: Frame,
-        digest: str,
-        pixels: Pixels,
-        maps: FrameMaps,
-        sight: Recognition | Quality,
-        card_id: str | None,
+        self, frame: Frame, digest: str, pixels: Pixels, sight: Recognition, card_id: str | None
     ) -> Counts:
-        usable = isinstance(sight, Recognition)
-        if isinstance(sight, Recognition):
+        maps, usable = sight.maps, sight.quality == "ok"
+        is_soon = _follows_soon(frame, frames.last_usable(self._db))
+        if usable:
             card_id = self._card_shown(sight, card_id, frame.time)
         row = frames.add_frame(
             self._db,
@@ -177,15 +175,17 @@ class Ledger:
             model_id=self.model.manifest.model_id,
             digest=digest,
             picture=maps.fingerprint,
-            quality="ok" if isinstance(sight, Recognition) else sight,
+            quality=sight.quality,
             width=pixels.shape[1],
             height=pixels.shape[0],
             coverage=maps.coverage if usable else None,
         )
         new_ids = []
-        if isinstance(sight, Recognition) and card_id:
+        if usable and card_id:
             frames.distrust_before_leap(self._db, row)
-            new_ids = self._count(sight, maps, pixels, card_id, row.id, frame.time)
+            new_ids = self._count(sight, pixels, card_id, row.id, frame.time, is_soon)
+        elif self._card and sight.quality == "unrecognised":
+            save_card(self._db, self._card, row.id)
         save_scan(self._db, row.model_id, self._recogniser.scanner.state())
         counts = counts_message(self._db, row, self._labels(), new_ids)
         self._outbox.add(counts, frame.time)
@@ -203,41 +203,44 @@ class Ledger:
         if sight.card is None:
             return card_id if card_id and not self._card else self._changes.open(time, "trap")
         if self._card and sight.card is not self._card:
-            if sight.unmasked:
-                frames.mark_blocked(self._db, self._card.id)
-            self._changes.reopen(sight.card.id, time, "trap", merge=sight.unmasked)
+            self._changes.reopen(sight.card.id, time, "trap")
         return sight.card.id
 
     def _count(
         self,
         sight: Recognition,
-        maps: FrameMaps,
         pixels: Pixels,
         card_id: str,
         frame_id: int,
         time: datetime,
+        is_soon: bool,
     ) -> list[str]:
         """Record what a usable frame shows, and return the IDs of its arrivals."""
-        if sight.card and sight.view:
-            card = sight.card
-            news = follow.track(card, self.model, sight.view, sight.sightings)
+        assert sight.sightings
+        if (card := sight.card) and sight.view:
+            news = follow.track(card, self.model, sight.view, sight.sightings, is_soon)
         else:
-            card, news = follow.begin(card_id, self.model, maps, sight.sightings)
+            was_bare = bool(self._card and self._card.has_seemed_bare)
+            card, news = follow.begin(card_id, self.model, sight.maps, sight.sightings, was_bare)
         if conditions.STORE_REPLACED in self._alerts.details():
             # The lost store has reported these.
             news = replace(news, new=news.new[:0])
-            for candidate in card.candidates:
-                candidate.already_there = True
+            card.candidates = [one._replace(was_unseen=True) for one in card.candidates]
         mm_per_px = None
         if (size_mm := self._config.card.size_mm) and (len(news.added) or news.revisions):
             boxes, mm_per_px = card.photo_boxes(), card.mm_per_photo_px(size_mm)
             for row in news.added:
                 card.lengths_mm[row] = round(body_length_px(pixels, boxes[row]) * mm_per_px, 1)
-        self._card = card
-        save_card(self._db, card, frame_id, news.new)
+        save_card(self._db, card, frame_id, news.new, news.ages)
         keep_crops(self._db, card, news, pixels, mm_per_px)
         news = self._teaching.name_news(card, news)
         if sight.card is None:
             self._changes.first_seen(card_id, time)
         announce_news(self._db, self._outbox, card, news, pixels, self.model.manifest, time)
+        withdraw(self._db, self._outbox, card, news.passers, time)
+        self._card = load_card(self._db, card_id) if news.passers else card
         return [card.ids[row] for row in news.new]
+
+
+def _follows_soon(frame: Frame, earlier: frames.FrameRow | None) -> bool:
+    return bool(earlier and frame.is_dated and abs(frame.time - clock.parse(earlier.time)) <= _SOON)

@@ -236,11 +236,17 @@ class Trap:
         log.info("%s: %s", frame.name, counts.summary())
         self.live_state.show(frame, pixels, counts, self.ledger.places)
         if counts.quality == "ok":
-            write_bookmark(self._config.state, frame, self._admission.is_trusted(frame))
+            write_bookmark(self._config.state, frame, self.ledger.was_trusted)
         if self._live and counts.quality != "ok":
             self._live.remeter()
         # A card that is far out of focus shows nothing, and so passes for a covered lens.
-        if self._live and counts.quality in ("blurred", "blocked", "fogged", "no_card"):
+        if self._live and counts.quality in (
+            "blurred",
+            "blocked",
+            "fogged",
+            "no_card",
+            "unrecognised",
+        ):
             self._live.refocus()
         if self._live and counts.quality not in ("dark", "frozen"):
             self._storage.keep_photo(frame.name, pixels)

@@ -28,7 +28,8 @@ def printed(bare: Pixels) -> Pixels:
 
 def leaves(size: tuple[int, int], seed: int, wind: np.random.Generator) -> Pixels:
     """Return leaves in sun and shade. The seed places them, and the wind moves each a little."""
-    rng, pixels = np.random.default_rng(seed), np.full((*size[::-1], 3), (20, 45, 25), np.uint8)
+    rng, pixels = np.random.default_rng(seed), np.empty((*size[::-1], 3), np.uint8)
+    cv2.rectangle(pixels, (0, 0), size, (20, 45, 25), -1)
     for _ in range(_LEAVES):
         green = rng.uniform(50, 200) * np.array([rng.uniform(0.15, 0.5), 1, rng.uniform(0.35, 0.8)])
         middle = ((rng.random(2) + wind.normal(0, 0.01, 2)) * size).astype(int).tolist()

@@ -57,6 +57,15 @@ def last_usable(db: Database, card_id: str | None = None) -> FrameRow | None:
     return rows[0] if rows else None
 
 
+def usable_before(db: Database, frame_id: int, number: int) -> int:
+    """Return the ID of the usable frame of the same card that is this many before a frame."""
+    card = "(SELECT card_id FROM frames WHERE id = ?1)"
+    frames = f"SELECT id FROM frames WHERE +card_id = {card} AND id <= ?1 AND quality = 'ok'"
+    return value(
+        db, f"SELECT min(id) FROM ({frames} ORDER BY id DESC LIMIT ?2)", frame_id, number + 1
+    )
+
+
 def first_frame_id(db: Database, card_id: str) -> int:
     """Return the ID of a card's first usable frame."""
     return value(db, "SELECT min(id) FROM frames WHERE card_id = ? AND quality = 'ok'", card_id)
@@ -103,8 +112,10 @@ def count_untrusted(db: Database) -> int:
 
 def trusted_span(db: Database, card_id: str) -> timedelta:
     """Return the time between the earliest and the latest trusted times of a card's frames."""
-    query = "SELECT min(time), max(time) FROM frames WHERE card_id = ? AND +clock_trusted"
-    first, last = db.execute(query, [card_id]).fetchone()
+    end = "(SELECT {}(time) FROM frames WHERE card_id = ?1 AND clock_trusted)"
+    first, last = db.execute(
+        f"SELECT {end.format('min')}, {end.format('max')}", [card_id]
+    ).fetchone()
     return clock.parse(last) - clock.parse(first) if first else timedelta(0)
 
 
@@ -149,15 +160,6 @@ def name_of_copy(db: Database, digest: str, time: str, name: str) -> str | None:
         "SELECT name FROM frames WHERE digest = ?1 AND (time = ?2 OR quality IN ('ok', 'frozen') "
         f"AND (time > ?2 OR name = ?3 OR digest != ({_LAST_SIGHT.format('digest')})))",
         *(digest, time, name),
-    )
-
-
-def mark_blocked(db: Database, card_id: str) -> None:
-    """Make a card's frames unusable, since it was only something in front of the lens."""
-    db.execute(
-        "UPDATE frames SET quality = 'blocked', coverage = NULL "
-        "WHERE card_id = ? AND quality = 'ok'",
-        [card_id],
     )
 
 

@@ -1,7 +1,6 @@
 """Save and load what tracking knows, so that a restart changes no decision."""
 
 import json
-from dataclasses import asdict
 
 import numpy as np
 from sqlite_utils import Database
@@ -10,13 +9,16 @@ from trapline.arrays import Floats, Indices
 from trapline.packing import pack, unpack
 from trapline.store.corrections import corrected_on
 from trapline.store.database import value
-from trapline.tracking.card import Candidate, TrackedCard
+from trapline.store.frames import usable_before
+from trapline.tracking.card import Candidate, TrackedCard, Walk
 from trapline.tracking.memory import Memory
 from trapline.vision.framing import Viewport, Window
 from trapline.vision.results import Name
 from trapline.vision.turn import Turn
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
+# The fields of a card that JSON holds as they are. An older store may lack some.
+_PLAIN = ("colour", "frames", "issued", "has_seemed_bare")
 
 
 def save_scan(db: Database, model_id: str, scan: dict[str, Floats]) -> None:
@@ -28,12 +30,23 @@ def load_scan(db: Database, model_id: str) -> dict[str, Floats] | None:
     return packed and unpack(packed)
 
 
-def save_card(db: Database, card: TrackedCard, frame_id: int, new: Indices | None = None) -> None:
-    """Write what has changed. What is added dates from that frame, and arrived if in `new`."""
+def save_card(
+    db: Database,
+    card: TrackedCard,
+    frame_id: int,
+    new: Indices | None = None,
+    ages: dict[int, int] | None = None,
+) -> None:
+    """Write what has changed. What is added arrived if it is in `new`.
+
+    It dates from that frame, or from as many usable frames before as `ages` has for its row.
+    """
+    dates = {row: usable_before(db, frame_id, age) for row, age in (ages or {}).items() if age}
     arrived = set() if new is None else set(new.tolist())
     rows = [
         (
-            *(card.ids[index], card.id, frame_id, index not in arrived, card.lengths_mm[index]),
+            *(card.ids[index], card.id, dates.get(index, frame_id)),
+            *(index not in arrived, card.lengths_mm[index]),
             *(bool(card.on_card[index]), int(card.missed[index]), float(card.clarity[index])),
             np.array(card.views[index], "<f4").tobytes() if index in card.views else None,
             *card.boxes[index].tolist(),
@@ -51,13 +64,11 @@ def save_card(db: Database, card: TrackedCard, frame_id: int, new: Indices | Non
         rows,
     )
     state = {
-        **{
-            name: getattr(card, name)
-            for name in ("size", "model_id", "colour", "contrast", "turn", "viewport")
-        },
-        **{name: getattr(card, name).tolist() for name in ("pose", "placement")},
-        "near_misses": [part.tolist() for part in card.near_misses],
-        "candidates": [asdict(candidate) for candidate in card.candidates],
+        **{name: getattr(card, name) for name in (*_PLAIN, "size", "model_id", "turn", "viewport")},
+        **{name: getattr(card, name).tolist() for name in ("pose", "placement", "rest")},
+        "outlines": [outline.tolist() for outline in card.outlines],
+        "watched": card.candidates,
+        "walks": card.walks,
     }
     db.execute("UPDATE cards SET state = ? WHERE id = ?", [json.dumps(state), card.id])
     if card.memory and card.memory_unsaved:
@@ -80,18 +91,19 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
         np.array(state["pose"], float),
         np.array(state["placement"], float),
         state["model_id"],
-        state["colour"],
-        contrast=state["contrast"],
         turn=Turn(*state["turn"]),
+        rest=np.array(state.get("rest", np.eye(3))),
+        outlines=[np.array(outline) for outline in state.get("outlines", ())],
+        candidates=[Candidate(*fields) for fields in state.get("watched", ())],
+        walks={catch_id: Walk(*walk) for catch_id, walk in state.get("walks", {}).items()},
+        **{name: state[name] for name in _PLAIN if name in state},
     )
     if state.get("viewport"):
         field, window, scale = state["viewport"]
         card.viewport = Viewport(Window(*field), Window(*window), scale)
-    boxes, light = state["near_misses"]
-    card.near_misses = np.reshape(boxes, (-1, 4)), np.reshape(light, (-1, 3))
-    card.candidates = [Candidate(**fields) for fields in state["candidates"]]
     for (packed,) in db.execute("SELECT maps FROM memories WHERE card_id = ?", [card_id]):
-        card.memory = Memory(**unpack(packed))
+        maps = unpack(packed)
+        card.memory = Memory(**{"ages": np.zeros_like(maps["ink"]), **maps})
     (labels,) = db.execute("SELECT labels FROM models WHERE id = ?", [card.model_id]).fetchone()
     rows = list(db.query("SELECT * FROM catches WHERE card_id = ? ORDER BY rowid", [card_id]))
     boxes = [[row[side] for side in _SIDES] for row in rows]
@@ -99,7 +111,7 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
     last = (
         "SELECT max(substr(id, length(?1) + 1) + 0) FROM catches WHERE id > ?1 AND id < ?1 || ':'"
     )
-    card.issued = value(db, last, f"{card_id}-") or 0
+    card.issued = max(card.issued, value(db, last, f"{card_id}-") or 0)
     card.named_by_person = set(corrected_on(db, card_id))
     card.names = [Name(*(row[name] for name in Name._fields)) for row in rows]
     card.lengths_mm = [row["length_mm"] for row in rows]

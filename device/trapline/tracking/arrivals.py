@@ -1,142 +1,117 @@
 """Decide which of the sightings that no catch explains are new catches."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Indices, Mask
+from trapline.arrays import Boxes, Floats
 from trapline.tracking.card import Candidate, TrackedCard
-from trapline.tracking.matching import in_place, nearby_among, share_inside
-from trapline.tracking.memory import Comparison
-from trapline.vision.boxes import centres, contains
+from trapline.tracking.matching import STRUGGLE, among, in_place, nearby, overlaps
+from trapline.tracking.memory import FADED, Comparison
+from trapline.vision.boxes import centres, lengths
 from trapline.vision.classify import decide
-from trapline.vision.false_alarms import is_pale_disc, is_smudge
-from trapline.vision.maps import FrameMaps, value_at
+from trapline.vision.maps import painted, value_at, window
 from trapline.vision.model import Model
-from trapline.vision.pose import Pose, move_boxes
+from trapline.vision.pose import move_boxes
 
-# A doubtful arrival is judged on its third frame.
-WATCHED_FRAMES = 3
-# How far from the detector's threshold to certainty a score must be: to count at once if the
-# insect can be named; to do so if not, or to count where false detections are common; and to
-# overrule an earlier frame.
-_NAMED, _CLEAR, _OVERRULING = 0.1, 0.3, 0.5
-_MIN_NOVELTY = 0.4
-# The share of an insect's ink that is a trace of it, and the gain that makes a view clearer.
-_TRACE, _CLEARER = 0.06, 1.5
-# Light moves a score by about this much.
-_NEAR_MISS, _RELIT_LEVELS = 0.08, 6
-_OVERLAP = 0.3
-# Of the frame's width. Each nudge moves insects in and out of view here.
-_RIM = 0.03
+# A candidate's score halves each frame, and gains that frame's support. At the detector's own
+# threshold it counts on its third frame, and one that is `CLEAR` of it counts at once.
+_AT_THRESHOLD, COUNTS = 0.4, 0.7
+CLEAR = COUNTS - _AT_THRESHOLD
+# How many times as much the margin weighs if the classifier can name the insect.
+_NAMED = 3
+# The margin that something must keep if it was on the card before, and was no catch then.
+_OVERRULING = 0.5
+# Ink that is this many times as strong as it was is a first proper look.
+CLEARER = 1.5
 
 
-class Arrivals(NamedTuple):
-    sightings: Indices
-    # Found late: it was on the card before, out of sight or passed over.
-    already_there: Mask
+@dataclass(frozen=True)
+class Signs:
+    """What one frame shows of one sighting."""
+
+    # How far its score is from the detector's threshold towards certainty.
+    margin: float
+    # The card's memory has nothing like it in that place.
+    is_novel: bool = True
+    # Earlier frames hid its place or showed it dimly, so it has never been judged.
+    was_unseen: bool = False
+    # It may be a wing of a catch, or a knuckle of a hand.
+    is_crowded: bool = False
+    # As much ink has just left a place nearby, so it is something old that has moved.
+    has_moved: bool = False
+    is_named: bool = False
 
 
-def _raised(threshold: float, share: float | Floats) -> float | Floats:
-    return threshold + share * (1 - threshold)
-
-
-def to_revisit(card: TrackedCard, maps: FrameMaps, pose: Pose) -> Boxes:
-    """What the detector should see again though it has not changed: other light may tip it."""
-    near, light = card.near_misses
-    relit = np.abs(maps.light_on(move_boxes(near, pose)) - light).max(axis=1) > _RELIT_LEVELS
-    return move_boxes(np.concatenate([card.candidate_boxes(), near[relit]]), pose)
+def support(signs: Signs) -> float:
+    """Return what a frame adds to a candidate's score."""
+    is_old = not (signs.is_novel or signs.was_unseen)
+    if is_old and signs.is_crowded:
+        return 0
+    bar = _OVERRULING if is_old else CLEAR * (signs.is_crowded or signs.has_moved)
+    if bar or signs.was_unseen:
+        return _AT_THRESHOLD + min(0, signs.margin - bar)
+    return _AT_THRESHOLD + signs.margin * (_NAMED if signs.is_named else 1)
 
 
 def find_arrivals(
-    card: TrackedCard,
-    model: Model,
-    view: Comparison,
-    boxes: Boxes,
-    scores: Floats,
-    caught: Boxes,
-) -> Arrivals:
-    """Also brings the card's candidates up to date. `caught` has the catches' boxes."""
-    threshold = model.manifest.detector.threshold
-    needs, novel, at_once = np.full(len(boxes), np.inf), *np.zeros((2, len(boxes)), bool)
-    if (strong := scores >= threshold - _NEAR_MISS).any():
-        needs[strong], novel[strong], at_once[strong] = _standards(
-            view, boxes[strong], caught, threshold
-        )
-    on_photo = boxes / view.maps.scale
-    suspect, doubtful = np.zeros(len(boxes), bool), scores < _raised(threshold, _CLEAR)
-    for index in np.flatnonzero(scores >= needs):
-        place = view.maps.pixels, on_photo[index]
-        suspect[index] = is_pale_disc(*place) or (doubtful[index] and is_smudge(*place))
-    at_once &= scores >= _raised(threshold, _NAMED)
-    # Only a name gets these counted, or counted at once.
-    asked = np.flatnonzero(suspect | (at_once & doubtful))
-    for index, row in zip(asked, model.examine(view.maps.pixels, on_photo[asked]), strict=True):
-        if decide(row, model.manifest).label is None:
-            at_once[index] = False
-            needs[index] = np.inf if suspect[index] else needs[index]
-
+    card: TrackedCard, model: Model, view: Comparison, boxes: Boxes, margins: Floats, caught: Boxes
+) -> dict[int, Candidate]:
+    """Bring the card's candidates up to date, and return those that count, by their sighting."""
     watched = move_boxes(card.candidate_boxes(), view.pose)
     partner = in_place(watched, boxes)
-    free = np.setdiff1d(np.flatnonzero(novel), partner)
-    partner[partner < 0] = nearby_among(watched[partner < 0], boxes, free)
-    on_card = move_boxes(boxes, np.linalg.inv(view.pose)).tolist()
-    fresh = np.setdiff1d(np.flatnonzero(scores >= needs), partner).tolist()
-    candidates = card.candidates + [
-        Candidate(on_card[index], [], float(needs[index]), not novel[index]) for index in fresh
-    ]
+    free = np.setdiff1d(np.arange(len(boxes)), partner)
+    partner[partner < 0] = among(free, nearby(watched[partner < 0], boxes[free]))
+    earlier = dict(zip(partner.tolist(), card.candidates, strict=True))
+    # Under this, no number of frames adds up to a catch.
+    rows = np.flatnonzero(margins > COUNTS / 2 - _AT_THRESHOLD)
+    rows = rows[~view.is_beside(boxes[rows])]
+    boxes, faded = boxes[rows], FADED / max(1, card.gain)
+    is_novel = view.novelty(boxes, faded) >= FADED
+    before, now = view.strengths(boxes, boxes)
+    was_unseen = value_at(view.revealed, centres(boxes)) > 0
+    was_unseen |= ~is_novel & (now > CLEARER * before)
+    is_crowded = (value_at(view.intruder, centres(boxes)) > 0) | (overlaps(boxes, caught) > CLEAR)
+    is_crowded |= ~is_novel & (overlaps(boxes, caught, of_others=True) > CLEAR)
 
-    near = (scores < needs) & (scores >= needs - _NEAR_MISS)
-    card.near_misses = np.reshape(on_card, (-1, 4))[near], view.maps.light_on(boxes[near])
     card.candidates, counted = [], {}
-    for candidate, index in zip(candidates, partner.tolist() + fresh, strict=True):
-        candidate.scores.append(float(scores[index]) if index >= 0 else 0.0)
-        held = len(candidate.scores) == WATCHED_FRAMES
-        if (
-            held
-            and index >= 0
-            and not (candidate.already_there or view.novelty(boxes[[index]]).item() > 0)
-        ):
-            # It only seemed new, under the edge of a shadow.
+    for index, row in enumerate(rows.tolist()):
+        box, last = boxes[index], earlier.get(row, Candidate([], 0, -1, False))
+        unseen = bool(was_unseen[index] or last.was_unseen)
+        signs = Signs(float(margins[row]), bool(is_novel[index]), unseen, bool(is_crowded[index]))
+        if 2 * support(signs) < COUNTS:
             continue
-        if index >= 0 and (
-            at_once[index] or (held and np.median(candidate.scores) >= candidate.needs)
-        ):
-            counted[index] = candidate.already_there
-        elif not held:
-            candidate.box = on_card[index] if index >= 0 else candidate.box
+        age = int(view.age_of(box[None])[0])
+        signs = replace(signs, has_moved=signs.is_novel and _has_moved(view, box, age, caught))
+        # The classifier takes time, so it is asked only where a name would decide.
+        if support(signs) < COUNTS - last.score / 2 <= support(replace(signs, is_named=True)):
+            signs = replace(signs, is_named=_is_named(model, view, box))
+        candidate = Candidate(
+            move_boxes(box[None], np.linalg.inv(view.pose))[0].tolist(),
+            last.score / 2 + support(signs),
+            max(age, last.age + 1),
+            unseen,
+            already_there=unseen or bool(signs.has_moved) or not signs.is_novel,
+        )
+        if round(candidate.score, 6) >= COUNTS:
+            counted[row] = candidate
+        elif 2 * support(signs) >= COUNTS:
             card.candidates.append(candidate)
-    return Arrivals(np.array(list(counted), int), np.array(list(counted.values()), bool))
+    return counted
 
 
-def _standards(
-    view: Comparison, boxes: Boxes, caught: Boxes, threshold: float
-) -> tuple[Floats, Mask, Mask]:
-    """Return the score that each must keep up, whether it is new, and whether it may count at once.
+def _is_named(model: Model, view: Comparison, box: Boxes) -> bool:
+    evidence = model.examine(view.maps.pixels, box[None] / view.maps.scale)[0]
+    return decide(evidence, model.manifest).label is not None
 
-    A detector's score wanders with the light, and in a week every speck would once pass the
-    threshold. So what was on the card before, and was no catch then, must score far higher.
-    """
-    middles = centres(boxes)
-    # Out of sight until now, it has never been judged.
-    revealed = value_at(view.revealed, middles) > 0
-    novel = view.novelty(boxes) >= _MIN_NOVELTY
-    # Nor has what an earlier frame showed only dimly, as through a wet lens.
-    revealed |= ~novel & (view.gains(boxes) > _CLEARER)
-    for index in np.flatnonzero(novel & (view.novelty(boxes, _TRACE) < _MIN_NOVELTY)):
-        around = caught[np.linalg.norm(centres(caught) - middles[index], axis=1).argsort()[:3]]
-        revealed[index] |= len(around) > 0 and np.median(view.gains(around)) > _CLEARER
-    novel &= ~revealed
-    # It may be a wing of its neighbour, or a knuckle.
-    part = share_inside(boxes, caught) > _OVERLAP
-    astray = (value_at(view.intruder | view.bench, middles) > 0) & ~revealed
-    plain = novel & ~part & ~astray
-    needs = np.asarray(
-        _raised(threshold, np.select([plain | revealed, novel], [0, _CLEAR], _OVERRULING))
-    )
 
-    rim = _RIM * max(view.maps.size)
-    inner = contains(np.array([rim, rim, *np.subtract(view.maps.size, rim)]), middles)
-    holds_a_catch = share_inside(boxes, caught, of_others=True) > _OVERLAP
-    needs[~novel & (part | holds_a_catch | astray | ~inner)] = np.inf
-    return needs, novel, plain
+def _has_moved(view: Comparison, box: Boxes, age: int, caught: Boxes) -> bool:
+    """Say whether about as much ink, as dark, left a place nearby just when this came."""
+    around, own = window(box, STRUGGLE * float(lengths(box))), window(box)
+    gained = view.maps.ink[own] & view.gained[own]
+    dark = gained.max(initial=0) / 2
+    ages = view.new_ages[around]
+    lost = (view.ink[around] & view.lost[around] > dark) & (ages >= max(1, age)) & (ages <= age + 2)
+    near = caught[np.abs(centres(caught) - centres(box)).max(axis=1) < 2 * len(lost)]
+    lost = painted(lost, near - np.tile([around[1].start, around[0].start], 2), 0)
+    return bool(1 / 3 < lost.sum() / max(1, (gained > dark).sum()) < 3)

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask
-from trapline.tracking.memory import Memory
+from trapline.tracking.memory import RESTING_PX, Comparison, Memory
 from trapline.vision.framing import Viewport
-from trapline.vision.maps import filled
-from trapline.vision.pose import Pose, move_boxes, shift
+from trapline.vision.maps import FrameMaps, filled
+from trapline.vision.outline import Outline
+from trapline.vision.pose import Pose, move, move_boxes, shift, stretches, travel
 from trapline.vision.results import Name
 from trapline.vision.turn import Turn
 
@@ -17,15 +18,24 @@ from trapline.vision.turn import Turn
 RECEDED = 0.8
 
 
-@dataclass
-class Candidate:
-    """A doubtful arrival, which is watched for two more frames."""
+class Candidate(NamedTuple):
+    """A sighting that is no catch yet."""
 
     box: list[float]
-    scores: list[float]
-    # The score that it must keep up.
-    needs: float
-    already_there: bool
+    score: float
+    # How many usable frames ago it first showed.
+    age: int
+    was_unseen: bool
+    already_there: bool = False
+
+
+class Walk(NamedTuple):
+    """A catch that has just landed, or has just moved."""
+
+    # How far it went in its last frame.
+    step: list[float]
+    # It has been in one place for two frames, so it is caught even if it gets away.
+    has_rested: bool
 
 
 class Revision(NamedTuple):
@@ -41,6 +51,10 @@ class CardUpdate:
     # Those of the added that arrived since the card's first frame.
     new: Indices
     revisions: list[Revision] = field(default_factory=list)
+    # For those of the new that were found late, how many usable frames ago they first showed.
+    ages: dict[int, int] = field(default_factory=dict)
+    # Earlier catches that have turned out only to pass.
+    passers: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -56,17 +70,22 @@ class TrackedCard:
     colour: list[float] | None = None
     # What was scanned of that frame. None if it was all of the field, as in older stores.
     viewport: Viewport | None = None
-    # How strongly the catches showed in that frame, against the memory of them.
-    contrast: float = 1.0
+    outlines: list[Outline] = field(default_factory=list)
+    # From the card to the photo, as it hung when it was last at rest.
+    rest: Pose = field(default_factory=lambda: np.eye(3))
+    frames: int = 0
+    # How many times as strongly the frame in hand shows the insects as the memory does.
+    gain: float = 1.0
+    # Since its last usable frame, one has shown no insects and could not be told from fog.
+    has_seemed_bare: bool = False
     # How it is laid for the detector. Another turn would shift every score a little.
     turn: Turn = field(default_factory=Turn)
     # None for a closed card whose look has been forgotten.
     memory: Memory | None = None
     candidates: list[Candidate] = field(default_factory=list)
-    # The boxes that scored just too low in the last frame, and the light on each.
-    near_misses: tuple[Boxes, Floats] = field(
-        default_factory=lambda: (np.zeros((0, 4)), np.zeros((0, 3)))
-    )
+    # These two go by catch ID.
+    walks: dict[str, Walk] = field(default_factory=dict)
+    named_by_person: set[str] = field(default_factory=set)
     # The last number given in an ID. An undo may since have moved that catch to another card.
     issued: int = 0
     ids: list[str] = field(default_factory=list)
@@ -74,16 +93,27 @@ class TrackedCard:
     lengths_mm: list[float | None] = field(default_factory=list)
     boxes: Boxes = field(default_factory=lambda: np.zeros((0, 4)))
     on_card: Mask = field(default_factory=lambda: np.zeros(0, bool))
-    # Frames in a row that showed its place, and not it.
+    # Frames in a row that showed its place bare.
     missed: Indices = field(default_factory=lambda: np.zeros(0, int))
     # Of the view that each name began with.
     clarity: Floats = field(default_factory=lambda: np.zeros(0))
     # The evidence so far for each catch whose name has not settled.
     views: dict[int, list[Floats]] = field(default_factory=dict)
-    # The IDs of the catches whose names are not the trap's to change.
-    named_by_person: set[str] = field(default_factory=set)
     unsaved: set[int] = field(default_factory=set)
     memory_unsaved: bool = False
+
+    def compare(self, maps: FrameMaps, pose: Pose) -> Comparison:
+        if self.memory is None:
+            blank = np.zeros_like(maps.ink)
+            return Comparison(maps, pose, blank, maps.face, blank)
+        return self.memory.recall(maps, pose)
+
+    def seen_in(self, maps: FrameMaps, pose: Pose) -> None:
+        """Make a frame the last usable one."""
+        self.pose, self.size, self.placement = pose, maps.size, maps.placement
+        self.viewport, self.outlines = maps.framing.viewport, maps.framing.outlines
+        self.colour, self.frames = maps.colour.tolist(), self.frames + 1
+        self.has_seemed_bare, self.memory_unsaved = False, True
 
     def pose_in(self, size: tuple[int, int], viewport: Viewport | None) -> Pose:
         """Return the last pose, in maps that may show another part of a photo of another size."""
@@ -94,10 +124,14 @@ class TrackedCard:
         x, y = middle - zoom * old_middle
         return shift(x, y, zoom) @ self.pose
 
+    def rests_in(self, view: Comparison) -> bool:
+        """Say whether a frame shows it where the last usable one did."""
+        last = self.pose_in(view.maps.size, view.maps.framing.viewport)
+        return travel(view.pose @ np.linalg.inv(last), view.maps.size) < RESTING_PX
+
     def has_receded(self) -> bool:
-        """Say whether it showed much smaller in the last frame's maps than in the first's."""
-        onto = self.pose @ self.memory.origin if self.memory else np.eye(3)
-        return bool(np.linalg.det(onto[:2, :2] / onto[2, 2]) < RECEDED**2)
+        """Say whether it showed much smaller in the last usable photo than in its first."""
+        return self._zoom(np.linalg.inv(self.placement) @ self.pose) < RECEDED
 
     def candidate_boxes(self) -> Boxes:
         return np.reshape([one.box for one in self.candidates], (-1, 4))
@@ -118,13 +152,10 @@ class TrackedCard:
 
     def mm_per_photo_px(self, size_mm: tuple[float, float]) -> float:
         assert self.memory
-        onto_photo = np.linalg.inv(self.placement) @ self.pose @ self.memory.origin
-        area_px = np.count_nonzero(filled(self.memory.face)) * np.linalg.det(onto_photo[:2, :2])
+        zoom = self._zoom(np.linalg.inv(self.placement) @ self.pose)
+        zoom /= self._zoom(np.linalg.inv(self.memory.origin))
+        area_px = np.count_nonzero(filled(self.memory.face)) * zoom**2
         return float(np.sqrt(np.prod(size_mm) / max(area_px, 1)))
-
-    def landmarks(self) -> Indices:
-        """The catches to know it by. If nearly all seem gone, they may only have been hidden."""
-        return np.flatnonzero(self.on_card | (self.on_card.sum() < 3))
 
     def add(self, boxes: Boxes, names: list[Name], ids: list[str] | None = None) -> Indices:
         added = len(self.ids) + np.arange(len(boxes))
@@ -141,6 +172,11 @@ class TrackedCard:
 
     def touch(self, catches: Indices | list[int]) -> None:
         self.unsaved.update(map(int, catches))
+
+    def _zoom(self, pose: Pose) -> float:
+        """Return how much a pose enlarges the part of the card that was last in the middle."""
+        middle = move(np.array([self.size]) / 2, np.linalg.inv(self.pose))
+        return float(np.sqrt(np.abs(np.linalg.det(stretches(middle, pose)[0]))))
 
 
 def _field_in_maps(size: tuple[int, int], viewport: Viewport | None) -> tuple[Floats, int]:

@@ -2,118 +2,119 @@
 
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Indices
-from trapline.tracking.arrivals import find_arrivals
-from trapline.tracking.card import CardUpdate, TrackedCard
-from trapline.tracking.matching import STRUGGLE, in_place, nearby_among
-from trapline.tracking.memory import Comparison, Memory
+from trapline.arrays import Boxes, Indices, Mask
+from trapline.tracking.arrivals import CLEAR, find_arrivals
+from trapline.tracking.card import CardUpdate, TrackedCard, Walk
+from trapline.tracking.matching import MANY, in_place
+from trapline.tracking.memory import FADED, Comparison, Memory
 from trapline.tracking.names import name_new, review
 from trapline.tracking.scanner import Sightings
+from trapline.tracking.walkers import MAX_MISSED, identify
 from trapline.vision.boxes import centres, iou
-from trapline.vision.maps import FrameMaps, value_at, window
+from trapline.vision.maps import FrameMaps, touches, value_at
 from trapline.vision.model import Model
 from trapline.vision.pose import move_boxes
 from trapline.vision.turn import standard_turn
 
-# With less than this share of its ink in place, an insect has left.
-GONE = 0.3
-# For this many frames one that is not found may still turn up nearby. After them, what is left
-# in its place is remains.
-MAX_MISSED = 6
 _MOVED_IOU = 0.6
 
 
 def begin(
-    card_id: str, model: Model, maps: FrameMaps, sightings: Sightings
+    card_id: str, model: Model, maps: FrameMaps, sightings: Sightings, was_bare: bool
 ) -> tuple[TrackedCard, CardUpdate]:
-    pose = maps.placement
-    card = TrackedCard(
-        card_id, maps.size, pose, pose, model.manifest.model_id, maps.colour.tolist()
-    )
-    card.turn, card.viewport = standard_turn(maps.scan), maps.framing.viewport
-    card.memory, card.memory_unsaved = Memory.of(maps, pose), True
-    boxes = sightings.boxes[sightings.scores >= model.manifest.detector.threshold]
-    boxes = boxes[maps.on_card(boxes)]
-    return card, CardUpdate(
-        name_new(card, model, maps, boxes, move_boxes(boxes, np.linalg.inv(pose))), np.zeros(0, int)
-    )
+    """Open a card. Its insects are arrivals only if an earlier frame showed its place bare."""
+    pose, threshold = maps.placement, model.manifest.detector.threshold
+    card = TrackedCard(card_id, maps.size, pose, pose, model.manifest.model_id)
+    card.turn, card.memory = standard_turn(maps.scan), Memory.of(maps, pose)
+    card.seen_in(maps, pose)
+    is_sure = sightings.scores >= threshold
+    boxes, margins = sightings.boxes[is_sure], sightings.margins(threshold)[is_sure]
+    added = name_new(card, model, maps, boxes, move_boxes(boxes, np.linalg.inv(pose)))
+    for row, margin in zip(added, margins, strict=True):
+        card.walks[card.ids[row]] = Walk([0, 0], has_rested=bool(margin >= CLEAR))
+    return card, CardUpdate(added, added if was_bare else added[:0])
 
 
-def track(card: TrackedCard, model: Model, view: Comparison, sightings: Sightings) -> CardUpdate:
+def track(
+    card: TrackedCard, model: Model, view: Comparison, sightings: Sightings, is_soon: bool
+) -> CardUpdate:
+    """Follow a card into a frame. `is_soon`: too little time has passed to eat an insect."""
     maps, threshold = view.maps, model.manifest.detector.threshold
     if card.model_id != model.manifest.model_id:
         # Another model's evidence does not add to this one's.
         card.touch(list(card.views))
         card.views, card.model_id = {}, model.manifest.model_id
+    card.gain = view.gain(sightings.boxes[sightings.scores >= threshold])
     back, before = np.linalg.inv(view.pose), move_boxes(card.boxes, view.pose)
-    partner, presence = _identify(card, view, before, sightings, threshold)
-    seen = partner >= 0
-    after = before.copy()
+    partner, presence = identify(card, view, before, sightings, threshold)
+    seen, after = partner >= 0, before.copy()
     after[seen] = sightings.boxes[partner[seen]]
 
     # Beside a hand, a sighting may be only the part that shows.
     in_the_open = seen & (value_at(view.intruder, centres(after)) == 0)
-    moved = in_the_open & (iou(before, after) < _MOVED_IOU)
-    card.boxes[moved] = move_boxes(after[moved], back)
-    missing = ~seen & view.is_visible(before)
-    missed = np.where(seen, 0, np.minimum(card.missed + missing, MAX_MISSED + 1))
-    on_card = seen | (card.on_card & ~(missing & ((presence < GONE) | (missed > MAX_MISSED))))
-    redrawn = moved | (on_card != card.on_card)
-    card.touch(np.flatnonzero(redrawn | (missed != card.missed)))
-    card.on_card, card.missed = on_card, missed
+    moved = np.flatnonzero(in_the_open & (iou(before, after) < _MOVED_IOU))
+    is_there = seen | (presence >= FADED)
+    is_gone = ~is_there & view.is_visible(before)
+    passers = _walk(card, moved, move_boxes(after[moved], back), is_there, is_gone, is_soon)
 
-    contrast = (view.contrast(after[seen]) if card.memory else None) or card.contrast
     clear = np.flatnonzero(in_the_open)
     changed = sightings.changed[partner[clear]]
     revisions = review(card, model, maps, clear, after[clear], changed, sightings.full_scan)
 
     free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
-    free = free[maps.on_card(sightings.boxes[free])]
-    boxes, scores = sightings.boxes[free], sightings.scores[free]
-    arrivals = find_arrivals(card, model, view, boxes, scores, after[on_card])
-    boxes = boxes[arrivals.sightings]
+    margins, caught = sightings.margins(threshold)[free], after[card.on_card]
+    caught = np.concatenate([caught, before[moved]])
+    arrivals = find_arrivals(card, model, view, sightings.boxes[free], margins, caught)
+    boxes = sightings.boxes[free[list(arrivals)]]
     added = name_new(card, model, maps, boxes, move_boxes(boxes, back))
-
-    _remember(card, view, np.concatenate([before[redrawn], after[redrawn], boxes]))
-    card.pose, card.size, card.colour = view.pose, maps.size, maps.colour.tolist()
-    card.placement, card.viewport, card.contrast = maps.placement, maps.framing.viewport, contrast
-    return CardUpdate(added, added[~arrivals.already_there], revisions)
-
-
-def _identify(
-    card: TrackedCard, view: Comparison, boxes: Boxes, sightings: Sightings, threshold: float
-) -> tuple[Indices, Floats]:
-    """Return each catch's sighting or -1, and how much is left in its place."""
-    partner = in_place(boxes, sightings.boxes)
-    weak, changed = (
-        np.append(flag, True)[partner] for flag in (sightings.scores < threshold, sightings.changed)
-    )
-    presence = card.on_card.astype(float)
-    doubted = card.on_card & weak & changed
-    presence[doubted] = view.presence(boxes[doubted])
-    # A leg that an insect left behind is not the insect.
-    partner[weak & (presence < GONE)] = -1
-
-    # Where remains are left, it was more likely eaten, and an insect nearby is another one.
-    bare = presence < 2 * GONE
-    for lost, reach in (
-        (bare & (card.missed <= MAX_MISSED), STRUGGLE),
-        (~bare & (card.missed == 0), STRUGGLE / 2),
+    ages = {}
+    for row, arrival, age in zip(
+        added.tolist(), arrivals.values(), view.age_of(boxes), strict=True
     ):
-        if (lost := lost & (partner < 0) & view.is_visible(boxes)).any():
-            free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
-            free = free[value_at(view.intruder, centres(sightings.boxes[free])) == 0]
-            free = free[view.novelty(sightings.boxes[free]) >= GONE]
-            partner[lost] = nearby_among(boxes[lost], sightings.boxes, free, reach)
-    return partner, presence
+        card.walks[card.ids[row]] = Walk([0, 0], has_rested=bool(age or arrival.already_there))
+        if not arrival.already_there:
+            ages[row] = arrival.age
+
+    unlearned = after[clear][touches(view.gained, after[clear])]
+    unlearned = unlearned[view.novelty(unlearned) >= FADED]
+    _remember(card, view, np.concatenate([before[moved], after[moved], unlearned, boxes]))
+    return CardUpdate(added, np.array(list(ages), int), revisions, ages, passers)
+
+
+def _walk(
+    card: TrackedCard, moved: Indices, places: Boxes, is_there: Mask, is_gone: Mask, is_soon: bool
+) -> list[int]:
+    """Move the catches, and return those that have left without ever having rested."""
+    last, walks = card.boxes.copy(), {}
+    card.boxes[moved] = places
+    steps = (centres(card.boxes) - centres(last)) / (1 + card.missed[:, None])
+    has_walked = np.zeros(len(last), bool)
+    has_walked[moved] = in_place(last[moved], places) != np.arange(len(moved))
+    missed = np.where(is_there, 0, np.minimum(card.missed + is_gone, MAX_MISSED + 1))
+    on_card = is_there | (card.on_card & ~is_gone)
+    card.touch([*moved, *np.flatnonzero((on_card != card.on_card) | (missed != card.missed))])
+    card.on_card, card.missed = on_card, missed
+
+    passers = []
+    for row in np.flatnonzero(has_walked | (~is_there & (missed <= MAX_MISSED))).tolist():
+        catch_id = card.ids[row]
+        walk = card.walks.get(catch_id)
+        has_rested = not (walk and is_soon) or walk.has_rested or catch_id in card.named_by_person
+        if not has_rested and missed[row] >= MANY:
+            passers.append(row)
+        elif has_walked[row]:
+            walks[catch_id] = Walk(steps[row].tolist(), has_rested)
+        elif walk:
+            walks[catch_id] = Walk(walk.step, has_rested)
+    card.walks = walks
+    return passers
 
 
 def _remember(card: TrackedCard, view: Comparison, boxes: Boxes) -> None:
+    if is_resting := card.rests_in(view):
+        card.rest = np.linalg.inv(view.maps.placement) @ view.pose
     if card.memory is None:
-        card.memory, card.memory_unsaved = Memory.of(view.maps, view.pose), True
-    elif len(boxes) or view.revealed.any():
-        where = view.revealed.copy()
-        for box in boxes:
-            where[window(box, margin_px=2)] = 255
-        card.memory.learn(view.maps, view.pose, where)
-        card.memory_unsaved = True
+        card.memory = Memory.of(view.maps, view.pose)
+    else:
+        card.memory.learn(view, boxes, is_resting)
+    card.seen_in(view.maps, view.pose)

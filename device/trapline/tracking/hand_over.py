@@ -6,9 +6,8 @@ import numpy as np
 
 from trapline.arrays import Indices
 from trapline.tracking.card import TrackedCard
-from trapline.tracking.matching import in_place, nearby_among
+from trapline.tracking.matching import MANY, among, in_place, nearby
 from trapline.tracking.pattern import Pattern
-from trapline.tracking.verdict import MANY
 from trapline.vision.pose import move_boxes
 
 
@@ -27,15 +26,14 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
     Return None and change nothing if other insects lie in place of the old card's.
     """
     seen, pose = move_boxes(since.boxes, since.pose), old.pose_in(since.size, since.viewport)
-    landmarks = old.boxes[old.landmarks()]
     pattern = Pattern(seen, since.size, float(np.prod(since.size)))
-    found = pattern.find(landmarks, np.ones(len(landmarks), bool), pose)
+    found = pattern.find(old.boxes[old.on_card | (old.on_card.sum() < MANY)], pose)
     pose = pose if found is None else found
     known = move_boxes(old.boxes, pose)
     partner = in_place(known, seen)
     free, lost = np.setdiff1d(np.arange(len(seen)), partner), old.on_card & (partner < 0)
     stayed = np.count_nonzero(partner >= 0)
-    partner[lost] = nearby_among(known[lost], seen, free)
+    partner[lost] = among(free, nearby(known[lost], seen[free]))
     rows = np.setdiff1d(np.arange(len(seen)), partner)
     gone = np.count_nonzero(old.on_card & (partner < 0))
     if found is None and len(rows) and gone > stayed and gone + len(rows) > MANY:
@@ -49,8 +47,13 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
     ids = [since.ids[row] for row in rows]
     added = old.add(move_boxes(seen[rows], back), [since.names[row] for row in rows], ids)
     old.on_card[added] = since.on_card[rows]
-    old.placement, old.viewport = since.placement, since.viewport
+    old.clarity[added] = since.clarity[rows]
+    if old.model_id == since.model_id:
+        pairs = zip(added.tolist(), rows.tolist(), strict=True)
+        old.views |= {row: since.views[other] for row, other in pairs if other in since.views}
+    old.placement, old.viewport, old.outlines = since.placement, since.viewport, since.outlines
     old.pose, old.size, old.colour, old.candidates = pose, since.size, since.colour, []
+    old.rest = since.rest @ np.linalg.inv(since.pose) @ pose
     if since.memory:
         since.memory.origin = back @ since.pose @ since.memory.origin
         old.memory, old.memory_unsaved = since.memory, True

@@ -6,11 +6,15 @@ from scipy.spatial import KDTree
 from trapline.arrays import Boxes, Floats, Indices
 from trapline.vision.boxes import areas, centres, diagonals, intersection, iou, lengths, match_pairs
 
+# So many insects do not all leave, or land, between two frames by chance.
+MANY = 3
 # In lengths of its box: how far a stuck insect drags itself between two frames.
 STRUGGLE = 3.0
-_IN_PLACE_IOU = 0.25
 # Of its diagonal, which stays much the same when a long insect turns.
 MAX_GROWTH = 1.6
+# How far the middle of any box wanders, in pixels of the maps.
+JITTER_PX = 2.0
+_IN_PLACE_IOU = 0.25
 _NEIGHBOURS = 5
 
 
@@ -25,20 +29,24 @@ def nearby(known: Boxes, seen: Boxes, reach: float = STRUGGLE) -> Indices:
     """Return each known box's sighting of about its size, within `reach` lengths, or -1."""
     rows, columns = neighbours(known, seen)
     first, second = known[rows], seen[columns]
-    growth = np.abs(np.log(diagonals(first) / diagonals(second)))
     away = np.linalg.norm(centres(first) - centres(second), axis=1)
-    away /= reach * np.maximum(lengths(first), lengths(second))
-    allowed = (away < 1) & (growth < np.log(MAX_GROWTH))
-    return match_pairs(rows, columns, allowed / (1 + away + growth), len(known))
+    away /= JITTER_PX + reach * lengths(first)
+    growth = growth_of(first, second)
+    return match_pairs(rows, columns, ((away < 1) & (growth < 1)) / (1 + away + growth), len(known))
 
 
-def nearby_among(known: Boxes, seen: Boxes, free: Indices, reach: float = STRUGGLE) -> Indices:
-    """As `nearby`, where only some of the sightings may be taken."""
-    return np.append(free, -1)[nearby(known, seen[free], reach)]
+def among(free: Indices, partner: Indices) -> Indices:
+    """Turn partners that were chosen among the free sightings into rows of all the sightings."""
+    return np.append(free, -1)[partner]
 
 
-def share_inside(boxes: Boxes, others: Boxes, of_others: bool = False) -> Floats:
-    """The most that each box shares with any other, as a share of itself or of that other."""
+def growth_of(first: Boxes, second: Boxes) -> Floats:
+    """Return how much two boxes differ in size, where 1 is too much for one insect."""
+    return np.abs(np.log(diagonals(first) / diagonals(second))) / np.log(MAX_GROWTH)
+
+
+def overlaps(boxes: Boxes, others: Boxes, of_others: bool = False) -> Floats:
+    """Return the most that each box shares with any other, as a share of itself or of that one."""
     rows, columns = neighbours(boxes, others)
     shares, whole = np.zeros(len(boxes)), areas(others[columns] if of_others else boxes[rows])
     np.maximum.at(shares, rows, intersection(boxes[rows], others[columns]) / whole)

@@ -1,4 +1,4 @@
-"""The card as the ledger knows it: its first frame, and each catch added since."""
+"""The card as the ledger knows it, and how a frame differs from that."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,60 +6,60 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Mask, Pixels
-from trapline.vision.boxes import bounds, centres
-from trapline.vision.maps import FrameMaps, filled, spread, value_at, window
-from trapline.vision.pose import Pose, corners, fit, move, shift, travel, warp
+from trapline.arrays import Boxes, Floats, Indices, Mask, Pixels
+from trapline.tracking.matching import MANY
+from trapline.vision.boxes import centres
+from trapline.vision.maps import FrameMaps, filled, painted, spread, value_at, window
+from trapline.vision.outline import holds, hull
+from trapline.vision.pose import Pose, travel, warp
 
-# Where the card was never seen, anything may have been on it.
-_UNSEEN_INK = 255
 # Ink is still the same ink at this share of its strength.
-_FADED = 0.35
+FADED = 0.35
+FAINTEST_INK, INSECT_INK, STRONG_INK = 6, 20, 60
+# A card that has moved by less is at rest.
+RESTING_PX = 4
+# With the first share of its marks in place a pose is right, and with the second it is exact.
+ALIGNED, EXACT = 0.8, 0.95
+# A change that has lasted this many usable frames, and is no catch, has become part of the card.
+LASTING_FRAMES = 72
 # A larger share of the frame than any insect takes.
 _INTRUDER_SHARE = 0.02
-_FAINTEST_INK, _INSECT_INK, _STRONG_INK = 6, 20, 90
-# The least of its box that an insect's body fills.
-_BODY_SHARE = 0.11
-_MIN_MARKS_PX = 400
 
 
 @dataclass
 class Memory:
+    """The card's first frame, with each catch and each lasting change since."""
+
     ink: Pixels
     face: Pixels
     # From these maps' pixels to the card's.
     origin: Pose
+    # For how many usable frames each pixel has differed from `ink`.
+    ages: Pixels
 
     @classmethod
     def of(cls, maps: FrameMaps, pose: Pose) -> "Memory":
-        return cls(maps.ink.copy(), maps.face.copy(), np.linalg.inv(pose))
+        return cls(maps.ink, maps.face, np.linalg.inv(pose), np.zeros_like(maps.ink))
 
     def recall(self, maps: FrameMaps, pose: Pose) -> "Comparison":
-        onto = pose @ self.origin
-        if self.ink.shape == maps.ink.shape and travel(onto, maps.size) < 0.01:
-            return Comparison(maps, pose, self.ink.copy(), self.face.copy())
-        ink = warp(self.ink, onto, maps.size, _UNSEEN_INK)
-        return Comparison(maps, pose, ink, _warp_mask(self.face, onto, maps.size))
+        onto, size = pose @ self.origin, maps.size
+        face = _warp_mask(self.face, onto, size)
+        return Comparison(maps, pose, warp(self.ink, onto, size), face, warp(self.ages, onto, size))
 
-    def learn(self, maps: FrameMaps, pose: Pose, where: Pixels) -> None:
-        """Take the frame's word for what is on the card wherever a mask is set."""
-        self._make_room(move(corners(maps.size), np.linalg.inv(pose @ self.origin)))
-        back, size = np.linalg.inv(pose @ self.origin), self.ink.shape[::-1]
-        where = _warp_mask(where, back, size)
-        cv2.copyTo(warp(maps.ink, back, size), where, self.ink)
-        cv2.copyTo(cv2.max(self.face, _warp_mask(maps.face, back, size)), where, self.face)
-
-    def _make_room(self, points: Floats) -> None:
-        size = np.array(self.ink.shape[::-1])
-        low, high = bounds(points).reshape(2, 2)
-        # Room for a card of twice the width, and no more for any amount of drift.
-        room = max(0, 1600 - size.max() // 2)
-        left, top, right, bottom = np.r_[-low, high - size].round().clip(0, room).astype(int)
-        margins = ((top, bottom), (left, right))
-        if np.any(margins):
-            self.ink = np.pad(self.ink, margins, constant_values=_UNSEEN_INK)
-            self.face = np.pad(self.face, margins)
-            self.origin = self.origin @ shift(-left, -top)
+    def learn(self, view: "Comparison", boxes: Boxes, is_resting: bool) -> None:
+        """Age what differs. At rest, take the boxes, and whatever is revealed or has lasted."""
+        if is_resting and travel(view.pose @ self.origin, view.maps.size) > RESTING_PX:
+            self.ink, self.face, self.origin = view.ink, view.face, np.linalg.inv(view.pose)
+        back, size = np.linalg.inv(view.pose @ self.origin), self.ink.shape[::-1]
+        ages = view.new_ages
+        if is_resting:
+            lasting = cv2.inRange(ages, np.array(LASTING_FRAMES), np.array(255))
+            where = painted(view.revealed | lasting, boxes, 255)
+            ages, where = ages & ~where, _warp_mask(where, back, size)
+            self.ink = cv2.copyTo(warp(view.maps.ink, back, size), where, self.ink.copy())
+            self.face = self.face | (_warp_mask(view.maps.face, back, size) & where)
+        # Spread, so that resampling does not make a thin mark younger.
+        self.ages = warp(spread(ages), back, size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,48 +70,96 @@ class Comparison:
     pose: Pose
     ink: Pixels
     face: Pixels
+    ages: Pixels
 
-    def novelty(self, boxes: Boxes, faded: float = _FADED) -> Floats:
-        """How much of what is in each box the memory lacks."""
-        shares = 1 - _share_found(self.maps.ink, self._spread_ink, boxes, faded, if_blank=1)
+    def novelty(self, boxes: Boxes, faded: float = FADED) -> Floats:
+        """Return how much of what is in each box the memory lacks."""
+        shares = 1 - _share_found(self.maps.ink, self._spread_ink, boxes, faded)
         for index, box in enumerate(boxes):
-            # The edge of the card, or of a label, outweighs an insect that lands against it.
-            if len(np.unique(self.face[window(box, margin_px=4)])) > 1:
-                ink = self.maps.ink[window(box)]
-                fresh = (ink >= _INSECT_INK) & (self._spread_ink[window(box)] < faded * ink)
-                shares[index] = max(shares[index], fresh.sum() / max(1, _BODY_SHARE * ink.size))
+            # Print or the card's edge may outweigh an insect that lands on it.
+            ink = self.maps.ink[window(box)]
+            fresh = (ink >= INSECT_INK) & (self._spread_ink[window(box)] < faded * ink)
+            shares[index] = np.fmax(shares[index], 4 * fresh.sum() / max(1, ink.size))
         return shares
 
-    def presence(self, boxes: Boxes, faded: float = _FADED) -> Floats:
-        """How much of what the memory has in each box is still there."""
-        return _share_found(self.ink, self._spread_frame, boxes, faded, if_blank=0)
+    def presence(self, boxes: Boxes, faded: float = FADED) -> Floats:
+        """Return how much of what the memory has in each box is still there."""
+        shares = _share_found(self.ink, self._spread_frame, boxes, faded)
+        unknown = np.isnan(shares)
+        shares[unknown] = self.strengths(boxes[unknown], boxes[unknown])[1] >= 2 * FAINTEST_INK
+        return shares
 
-    def gains(self, boxes: Boxes) -> Floats:
-        """How many times as strong each box's ink is as it was."""
-        peaks = [[ink[window(box)].max(initial=0) for box in boxes] for ink in self._softened]
-        now, before = np.maximum(peaks, _FAINTEST_INK)
-        return now / before
+    def strengths(self, before: Boxes, now: Boxes) -> tuple[Floats, Floats]:
+        """Return the strongest ink of the memory in some boxes, and of the frame in others."""
+        old, new = (
+            np.array([ink[window(box)].max(initial=FAINTEST_INK) for box in boxes], float)
+            for ink, boxes in zip(self._softened, (before, now), strict=True)
+        )
+        return old, new
 
-    def contrast(self, boxes: Boxes) -> float | None:
-        """The typical gain of a card's insects, if it has enough to tell."""
+    def gain(self, boxes: Boxes) -> float:
+        """Return how many times as strongly the frame shows some insects as the memory does."""
+        before, now = self.strengths(*[boxes[:: 1 + len(boxes) // 20]] * 2)
+        gains = (now / before)[before > FAINTEST_INK]
+        return float(np.median(gains)) if len(gains) >= MANY else 1.0
+
+    def age_of(self, boxes: Boxes) -> Indices:
+        """Return how many usable frames ago the new ink in each box first showed."""
+        ages = (self.new_ages[window(box)][self.gained[window(box)] > 0] for box in boxes)
+        return np.array([max(0, np.median(one) - 1) if len(one) else 0 for one in ages], int)
+
+    def is_visible(self, boxes: Boxes) -> Mask:
+        """Say of each box whether bare card would show there, if the insect were gone."""
+        return value_at(self.maps.face & ~self.intruder, centres(boxes)) > 0
+
+    def is_beside(self, boxes: Boxes) -> Mask:
+        """Say of each box whether it lies beside the card, where a loose outline may reach."""
+        is_beside = value_at(self.maps.face, centres(boxes)) == 0
+        if is_beside.any() and (points := cv2.findNonZero(self.face[::4, ::4])) is not None:
+            is_beside &= ~holds(hull(4 * points.reshape(-1, 2) + 2), centres(boxes))
+        return is_beside
+
+    def marks_kept(self, apart_from: Boxes) -> float | None:
+        """Return the share of the card's print, writing and dirt that is there, if it had any."""
+        marks = painted((self.ink >= STRONG_INK) * ~spread(~filled(self.face), 8), apart_from, 0)
+        marks &= self.maps.inside & ~self.intruder
+        number = cv2.countNonZero(marks)
         return (
-            float(np.median(self.gains(boxes[:: 1 + len(boxes) // 40])))
-            if len(boxes) >= 3
+            1 - cv2.countNonZero(cv2.bitwise_and(marks, self.lost)) / number
+            if number >= 200
             else None
         )
 
-    def is_visible(self, boxes: Boxes) -> Mask:
-        """Whether bare card would show, if the insect were gone."""
-        return value_at(self.maps.face & ~self.intruder, centres(boxes)) > 0
+    @cached_property
+    def in_place(self) -> float:
+        """The share of the card's marks and insects in view that lie exactly where they did."""
+        marks = (self.ink >= INSECT_INK) * (self.maps.inside & ~self.intruder)
+        return cv2.countNonZero(cv2.subtract(marks, self.lost)) / max(1, cv2.countNonZero(marks))
+
+    @cached_property
+    def is_aligned(self) -> bool:
+        """Whether the card's marks and its edges are where the pose puts them."""
+        return self.in_place >= ALIGNED and not self.intruder.any()
+
+    @cached_property
+    def gained(self) -> Pixels:
+        return _lacking(self.maps.ink, self._spread_ink)
+
+    @cached_property
+    def lost(self) -> Pixels:
+        return _lacking(self.ink, self._spread_frame)
+
+    @cached_property
+    def new_ages(self) -> Pixels:
+        """The memory's ages after this frame. Behind an obstacle, a change is taken to last."""
+        differs = self.gained | (self.lost & self.maps.face)
+        lasts = np.where(self.intruder, self.ages, differs) > 0
+        return cv2.add(self.ages, np.ones_like(self.ages)) * lasts
 
     @cached_property
     def hidden(self) -> Pixels:
         """Where the card should be, and something else is."""
-        return self.face & ~self.maps.face
-
-    @cached_property
-    def hidden_share(self) -> float:
-        return cv2.countNonZero(self.hidden) / max(1, cv2.countNonZero(self.face))
+        return self.face & ~self.maps.card_coloured
 
     @cached_property
     def intruder(self) -> Pixels:
@@ -125,48 +173,14 @@ class Comparison:
         return spread(np.take(large * np.uint8(255), np.asarray(parts, int)), 10)
 
     @cached_property
-    def bench(self) -> Pixels:
-        """What lies around the card."""
-        return ~spread(filled(self.face), 4)
-
-    @cached_property
     def revealed(self) -> Pixels:
         """Card that no earlier frame showed."""
         return self.maps.face & ~spread(self.face, 2)
 
-    def marks_kept(self) -> float | None:
-        """The share of the card's writing, label and dirt that is still there, if it had any."""
-        middle = ~spread(~filled(self.face), 12) & filled(self.maps.face)
-        marks = (self.ink >= _STRONG_INK) & (middle > 0)
-        kept = spread(self.maps.ink, 2)[marks] >= _FADED * self.ink[marks]
-        return float(kept.mean()) if len(kept) >= _MIN_MARKS_PX else None
-
-    def follow(self) -> Pose:
-        """Correct the pose for a nudge, by where the card's marks have gone."""
-        half = (self.maps.size[0] // 2, self.maps.size[1] // 2)
-        ink, face = (cv2.resize(image, half) for image in (self.ink, self.face))
-        points = cv2.goodFeaturesToTrack(ink, 80, 0.03, 12, mask=~spread(~filled(face), 3))
-        if points is None or len(points) < 3:
-            return self.pose
-        points = points.reshape(-1, 2) * 2 + 0.5
-        found, tracked, _ = cv2.calcOpticalFlowPyrLK(
-            self.ink, self.maps.ink, points, points.copy(), winSize=(17, 17), maxLevel=3
-        )
-        there = (tracked.ravel() > 0) & (
-            value_at(self._spread_frame, found) >= _FADED * value_at(self.ink, points)
-        )
-        nudge, agree = fit(points[there] + 0.5, found[there] + 0.5, tolerance_px=1.0)
-        held = points[there][agree]
-        # Marks that lie together may be one insect, struggling.
-        trusted = (
-            len(held) >= max(3, 0.3 * len(points)) and np.ptp(held, axis=0).max() > half[0] / 3
-        )
-        return nudge @ self.pose if trusted and travel(nudge, self.maps.size) > 0.4 else self.pose
-
     @cached_property
     def _softened(self) -> list[Pixels]:
-        """The frame's ink and the memory's, whose finest peaks resampling has flattened."""
-        return [cv2.blur(ink, (3, 3)) for ink in (self.maps.ink, self.ink)]
+        """The memory's ink and the frame's, without the finest peaks, which resampling flattens."""
+        return [cv2.blur(ink, (3, 3)) for ink in (self.ink, self.maps.ink)]
 
     @cached_property
     def _spread_ink(self) -> Pixels:
@@ -181,12 +195,18 @@ def _warp_mask(mask: Pixels, pose: Pose, size: tuple[int, int]) -> Pixels:
     return cv2.threshold(warp(mask, pose, size), 127, 255, cv2.THRESH_BINARY)[1]
 
 
-def _share_found(ink: Pixels, other: Pixels, boxes: Boxes, faded: float, if_blank: float) -> Floats:
-    """For each box, the share of its strongest ink that another map has too."""
-    shares = np.full(len(boxes), float(if_blank))
+def _lacking(ink: Pixels, other: Pixels) -> Pixels:
+    """Mark the ink that another map does not have."""
+    most = cv2.max(cv2.convertScaleAbs(other, alpha=1 / FADED), np.full_like(ink, INSECT_INK))
+    return cv2.compare(ink, most, cv2.CMP_GT)
+
+
+def _share_found(ink: Pixels, other: Pixels, boxes: Boxes, faded: float) -> Floats:
+    """Return the share of each box's strongest ink that another map has too, or NaN if blank."""
+    shares = np.full(len(boxes), np.nan)
     for index, box in enumerate(boxes):
         own, others = ink[window(box)], other[window(box)]
-        if (peak := own.max(initial=0)) >= _FAINTEST_INK:
-            strong = own >= 0.4 * peak
+        if (peak := own.max(initial=0)) >= FAINTEST_INK:
+            strong = own >= FADED * peak
             shares[index] = np.mean(others[strong] >= faded * own[strong])
     return shares

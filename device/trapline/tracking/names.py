@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask
+from trapline.tracking.arrivals import CLEARER
 from trapline.tracking.card import Revision, TrackedCard
-from trapline.vision.boxes import centres
 from trapline.vision.classify import decide
 from trapline.vision.crop import crop
 from trapline.vision.maps import FrameMaps
@@ -13,10 +13,8 @@ from trapline.vision.model import Model
 
 # A name settles when this many views agree, or else by the median of the second number.
 AGREEING_VIEWS, MAX_VIEWS = 3, 5
-# Of the catches that look as they did, only this many are shown to the classifier again.
-_REPEATS_A_FRAME = 4
-# Against the view that a name began with: one that still counts, and one that replaces it.
-_AS_CLEAR, _CLEARER = 0.7, 1.4
+# The catches that look as they did take turns, this many a frame, to be seen again.
+_REPEATS_A_FRAME = 2
 
 
 def name_new(
@@ -43,58 +41,47 @@ def review(
 
     An abstention stays open to a far clearer view, as when a lens dries. Decay gives none.
     """
-    is_free = np.array([card.ids[row] not in card.named_by_person for row in catches], bool)
-    unsettled = is_free & np.isin(catches, list(card.views))
-    unnamed = is_free & np.array(
-        [card.names[catch].label is None for catch in catches.tolist()], bool
-    )
-    measured = (unsettled & changed) | (unnamed & (changed | full_scan))
-    # The latest arrivals come last.
-    measured[np.flatnonzero(unsettled & ~changed)[-_REPEATS_A_FRAME:]] = True
+    rows = catches.tolist()
+    is_free = np.array([card.ids[row] not in card.named_by_person for row in rows], bool)
+    is_open = is_free & np.isin(catches, list(card.views))
+    is_unnamed = is_free & np.array([card.names[row].label is None for row in rows], bool)
+    is_due = (is_open & changed) | (is_unnamed & (changed | full_scan))
+    waiting = np.roll(np.flatnonzero(is_open & ~changed), _REPEATS_A_FRAME * card.frames)
+    is_due[waiting[:_REPEATS_A_FRAME]] = True
     clarity = np.zeros(len(catches))
-    clarity[measured] = _clarity(maps, boxes[measured])
-    clearer = unnamed & (clarity > _CLEARER * card.clarity[catches])
-    shown = clearer | (unsettled & measured)
-    dimmer = clarity < _AS_CLEAR * card.clarity[catches]
-    card.clarity[catches[clearer]] = clarity[clearer]
+    clarity[is_due] = _clarity(maps, boxes[is_due])
+    is_clearer = is_unnamed & (clarity > CLEARER * card.clarity[catches])
+    is_dim = CLEARER * clarity < card.clarity[catches]
+    card.clarity[catches[is_clearer]] = clarity[is_clearer]
 
-    fresh = iter(model.examine(maps.pixels, boxes[shown] / maps.scale))
+    # A dimmer view counts only if it is the insect that has changed, and it gives a name.
+    is_hazy = CLEARER * card.gain < 1
+    shown = np.flatnonzero(is_clearer | (is_open & is_due & ~(is_dim & is_hazy)))
     revisions = []
-    card.touch(catches[unsettled | clearer])
-    for index in np.flatnonzero(unsettled | clearer).tolist():
-        catch = int(catches[index])
-        views = card.views[catch] = [] if clearer[index] else card.views[catch]
-        view = next(fresh) if shown[index] else None
-        # A dimmer view counts only if it gives a name, and it is the insect that has changed.
-        if view is None or (
-            dimmer[index]
-            and (
-                decide(view, model.manifest).label is None
-                or _is_dim_around(index, maps, boxes, card.clarity[catches])
-            )
-        ):
-            view = views[-1]
-        views.append(view)
-        # Views that disagree need a majority.
-        if len(views) % 2 == 0:
+    for index, view in zip(
+        shown, model.examine(maps.pixels, boxes[shown] / maps.scale), strict=True
+    ):
+        if is_dim[index] and decide(view, model.manifest).label is None:
             continue
-        agreed = True
-        if clearer[index] or any(one.tobytes() != views[0].tobytes() for one in views):
-            agreed = len({decide(one, model.manifest).outcome for one in views}) == 1
-            old, card.names[catch] = card.names[catch], decide(np.median(views, 0), model.manifest)
-            if card.names[catch].outcome != old.outcome:
-                revisions.append(Revision(catch, old))
-        if len(views) >= (AGREEING_VIEWS if agreed else MAX_VIEWS):
-            del card.views[catch]
+        catch, old = rows[index], card.names[rows[index]]
+        _add_view(card, model, catch, [view] if is_clearer[index] else [*card.views[catch], view])
+        if card.names[catch].outcome != old.outcome:
+            revisions.append(Revision(catch, old))
     return revisions
 
 
-def _is_dim_around(index: int, maps: FrameMaps, boxes: Boxes, before: Floats) -> bool:
-    near = np.linalg.norm(centres(boxes) - centres(boxes[index]), axis=1).argsort()[1:4]
-    return not len(near) or bool(np.median(_clarity(maps, boxes[near]) / before[near]) < _AS_CLEAR)
+def _add_view(card: TrackedCard, model: Model, catch: int, views: list[Floats]) -> None:
+    card.views[catch] = views
+    card.touch([catch])
+    # Views that disagree need a majority.
+    if len(views) % 2:
+        card.names[catch] = decide(np.median(views, axis=0), model.manifest)
+        agreed = len({decide(one, model.manifest).outcome for one in views}) == 1
+        if len(views) >= (AGREEING_VIEWS if agreed else MAX_VIEWS):
+            del card.views[catch]
 
 
 def _clarity(maps: FrameMaps, boxes: Boxes) -> list[float]:
-    """The strength of each insect's detail, which haze, blur and dusk all lower."""
+    """Return the strength of each insect's detail, which haze, blur and dusk all lower."""
     crops = (crop(maps.pixels, box, 32, margin=1) for box in boxes / maps.scale)
     return [float(cv2.absdiff(one, cv2.blur(one, (5, 5))).mean()) for one in crops]

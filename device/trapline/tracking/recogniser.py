@@ -5,114 +5,92 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trapline.bundle import DetectorSpec
-from trapline.tracking.arrivals import to_revisit
+from trapline.arrays import Pixels
+from trapline.tracking.alignment import locate, refined
 from trapline.tracking.card import RECEDED, TrackedCard
-from trapline.tracking.memory import Comparison
+from trapline.tracking.evidence import measure
+from trapline.tracking.matching import MANY
+from trapline.tracking.memory import EXACT, Comparison
 from trapline.tracking.scanner import Scanner, Sightings
-from trapline.tracking.verdict import MANY, bears_its_marks, find, judge_card
+from trapline.tracking.verdict import judge_card
 from trapline.vision.distance import judge_distance
-from trapline.vision.framing import Framing, Viewport
+from trapline.vision.framing import Framing, Viewport, Window, frame_card
 from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
-from trapline.vision.pose import Pose, quarter_turns
+from trapline.vision.pose import move_boxes
 from trapline.vision.results import Quality
-from trapline.vision.turn import Turn, standard_turn
-
-_NOWHERE = np.zeros((0, 4))
+from trapline.vision.turn import standard_turn
 
 
 @dataclass(frozen=True)
 class Recognition:
-    sightings: Sightings
-    # Both None for a card that was never seen before.
+    maps: FrameMaps
+    quality: Quality
+    # The rest is None for an unusable frame, and the last two for a card never seen before.
+    sightings: Sightings | None = None
     card: TrackedCard | None = None
     view: Comparison | None = None
-    # The current card was only this one, hidden in part or whole.
-    unmasked: bool = False
 
 
 class CardRecogniser:
-    def __init__(self, model: Model, full_scan_every: int) -> None:
-        self._threshold = model.manifest.detector.threshold
+    def __init__(self, model: Model, roi: tuple[float, ...], full_scan_every: int) -> None:
+        self._spec, self._roi = model.manifest.detector, roi
         self.scanner = Scanner(model, full_scan_every)
 
-    def see(
-        self, maps: FrameMaps, card: TrackedCard | None, earlier: Iterable[TrackedCard]
-    ) -> Recognition | Quality:
-        """`earlier` has the closed cards that may have come back."""
+    def frame(
+        self, pixels: Pixels, card: TrackedCard | None
+    ) -> tuple[FrameMaps, Comparison | None]:
+        """Frame a photo as the card's last one was, so that its insects score the same."""
         if card is None:
-            return self._unseen_card(maps, None, None)
-        place = maps.size, maps.framing.viewport
-        view = _compare(card, maps, card.pose_in(*place))
-        if (pose := view.follow()) is not view.pose:
-            view = _compare(card, maps, pose)
-        sightings = self.scanner.scan(maps, pose, card.turn, to_revisit(card, maps, pose))
-        found = find(card, view, sightings)
-        if found is not None and found is not pose:
-            view = self._moved(card, maps, found)
-        verdict = judge_card(card, view, sightings, self._threshold, found is not None)
-        if verdict in ("blocked", "blurred"):
-            return verdict
+            return FrameMaps.of(pixels, frame_card(pixels, self._spec, self._roi)), None
+        field = Window.of(pixels, self._roi)
+        held = card.viewport or Viewport.whole(field, self._spec)
+        if card.outlines and held.field == field and not self.scanner.is_full_scan_due:
+            maps = FrameMaps.of(pixels, Framing(held, card.outlines))
+            # A card whose marks have not moved need not be looked for.
+            if (view := card.compare(maps, card.pose)).in_place > EXACT and not card.has_receded():
+                return maps, view
+        framing = frame_card(pixels, self._spec, self._roi)
+        # A hand makes an outline smaller too, so only the card's pose can show that it receded.
+        if not (card.has_receded() and held.scale < RECEDED * framing.viewport.scale):
+            framing = framing.held_to(held, self._spec)
+        maps = FrameMaps.of(pixels, framing)
+        return maps, card.compare(maps, card.pose_in(maps.size, framing.viewport))
+
+    def see(
+        self, card: TrackedCard, view: Comparison, earlier: Iterable[TrackedCard], is_soon: bool
+    ) -> Recognition | None:
+        """Return None for another card. `earlier` has the closed cards that may have come back."""
+        maps, view, threshold = view.maps, refined(card, view), self._spec.threshold
+        watched = move_boxes(card.candidate_boxes(), view.pose)
+        sightings = self.scanner.scan(maps, view.pose, card.turn, watched)
+        view, is_found = locate(card, view, sightings.boxes)
+        evidence = measure(card, view, sightings, threshold, is_found, is_soon)
+        verdict = judge_card(evidence)
+        if verdict in ("blocked", "blurred", "fogged"):
+            return Recognition(maps, verdict)
         if (quality := self._judge_distance(maps, sightings)) != "ok":
-            return quality
-        # Few or doubtful insects cannot show that the card was only turned, but its writing can.
-        for turned in quarter_turns(pose, maps.size)[1:]:
-            if verdict == "swapped":
-                view = self._moved(card, maps, turned)
-                verdict = "same" if bears_its_marks(card, view) else verdict
+            return Recognition(maps, quality)
+        for other in earlier if not is_found and evidence.strangers >= MANY else ():
+            if len(other.ids) >= MANY:
+                start = other.compare(maps, other.pose_in(maps.size, maps.framing.viewport))
+                found = locate(other, refined(other, start), sightings.boxes)
+                if measure(other, found[0], sightings, threshold, found[1], is_soon).is_recognised:
+                    card, view, verdict = other, found[0], "same"
+                    break
+        if verdict == "unrecognised":
+            card.has_seemed_bare |= not (is_found or evidence.strangers)
+            return Recognition(maps, verdict)
+        self.scanner.pose = view.pose
+        return None if verdict == "another" else Recognition(maps, "ok", sightings, card, view)
 
-        # What hid the last card may have been taken for a fresh one.
-        filled_up = (sightings.scores >= self._threshold).sum() >= max(MANY, 2 * len(card.ids))
-        unmasked = found is not None or not card.ids
-        for other in earlier if verdict == "swapped" or filled_up else ():
-            if len(other.ids) < (MANY if verdict == "swapped" else max(MANY, 2 * len(card.ids))):
-                continue
-            found = find(other, _compare(other, maps, other.pose_in(*place)), sightings)
-            if found is not None:
-                return Recognition(sightings, other, self._moved(other, maps, found), unmasked)
-        return (
-            Recognition(sightings, card, view)
-            if verdict == "same"
-            else self._unseen_card(maps, sightings, card.turn)
-        )
-
-    def _unseen_card(
-        self, maps: FrameMaps, sightings: Sightings | None, old_turn: Turn | None
-    ) -> Recognition | Quality:
-        pose = maps.placement
-        # As `trapline count` would see it.
-        turn = standard_turn(maps.scan)
-        if sightings is None or not sightings.full_scan or turn != old_turn:
-            sightings = self.scanner.scan(maps, pose, turn, _NOWHERE, full=True)
-        self.scanner.pose = pose
+    def see_unknown(self, maps: FrameMaps) -> Recognition:
+        """Scan a card's first frame, as `trapline count` would."""
+        turn, nowhere = standard_turn(maps.scan), np.zeros((0, 4))
+        sightings = self.scanner.scan(maps, maps.placement, turn, nowhere, full=True)
         quality = self._judge_distance(maps, sightings)
-        return Recognition(sightings) if quality == "ok" else quality
-
-    def _moved(self, card: TrackedCard, maps: FrameMaps, pose: Pose) -> Comparison:
-        """Insects' boxes give a pose roughly; the card's marks then give it to a pixel."""
-        self.scanner.pose = pose = _compare(card, maps, pose).follow()
-        return _compare(card, maps, pose)
+        return Recognition(maps, quality, sightings if quality == "ok" else None)
 
     def _judge_distance(self, maps: FrameMaps, sightings: Sightings) -> Quality:
-        boxes = sightings.boxes[sightings.scores >= self._threshold]
-        return judge_distance(maps.scan, maps.framing, boxes[maps.on_card(boxes)] / maps.scale)
-
-
-def steady_framing(found: Framing, card: TrackedCard | None, spec: DetectorSpec) -> Framing:
-    """Frame a photo as the open card's last one was, so that its insects score the same.
-
-    A hand makes a card's outline smaller too, so only its tracked pose can show that it receded.
-    """
-    if card is None:
-        return found
-    held = card.viewport or Viewport.whole(found.viewport.field, spec)
-    if card.has_receded() and held.scale < RECEDED * found.viewport.scale:
-        return found
-    return found.held_to(held, spec)
-
-
-def _compare(card: TrackedCard, maps: FrameMaps, pose: Pose) -> Comparison:
-    if card.memory is None:
-        return Comparison(maps, pose, np.zeros_like(maps.ink), maps.face)
-    return card.memory.recall(maps, pose)
+        boxes = sightings.boxes[sightings.scores >= self._spec.threshold]
+        return judge_distance(maps.scan, maps.framing, boxes / maps.scale)

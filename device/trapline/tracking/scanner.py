@@ -7,9 +7,9 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask, Pixels
 from trapline.vision.boxes import centres, contains, iou, reading_order
-from trapline.vision.maps import FrameMaps, spread, value_at, window
+from trapline.vision.maps import FrameMaps, spread, touches, value_at, window
 from trapline.vision.model import Model
-from trapline.vision.pose import Pose, move_boxes, travel, warp
+from trapline.vision.pose import Pose, move_boxes, warp
 from trapline.vision.scale import GRID_PX
 from trapline.vision.turn import Turn
 
@@ -23,7 +23,7 @@ _MAX_PATCHED = 0.6
 
 @dataclass(frozen=True)
 class Sightings:
-    """Everything that may be an insect, down to half the detector's threshold."""
+    """Everything on the card that may be an insect, down to half the detector's threshold."""
 
     # In map pixels, top to bottom.
     boxes: Boxes
@@ -31,6 +31,12 @@ class Sightings:
     # Whether its pixels differ from the frame before.
     changed: Mask
     full_scan: bool
+    # Most marks of the frame before are still where they were.
+    is_steady: bool
+
+    def margins(self, threshold: float) -> Floats:
+        """Return how far each score is from a threshold towards certainty."""
+        return (self.scores - threshold) / (1 - threshold)
 
 
 class Scanner:
@@ -58,20 +64,25 @@ class Scanner:
         self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
         self._frames_to_full = min(int(left), self._full_scan_every - 1)
 
+    @property
+    def is_full_scan_due(self) -> bool:
+        return self._frames_to_full <= 0
+
     def scan(
         self, maps: FrameMaps, pose: Pose, turn: Turn, revisit: Boxes, full: bool = False
     ) -> Sightings:
         """`revisit` is looked at again even where nothing has changed."""
         motion = pose @ np.linalg.inv(self.pose)
-        still = self._ink.shape == maps.ink.shape and travel(motion, maps.size) < 0.1
-        before = self._ink if still else warp(self._ink, motion, maps.size)
-        changes = cv2.max(_excess(maps.ink, before), _excess(before, maps.ink))
+        before = warp(self._ink, motion, maps.size)
+        lost = _excess(before, maps.ink)
+        changes = lost | _excess(maps.ink, before)
+        is_steady = 3 * cv2.countNonZero(lost) < int(np.count_nonzero(before > _CHANGE_LEVEL))
         found, ink = None, maps.ink
-        if self._frames_to_full > 0 and not full:
+        if not (full or self.is_full_scan_due):
             known = move_boxes(self._boxes, motion)
             cells = _cells_to_scan(changes, revisit, known, maps)
             found = self._patch(maps, turn, cells, known, self._scores)
-            if found and still:
+            if found and before is self._ink:
                 # Elsewhere the old ink stays, so that slow changes add up.
                 seen = cv2.resize(cells, maps.size, interpolation=cv2.INTER_NEAREST)
                 ink = cv2.copyTo(maps.ink, seen, before.copy())
@@ -84,7 +95,9 @@ class Scanner:
         order = reading_order(boxes)
         boxes, scores = boxes[order], scores[order]
         self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
-        return Sightings(boxes, scores, _touch(changes, boxes), full_scan=found is None)
+        on_card = maps.on_card(boxes)
+        boxes, scores = boxes[on_card], scores[on_card]
+        return Sightings(boxes, scores, touches(changes, boxes), found is None, is_steady)
 
     def _patch(
         self, maps: FrameMaps, turn: Turn, cells: Pixels, boxes: Boxes, scores: Floats
@@ -120,15 +133,6 @@ def _excess(ink: Pixels, other: Pixels) -> Pixels:
     return cv2.compare(ink, allowed, cv2.CMP_GT)
 
 
-def _touch(mask: Pixels, boxes: Boxes) -> Mask:
-    """Whether each box holds any of a mask."""
-    sums = cv2.integral(mask // 255)
-    size = mask.shape[::-1]
-    left, top = np.floor(boxes[:, :2]).clip(0, size).astype(int).T
-    right, bottom = np.ceil(boxes[:, 2:]).clip(0, size).astype(int).T
-    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] > 0
-
-
 def _cells_to_scan(changes: Pixels, revisit: Boxes, known: Boxes, maps: FrameMaps) -> Pixels:
     """Mark the cells with a change, and all of each insect that a change touches."""
     cells = np.zeros([side // GRID_PX for side in maps.scan.shape[:2]], np.uint8)
@@ -137,6 +141,6 @@ def _cells_to_scan(changes: Pixels, revisit: Boxes, known: Boxes, maps: FrameMap
     if points is not None:
         columns, rows = (points.reshape(-1, 2) / cell_px).astype(int).T
         cells[rows, columns] = 255
-    for box in np.concatenate([revisit, known[_touch(changes, known)]]):
+    for box in np.concatenate([revisit, known[touches(changes, known)]]):
         cells[window(box / np.tile(cell_px, 2))] = 255
     return cells

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Mask, Pixels
-from trapline.vision.boxes import centres
+from trapline.vision import outline
 from trapline.vision.framing import Framing
 from trapline.vision.pose import Pose, shift
 from trapline.vision.scale import resize
@@ -22,6 +22,12 @@ _DARK_LEVEL = 30
 _HUE_SLACK, _ODD_HUE_SLACK = 22, 8
 _MIN_SATURATION = 45
 _COVERING_INK = 30
+# An outline lies beyond the card's edge by about this share of the photo's length.
+_OUTLINE_MARGIN = 0.007
+# A sharp edge rises by this share of the card's level within three pixels, along this many.
+_SHARP_STEP, _SHARP_PX = 0.25, 15
+# Cameras burn their time stamps into this share of the top or bottom, sharp whatever the lens.
+_STAMP_SHARE = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,17 +65,27 @@ class FrameMaps:
 
     @cached_property
     def ink(self) -> Pixels:
-        """How much each pixel differs from the card around it, whatever the light: 0 to 255."""
+        """How much each pixel of the card differs from those around it, in any light: 0 to 255."""
         card = cv2.resize(self._card, self.size)
         gain = (255 / (_strongest(self._card) + np.float32(_DARK_LEVEL))).astype(np.float32)
         contrast = _strongest(cv2.absdiff(self._small, card))
         ink = cv2.multiply(contrast, cv2.resize(gain, self.size), dtype=cv2.CV_8U)
-        noise = 2 + 3 * float(np.median(ink[::5, ::5]))
-        return cv2.subtract(ink, np.full_like(ink, min(noise, 60)))
+        samples = ink[::5, ::5][self.inside[::5, ::5] > 0]
+        noise = 2 + 3 * float(np.median(samples)) if len(samples) else 0
+        return cv2.subtract(ink, np.full_like(ink, min(noise, 60))) & self._within_edges()
+
+    @cached_property
+    def inside(self) -> Pixels:
+        """255 within the outlines of the cards."""
+        return outline.filled(self.framing.outlines_in(self._small), self.size)
 
     @cached_property
     def face(self) -> Pixels:
         """255 where the card is in view, in sun or shadow; 0 on a bench, a hand or glare."""
+        return self.card_coloured & self.inside
+
+    @cached_property
+    def card_coloured(self) -> Pixels:
         hue, saturation, value = cv2.split(self._hsv)
         typical_hue, typical_saturation, typical_value = self.colour
         if typical_saturation < _MIN_SATURATION:
@@ -84,17 +100,22 @@ class FrameMaps:
     @cached_property
     def colour(self) -> Floats:
         """The card's hue, saturation and value. Yellow or blue wins, if there is any in view."""
-        cells = self._hsv[::3, ::3].reshape(-1, 3)
+        cells = self._hsv[::3, ::3]
+        inside = cv2.resize(self.inside, cells.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+        cells = cells[inside] if inside.any() else cells.reshape(-1, 3)
         lit = cells[:, 2] >= 0.35 * np.quantile(cells[:, 2], 0.95)
         coloured = lit & has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
         return np.median(cells[coloured if coloured.mean() > 0.1 else lit], axis=0)
 
-    def light_on(self, boxes: Boxes) -> Floats:
-        """The colour of the card around each."""
-        cells = (
-            (centres(boxes) / _CELL_PX).astype(int).clip(0, np.subtract(self._card.shape[1::-1], 1))
+    @cached_property
+    def has_sharp_marks(self) -> bool:
+        """Whether anything shows sharply, be it an insect, print, dirt or the card's own edge."""
+        stamp = round(_STAMP_SHARE * self.size[1])
+        body = self._small[stamp : self.size[1] - stamp]
+        steps = _strongest(cv2.morphologyEx(body, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
+        return bool(
+            np.count_nonzero(steps > _SHARP_STEP * (self.colour[2] + _DARK_LEVEL)) >= _SHARP_PX
         )
-        return self._card[cells[:, 1], cells[:, 0]].astype(float)
 
     @cached_property
     def coverage(self) -> float:
@@ -116,7 +137,18 @@ class FrameMaps:
     @cached_property
     def _card(self) -> Pixels:
         cells = resize(self._small, *(side // _CELL_PX for side in self.size))
-        return cv2.medianBlur(cells, _MEDIAN_CELLS)
+        # Mirrored, so that a thin margin around the card does not pass for its colour.
+        half = _MEDIAN_CELLS // 2
+        cells = cv2.copyMakeBorder(cells, half, half, half, half, cv2.BORDER_REFLECT)
+        return cv2.medianBlur(cells, _MEDIAN_CELLS)[half:-half, half:-half]
+
+    def _within_edges(self) -> Pixels:
+        """Take the outlines' margin off. A side that lies on the photo's own edge has none."""
+        field, window, _ = self.framing.viewport
+        margin = 1 + round(_OUTLINE_MARGIN * max(field.size) * self.scale)
+        left, top, right, bottom = np.not_equal(field, window).astype(int).tolist()
+        mask = cv2.copyMakeBorder(self.inside, top, bottom, left, right, cv2.BORDER_CONSTANT)
+        return (~spread(cv2.bitwise_not(mask), margin))[top:, left:][: self.size[1], : self.size[0]]
 
     @cached_property
     def _hsv(self) -> Pixels:
@@ -130,6 +162,22 @@ def window(box: Boxes, margin_px: float = 0) -> tuple[slice, slice]:
         slice(max(0, int(ymin - margin_px)), max(0, int(ymax + margin_px + 1))),
         slice(max(0, int(xmin - margin_px)), max(0, int(xmax + margin_px + 1))),
     )
+
+
+def touches(mask: Pixels, boxes: Boxes) -> Mask:
+    """Say of each box whether it holds any of a mask."""
+    sums, size = cv2.integral(mask & 1), mask.shape[::-1]
+    left, top = np.floor(boxes[:, :2]).clip(0, size).astype(int).T
+    right, bottom = np.ceil(boxes[:, 2:]).clip(0, size).astype(int).T
+    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] > 0
+
+
+def painted(mask: Pixels, boxes: Boxes, value: int) -> Pixels:
+    """Return a copy of a mask that has a value in and just around each box."""
+    mask = mask.copy()
+    for box in boxes:
+        mask[window(box, margin_px=2)] = value
+    return mask
 
 
 def value_at(image: Pixels, points: Floats) -> Pixels:

@@ -17,6 +17,7 @@ Quality = Literal[
     "too_far",
     "fogged",
     "no_colour",
+    "unrecognised",
 ]
 Abstention = Literal["unfamiliar", "uncertain"]
 By = Literal["model", "taught"]

@@ -26,7 +26,7 @@ def events(trap):
     return [message["event"] for message in trap.messages("cards")]
 
 
-@pytest.mark.parametrize("after", [[], SECOND[:1], SECOND])
+@pytest.mark.parametrize("after", [SECOND[:1], SECOND])
 @pytest.mark.parametrize("before", [FIRST[:3], FIRST])
 def test_a_swap_is_noticed_at_once(trap, before, after):
     old, new = trap.show(photo(before)), trap.show(photo(after))
@@ -40,7 +40,8 @@ def test_a_swap_is_noticed_at_once(trap, before, after):
 def test_unrelated_cards_are_one_card_each(trap):
     numbers = [5, 9, 4, 12, 2, 8, 6, 3]
     for seed, number in enumerate(numbers):
-        trap.show(photo(scatter(number, seed)))
+        for _ in range(2):
+            trap.show(photo(scatter(number, seed)))
     assert totals(trap) == numbers
 
 
@@ -82,22 +83,11 @@ def test_a_card_seen_askew_and_from_further_off_goes_on_counting(trap):
     assert totals(trap) == [12]
 
 
-def test_a_card_that_comes_back_is_reopened_and_a_blank_between_is_forgotten(trap):
+def test_a_blank_between_two_frames_of_a_card_is_no_card(trap):
     shown = [trap.show(photo(on)) for on in (FIRST[:10], [], FIRST)]
-    assert shown[0].card_id == shown[2].card_id != shown[1].card_id
-    assert (total(shown[2], "new"), totals(trap)) == (2, [12])
-    assert events(trap) == ["opened", "closed", "opened", "closed", "reopened"]
+    assert (total(shown[2], "new"), totals(trap), events(trap)) == (2, [12], ["opened"])
     (day,) = trap.cards()[0].days
-    assert (day.unusable_frames, day.observed_hours) == (1, 0)
-    assert trap.messages("cards")[3]["merged_into"] == shown[0].card_id
-
-
-def test_a_card_that_was_opened_on_a_part_of_the_last_one_is_taken_back(trap):
-    trap.show(photo(FIRST))
-    trap.ledger.declare_card()
-    trap.show(photo(FIRST[:4]))
-    assert total(trap.show(photo(FIRST)), "new") == 0
-    assert totals(trap) == [12]
+    assert day.unusable_frames == 1
 
 
 def test_another_card_in_between_keeps_its_catches(trap):
@@ -169,7 +159,9 @@ def test_undo_keeps_old_ids_and_what_was_caught_since(session, quarters):
 
 
 def test_an_undone_swap_is_not_called_again_and_only_one_can_be_undone(session):
-    session.show(photo(SECOND), photo(FIRST), photo([]))
+    session.show(photo(SECOND), photo(FIRST))
+    session.card("new")
+    session.show(photo([]))
     session.card("undo")
     counts = session.show(photo([]))
     assert (total(counts, "on_card"), total(counts, "card_total")) == (0, 12)
@@ -262,7 +254,9 @@ def test_a_running_trap_is_asked(trapline, tmp_path):
 def test_a_filling_card_raises_one_alert_until_it_is_changed(tmp_path, model):
     flies = scatter(20, kinds=["fly"])
     with replay(tmp_path, model, warn_coverage=0.035) as trap:
-        shares = [trap.show(photo(flies[:number])).coverage for number in (4, 8, 18, 20, 0)]
+        shares = [trap.show(photo(flies[:number])).coverage for number in (4, 8, 18, 20)]
+        trap.ledger.declare_card()
+        shares.append(trap.show(photo([])).coverage)
         assert shares[4] == 0 < shares[0] < shares[1] < 0.035 < shares[2] < shares[3] < 0.1
         states = [
             one["state"] for one in trap.messages("alerts") if one["condition"] == "card_full"

@@ -106,6 +106,7 @@ def test_each_insect_is_one_observation_and_an_outage_is_no_absence(trap, export
         show(trap, pixels, hour)
     show(trap, photo(insects), 50)
     show(trap, dark // 2, 51)
+    trap.ledger.declare_card()
     show(trap, photo([]), 52)
     trap.db.execute("UPDATE frames SET name = '../a..b.PNG' WHERE id = 1")
     tables = export()
@@ -187,6 +188,7 @@ def test_an_export_passes_the_official_schemas_and_a_spoilt_one_fails(
     show(trap, photo(insects), 2)
     with trap.db.atomic():
         Corrections(trap.db, trap.outbox).name([next(iter(trap.on_card))], "thrips")
+    trap.ledger.declare_card()
     show(trap, photo([]), 3)
     export()
     assert faults_of(package, schemas) == []

@@ -51,7 +51,7 @@ def test_it_counts_on_the_photos_day_stays_and_is_never_counted_again(site):
 
     for _ in range(9):
         counts = site.show(with_speck(INSECTS))
-    assert (counts.card_total["thrips"], total(counts, "card_total")) == (1, 9)
+    assert (counts.on_card["thrips"], total(counts, "card_total")) == (1, 9)
     # Now the detector sees it too.
     for _ in range(3):
         counts = site.show(photo([*INSECTS, PLACE]))

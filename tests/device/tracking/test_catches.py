@@ -41,23 +41,6 @@ def test_light_water_and_hands_change_no_catch(trap, effect):
     assert set(trap.on_card) == ids
 
 
-def test_white_discs_that_the_detector_takes_for_insects_are_water(trap, model, monkeypatch):
-    trap.show(photo(OLD))
-    wet, detect = photo(OLD), model.detect
-    spots = np.array([(one.x, one.y) for one in LATER]).round()
-    for x, y in spots.astype(int).tolist():
-        cv2.circle(wet, (x, y), 20, (150, 235, 245), -1)
-
-    def fooled(*arguments):
-        boxes, scores = detect(*arguments)
-        return np.vstack([boxes, np.hstack([spots - 22, spots + 22])]), np.r_[scores, [0.9] * 4]
-
-    monkeypatch.setattr(model, "detect", fooled)
-    for _ in range(4):
-        trap.rescan()
-        assert total(trap.show(exposed(wet)), "card_total") == 8
-
-
 def test_an_insect_behind_a_hand_is_still_on_the_card(trap):
     trap.show(photo(INSECTS))
     covered = photo(INSECTS)
@@ -173,7 +156,7 @@ def doubting(model, monkeypatch):
 
     def capped(*arguments):
         boxes, scores = detect(*arguments)
-        return boxes, np.minimum(scores, threshold + 0.03)
+        return boxes, np.minimum(scores, threshold + 0.01)
 
     monkeypatch.setattr(model, "detect", capped)
 
@@ -188,16 +171,32 @@ def test_a_doubtful_arrival_waits_two_frames_through_restarts(trap, doubting, fr
     assert counted == new
 
 
-def test_an_arrival_that_just_missed_is_looked_at_again_in_other_light(trap, model, monkeypatch):
+def test_an_arrival_that_is_found_late_is_dated_by_when_it_first_showed(trap, model, monkeypatch):
     trap.show(photo(OLD))
-    detect, just_under = model.detect, model.manifest.detector.threshold - 0.02
     with monkeypatch.context() as patch:
-        patch.setattr(
-            model, "detect", lambda *a: (detect(*a)[0], detect(*a)[1].clip(0, just_under))
-        )
-        assert total(trap.show(photo(OLD + LATER[:1])), "new") == 0
-    assert total(trap.show(photo(OLD + LATER[:1])), "new") == 0
-    assert total(trap.show(cv2.convertScaleAbs(photo(OLD + LATER[:1]), alpha=0.9)), "new") == 1
+        patch.setattr(model, "detect", lambda *_: (np.zeros((0, 4)), np.zeros(0)))
+        for effect in (None, None, weather.dark, weather.sun):
+            trap.show(photo(OLD + LATER[:1], effect))
+    trap.rescan()
+    assert total(trap.show(photo(OLD + LATER[:1])), "new") == 1
+    (message,) = trap.messages("catches")
+    assert message["catches"][0]["caught"] == trap.messages("counts")[1]["time"]
+
+
+def test_an_insect_that_was_missed_until_it_moved_is_no_arrival(trap, model, monkeypatch):
+    detect = model.detect
+
+    def missing_the_topmost(*arguments):
+        boxes, scores = detect(*arguments)
+        return boxes[boxes[:, 1] > 90], scores[boxes[:, 1] > 90]
+
+    fly, others = insect("fly", 450, 45), [one for one in OLD if one.y > 150]
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "detect", missing_the_topmost)
+        assert total(trap.show(photo([fly, *others])), "card_total") == len(others)
+    shown = [trap.show(photo([replace(fly, x=520), *others])) for _ in range(3)]
+    assert [total(one, "new") for one in shown] == [0] * 3
+    assert total(shown[-1], "card_total") == len(others) + 1
 
 
 def test_a_speck_that_was_passed_over_is_not_new_when_its_score_rises(trap, model, monkeypatch):
@@ -239,6 +238,15 @@ def test_a_name_is_revised_by_later_views_and_then_holds(trap):
     ]
 
 
+def test_a_name_settles_only_on_views_that_the_classifier_took(trap, model, monkeypatch):
+    views, examine = [], model.examine
+    monkeypatch.setattr(model, "examine", lambda *a: views.extend(a[1]) or examine(*a))
+    for _ in range(13):
+        trap.show(photo(INSECTS))
+        assert len(views) >= 3 * trap.db["catches"].count_where("views IS NULL")
+    assert (len(views), trap.db["catches"].count_where("views IS NULL")) == (36, 12)
+
+
 def half_fogged(pixels, _):
     pixels[:, :700] = cv2.GaussianBlur(pixels, (0, 0), 7)[:, :700]
     return pixels
@@ -277,7 +285,7 @@ def test_a_palm_over_the_lens_is_no_fresh_card_in_warm_light_either(trap):
     palm = exposed(warm)
     palm[:, :-40] = (88, 103, 149)
     palm[:, -40:] = np.random.default_rng(0).integers(10, 70, (len(palm), 40, 1))
-    assert trap.show(palm).quality in ("blocked", "blurred")
+    assert [trap.show(exposed(palm)).new for _ in range(3)] == [None] * 3
 
 
 def test_a_frozen_camera_is_null(trap):
@@ -294,7 +302,7 @@ def test_only_what_changed_is_looked_at_until_a_full_scan_is_due(tmp_path, model
     monkeypatch.setattr(model, "examine", lambda *a: examined.append(len(a[1])) or examine(*a))
     work = []
     with replay(tmp_path, model, full_scan_every=6) as trap:
-        for on in [OLD] * 4 + [OLD + LATER[:1]] * 3:
+        for on in [OLD[:2]] * 4 + [OLD[:3]] * 3:
             trap.show(photo(on))
             work.append((sum(scanned), sum(examined)))
             scanned.clear()

@@ -6,6 +6,7 @@ import pytest
 
 from support.replay import total
 from support.scenes import exposed
+from support.time_lapse import score_time_lapse
 from trapline.files import find_photos
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
@@ -61,8 +62,15 @@ def test_the_same_card_by_day_and_by_night_is_one_card_and_keeps_its_ids(trap, r
 
 def test_real_cards_one_after_another_are_one_card_each(trap, real_data):
     photos = find_photos(real_data / "greenhouse")
-    counts = [trap.show(read_photo(photo)) for photo in photos]
+    counts = [trap.show(read_photo(photo), steps=72) for photo in photos]
     assert len({one.card_id for one in counts}) == len(trap.cards()) == len(photos)
+
+
+def test_a_real_time_lapse_counts_each_arrival_once_and_dates_it(trap, real_data):
+    score = score_time_lapse(trap, real_data / "time-lapse")
+    assert (score.doubled, score.false, len(trap.cards())) == ([], [], 1)
+    assert len(score.missed) <= 2
+    assert max(map(abs, score.late.values())) <= 2
 
 
 def test_a_real_fogged_lens_is_never_zero_and_costs_no_card(trap, real_data):

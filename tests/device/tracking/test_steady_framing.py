@@ -74,6 +74,7 @@ def test_a_card_that_recedes_is_enlarged_again(trap):
 
 def test_a_new_card_is_framed_for_itself(trap, tmp_path, model):
     trap.show(hung(INSECTS, width=0.6))
+    trap.show(hung(scatter(7, seed=2)))
     trap.show(pixels := hung(scatter(7, seed=2)))
     with replay(tmp_path / "other", model) as other:
         other.show(pixels)
