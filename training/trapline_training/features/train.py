@@ -29,7 +29,7 @@ _SPREAD_FLOOR = 0.05
 
 
 def train_features(pictures: Sequence[Pixels], rng: np.random.Generator) -> FeatureNetwork:
-    network = FeatureNetwork(WIDTH).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = FeatureNetwork(WIDTH).eval().to(memory_format=torch.channels_last)
     large = views_through(network.pooled, pictures, _LARGE_PX, rng)
     steady = _steady_directions(large)(torch.from_numpy(large.mean(axis=0)))
     targets = normalize(torch.cat([_dino(pictures), normalize(steady)], dim=1))
