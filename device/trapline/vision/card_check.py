@@ -53,8 +53,8 @@ def face_of(pixels: Pixels, outline: Outline, side_px: int = FACE_PX) -> Pixels:
 def _middle_of(pixels: Pixels, outline: Outline) -> Pixels:
     middle, sides, degrees = cv2.minAreaRect(outline.astype(np.float32))
     # The less of its rectangle a slanted card fills, the more of the rim is left out.
-    sides = np.minimum(sides, _SQUEEZE * min(sides)) * area(outline) / np.prod(sides)
-    return face_of(pixels, cv2.boxPoints((middle, sides.tolist(), degrees)))
+    seen = np.minimum(sides, _SQUEEZE * min(sides)) * area(outline) / np.prod(sides)
+    return face_of(pixels, cv2.boxPoints((middle, seen.tolist(), degrees)))
 
 
 def _scores(face: Pixels) -> Floats:
