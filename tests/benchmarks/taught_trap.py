@@ -84,7 +84,7 @@ def teach_cards(trap, photos):
 
 def greenhouse():
     pool, test = split(read_folders(GREENHOUSE), LEFT_OUT)
-    for seed in range(3):
+    for seed in range(3, 6):
         with new_trap() as trap:
 
             @cache

@@ -174,6 +174,19 @@ def test_an_obstacle_that_passed_for_a_card_saw_nothing(database):
     assert days(database, "usable_frames", "unusable_frames", "counts")[1] == (0, 2, None)
 
 
+@pytest.mark.parametrize(("is_trusted", "day"), [(True, "2026-06-01"), (False, "unknown")])
+def test_a_catch_that_is_found_late_goes_to_the_day_on_which_it_first_showed(
+    database, is_trusted, day
+):
+    trap = opened()
+    trap.frame(["whitefly"], minutes=24 * 60)
+    (row,) = json.loads(trap.deliveries[-2].payload)["catches"]
+    row |= {"caught": "2026-06-01T23:50:00Z", "caught_trusted": is_trusted, "already_there": False}
+    trap.deliveries[-2] = altered(trap.deliveries[-2], catches=[row])
+    store(database, trap.deliveries)
+    assert stored_totals(database)["a"][0] == {day: {"whitefly": 1}}
+
+
 def test_catches_under_a_wrong_clock_are_kept_without_a_date(database):
     trap = opened()
     trap.time, trap.clock_trusted = datetime(1970, 1, 1, tzinfo=timezone.utc), False

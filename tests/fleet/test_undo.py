@@ -22,18 +22,7 @@ from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.queries import unnamed
 from trapline_fleet.storage.traps import read_traps
 
-STEPS = ["land"] * 4 + [
-    "new",
-    "undo",
-    "undo",
-    "redo",
-    "redo",
-    "name",
-    "name",
-    "swap",
-    "night",
-    "dark",
-]
+STEPS = ["land"] * 4 + ["undo", "redo", "name"] * 2 + ["new", "swap", "night", "dark"]
 KINDS = ("whitefly", "fly")
 
 
