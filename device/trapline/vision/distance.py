@@ -11,7 +11,7 @@ from trapline.vision.framing import Framing
 from trapline.vision.maps import window
 from trapline.vision.outline import area, filled
 from trapline.vision.results import Quality
-from trapline.vision.shapes import SMALL
+from trapline.vision.shapes import MOST, SMALL
 
 # On a card 10 cm wide, a whitefly is then 7 pixels long. With fewer, names are soon lost.
 MIN_CARD_PX = 560
@@ -29,7 +29,9 @@ _SEVERAL = 5
 
 def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
     """Pass a card with few pixels only as a close-up. The boxes are in the window's pixels."""
-    if _share(framing) >= _FILLING:
+    # A tile that is cut from a larger photo may show the card's edge, and the table beyond it.
+    is_tile = math.prod(framing.viewport.field.size) < MIN_PHOTO_PIXELS
+    if _share(framing) >= (MOST if is_tile else _FILLING):
         is_tiny = _is_thumbnail(*framing.viewport.field.size, boxes)
         return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
     # From afar only the largest insects are found, so nearly all must be large.

@@ -71,7 +71,10 @@ def _with_white_cards(sketch: Sketch, surfaces: list[Surface], cards: list[Shape
     if islands and all(one.edges < 3 and one.share >= MOST for one in cards):
         # What seemed to be a card that fills the frame is a table.
         cards = []
-    for shape in white + islands:
+    # By its tint, a card can run into something white nearby, which must not hide it.
+    large = [one for one in pale if cards and not one.is_cut and one.mask.mean() >= LARGE]
+    panels = [shape for one in large if _is_panel(shape := by_step(sketch, one))]
+    for shape in white + islands + panels:
         taken = filled([one.outline for one in cards], sketch.size) > 0
         own = filled([shape.outline], sketch.size) > 0
         is_apart = (own & taken).sum() <= MOST * min(own.sum(), taken.sum())
@@ -85,11 +88,15 @@ def _panels(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:
     for found in (surfaces, sketch.surfaces(sketch.plain(FAINT_STEP))):
         shapes = [by_step(sketch, one) for one in found if SMALL <= one.mask.mean() < NEARLY_ALL]
         for main in shapes:
-            if main.edges == 4 and main.is_card and main.share >= LARGE and main.fill >= FILL:
+            if _is_panel(main):
                 # The part of a card that lies in shadow has three such sides.
                 least = SHADOW * main.colour.max()
                 return [one for one in shapes if one.edges >= 3 and one.colour.max() >= least]
     return []
+
+
+def _is_panel(shape: Shape) -> bool:
+    return shape.edges == 4 and shape.is_card and shape.share >= LARGE and shape.fill >= FILL
 
 
 def _shapes(sketch: Sketch, surfaces: list[Surface]) -> list[Shape]:

@@ -20,12 +20,16 @@ _SAME_TINT, _OTHER_TINT, _OTHER_THAN_WHITE = 0.16, 0.2, 0.4
 # Shares of the card's level: the deepest shadow on it, the sharpest step within one surface, and
 # the least by which a white card outshines a white table.
 SHADOW, PLAIN_STEP, FAINT_STEP = 0.25, 0.25, 0.04
+# A grey bench has a white card's tint, so on white a shadow is believed only down to this share.
+_SHADOW_ON_WHITE = 0.4
 # A side is an edge if it shows along this share of its length, both near it and far beyond it:
 # past a grid line the card goes on. These are sketch pixels.
 _EDGE_SHARE, _NEAR_PX, _FAR_PX = 0.7, 4, 12
 # How much of its outline a card fills; an ellipse, such as a leaf, fills 0.79. What is large and
 # yellow, or has four straight edges, is nearly always a card, so more of it may be hidden.
 FILL, _HIDDEN_FILL = 0.86, 0.65
+# Even on a crowded card, this share is bare and in one piece.
+_BARE = 0.4
 # Shares of the frame.
 SMALL, LARGE, MOST, NEARLY_ALL = 0.025, 0.1, 0.5, 0.7
 # In sketch pixels: a margin for insects that hang over the rim, and the widest gap in a surface.
@@ -57,18 +61,21 @@ class Shape:
         if self.edges >= 3:
             is_bounded = self.straightness >= _EDGE_SHARE
         else:
-            # The sky has one edge, and so may a wall. Each edge lets a card be smaller.
-            is_bounded = self.share >= (MOST if self.edges == 2 else NEARLY_ALL)
+            # The sky has one edge, and would pass for a fresh card. A white one must show marks.
+            may_be_sky = self.edges < 2 and paint_of(self.colour)
+            is_bounded = self.share >= (NEARLY_ALL if may_be_sky else MOST)
         is_whole = self.fill >= (_HIDDEN_FILL if self.edges == len(self.outline) == 4 else FILL)
-        is_one_piece = self.face.mean() >= MOST * self.share
+        is_one_piece = self.face.mean() >= _BARE * self.share
         return is_bounded and is_whole and is_one_piece and self.brightness >= MOST
 
 
 def by_tint(sketch: Sketch, surface: Surface) -> Shape:
     """Outline a surface together with all of its tint that adjoins it."""
     gap = sketch.tint_gap(surface.colour)
-    lit = sketch.levels > SHADOW * np.median(sketch.levels[surface.mask])
-    other = _OTHER_TINT if paint_of(surface.colour) else _OTHER_THAN_WHITE
+    light = sketch.levels / np.median(sketch.levels[surface.mask])
+    is_painted = paint_of(surface.colour)
+    other, shadow = (_OTHER_TINT, SHADOW) if is_painted else (_OTHER_THAN_WHITE, _SHADOW_ON_WHITE)
+    lit = light > shadow
     alike = (gap < _SAME_TINT) & lit & sketch.plain(PLAIN_STEP)
     parts = cv2.connectedComponents(_closed(alike | surface.mask).astype(np.uint8))[1]
     face = np.asarray(parts == parts[surface.mask][0])
@@ -78,7 +85,9 @@ def by_tint(sketch: Sketch, surface: Surface) -> Shape:
         step = level_of(np.abs(sketch.tints[outer] - sketch.tints[inner]))
         return np.asarray(~lit[outer] | (gap[outer] > other) & ((step > other) | ~face[inner]))
 
-    return _shape(sketch, surface, face, (gap < other) & lit & sketch.plain(PLAIN_STEP), is_edge)
+    # A bench that is not dark enough to be cut off must not count against the card either.
+    like_it = (gap < other) & (light > SHADOW) & sketch.plain(PLAIN_STEP)
+    return _shape(sketch, surface, face, like_it, is_edge)
 
 
 def by_step(sketch: Sketch, surface: Surface) -> Shape:

@@ -92,6 +92,14 @@ def test_a_dirty_white_card_is_found_on_a_pale_table_beside_another(colour, firs
     assert is_within(outlines, np.concatenate([0.98 * one + 0.02 * one.mean(0) for one in corners]))
 
 
+@pytest.mark.parametrize("level", range(20, 160, 10))
+def test_a_white_card_is_found_between_bars_of_any_grey(level):
+    grain = np.random.default_rng(0).uniform(0.8, 1.2, (12, 40, 1)).repeat(3, axis=2)
+    bench = cv2.resize((level * grain).astype(np.uint8), SMALL)
+    bench[:, 130:670] = cv2.resize(plain_card(WHITE), (540, 600))
+    assert is_within(find_cards(bench), rectangle(131, 1, 669, 599))
+
+
 def test_a_tan_insect_is_no_card_but_a_distant_card_on_a_white_table_is():
     for colour, share in (((100, 170, 200), 1), (YELLOW, 0)):
         photo = cv2.rectangle(table(SMALL, WHITE_TABLE), (300, 300), (370, 350), colour, -1)
