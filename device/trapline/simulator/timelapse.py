@@ -93,13 +93,14 @@ def _fates(
     if not restless:
         return fates
     fates = [sometimes_walking(eventful(fate, frames, rng), rng) for fate in fates]
-    # One that walked in from beyond the card would land later than its fate says.
-    return [one if _stays_on(card, one) else replace(one, walk=()) for one in fates]
+    # Insects lie on the card, so a walk among them does not stray onto what is around it.
+    places = [(one.x, one.y) for one in card.insects]
+    return [one if _stays_among(places, one) else replace(one, walk=()) for one in fates]
 
 
-def _stays_on(card: SimulatedCard, fate: Fate) -> bool:
-    height, width = card.bare.shape[:2]
-    return all(0 < one.x < width and 0 < one.y < height for one in fate.walk)
+def _stays_among(places: list[tuple[float, float]], fate: Fate) -> bool:
+    steps = np.reshape([(one.x, one.y) for one in fate.walk], (-1, 2))
+    return bool(((np.min(places, axis=0) <= steps) & (steps <= np.max(places, axis=0))).all())
 
 
 def _passers(card: SimulatedCard, frames: int, rng: np.random.Generator) -> list[Fate]:

@@ -10,7 +10,7 @@ from trapline.tracking.matching import STRUGGLE, among, in_place, nearby, overla
 from trapline.tracking.memory import FADED, Comparison
 from trapline.vision.boxes import centres, lengths
 from trapline.vision.classify import decide
-from trapline.vision.maps import painted, value_at, window
+from trapline.vision.maps import touches, value_at, window
 from trapline.vision.model import Model
 from trapline.vision.pose import move_boxes
 
@@ -69,20 +69,21 @@ def find_arrivals(
     boxes, faded = boxes[rows], FADED / max(1, card.gain)
     is_novel = view.novelty(boxes, faded) >= FADED
     before, now = view.strengths(boxes, boxes)
-    was_unseen = value_at(view.revealed, centres(boxes)) > 0
+    was_unseen = touches(view.revealed, boxes)
     was_unseen |= ~is_novel & (now > CLEARER * before)
     is_crowded = (value_at(view.intruder, centres(boxes)) > 0) | (overlaps(boxes, caught) > CLEAR)
     is_crowded |= ~is_novel & (overlaps(boxes, caught, of_others=True) > CLEAR)
 
     card.candidates, counted = [], {}
     for index, row in enumerate(rows.tolist()):
-        box, last = boxes[index], earlier.get(row, Candidate([], 0, -1, False))
+        box, last = boxes[index], earlier.get(row, Candidate([], 0, -1))
         unseen = bool(was_unseen[index] or last.was_unseen)
         signs = Signs(float(margins[row]), bool(is_novel[index]), unseen, bool(is_crowded[index]))
         if 2 * support(signs) < COUNTS:
             continue
         age = int(view.age_of(box[None])[0])
-        signs = replace(signs, has_moved=signs.is_novel and _has_moved(view, box, age, caught))
+        has_moved = last.has_moved or (signs.is_novel and _has_moved(view, box, age))
+        signs = replace(signs, has_moved=has_moved)
         # The classifier takes time, so it is asked only where a name would decide.
         if support(signs) < COUNTS - last.score / 2 <= support(replace(signs, is_named=True)):
             signs = replace(signs, is_named=_is_named(model, view, box))
@@ -91,7 +92,8 @@ def find_arrivals(
             last.score / 2 + support(signs),
             max(age, last.age + 1),
             unseen,
-            already_there=unseen or bool(signs.has_moved) or not signs.is_novel,
+            has_moved,
+            already_there=unseen or has_moved or not signs.is_novel,
         )
         if round(candidate.score, 6) >= COUNTS:
             counted[row] = candidate
@@ -105,13 +107,14 @@ def _is_named(model: Model, view: Comparison, box: Boxes) -> bool:
     return decide(evidence, model.manifest).label is not None
 
 
-def _has_moved(view: Comparison, box: Boxes, age: int, caught: Boxes) -> bool:
-    """Say whether about as much ink, as dark, left a place nearby just when this came."""
+def _has_moved(view: Comparison, box: Boxes, age: int) -> bool:
+    """Say whether as much ink left the places around just as this came, and went nowhere else."""
     around, own = window(box, STRUGGLE * float(lengths(box))), window(box)
-    gained = view.maps.ink[own] & view.gained[own]
-    dark = gained.max(initial=0) / 2
-    ages = view.new_ages[around]
-    lost = (view.ink[around] & view.lost[around] > dark) & (ages >= max(1, age)) & (ages <= age + 2)
-    near = caught[np.abs(centres(caught) - centres(box)).max(axis=1) < 2 * len(lost)]
-    lost = painted(lost, near - np.tile([around[1].start, around[0].start], 2), 0)
-    return bool(1 / 3 < lost.sum() / max(1, (gained > dark).sum()) < 3)
+    dark = (view.maps.ink[own] & view.gained[own]).max(initial=0) / 2
+    is_timely = np.isin(view.new_ages[around], (max(1, age), age + 1, age + 2))
+    lost, gained = (
+        np.count_nonzero(is_timely & (ink[around] & change[around] > dark))
+        for ink, change in ((view.ink, view.lost), (view.maps.ink, view.gained))
+    )
+    came = np.count_nonzero(view.maps.ink[own] & view.gained[own] > dark)
+    return bool(came / 3 < lost - max(0, gained - came) < 3 * came)

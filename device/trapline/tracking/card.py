@@ -25,7 +25,8 @@ class Candidate(NamedTuple):
     score: float
     # How many usable frames ago it first showed.
     age: int
-    was_unseen: bool
+    was_unseen: bool = False
+    has_moved: bool = False
     already_there: bool = False
 
 

@@ -63,7 +63,6 @@ def track(
 
     free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
     margins, caught = sightings.margins(threshold)[free], after[card.on_card]
-    caught = np.concatenate([caught, before[moved]])
     arrivals = find_arrivals(card, model, view, sightings.boxes[free], margins, caught)
     boxes = sightings.boxes[free[list(arrivals)]]
     added = name_new(card, model, maps, boxes, move_boxes(boxes, back))

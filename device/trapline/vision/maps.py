@@ -166,6 +166,8 @@ def window(box: Boxes, margin_px: float = 0) -> tuple[slice, slice]:
 
 def touches(mask: Pixels, boxes: Boxes) -> Mask:
     """Say of each box whether it holds any of a mask."""
+    if not len(boxes):
+        return np.zeros(0, bool)
     sums, size = cv2.integral(mask & 1), mask.shape[::-1]
     left, top = np.floor(boxes[:, :2]).clip(0, size).astype(int).T
     right, bottom = np.ceil(boxes[:, 2:]).clip(0, size).astype(int).T
