@@ -161,6 +161,8 @@ def swaps(model, args):
                     after = after if after.quality == "ok" else trap.show(exposed(second))
                     is_right = (after.card_id == before.card_id) == (kind == "turned")
                     is_right &= after.quality == "ok" and not catches(trap, "NOT already_there")
+                    if not is_right:
+                        print(f"wrong: {kind}, card {cards.index(card)}, {after.quality}")
                     tally.update({kind: 1, f"{kind} right": is_right})
     print("swaps", dict(tally))
 

@@ -20,6 +20,7 @@ from trapline.vision.pose import (
     is_plausible,
     move,
     move_boxes,
+    points_needed,
     quarter_turns,
     shift,
     travel,
@@ -27,6 +28,7 @@ from trapline.vision.pose import (
 
 # How far a nudge goes, as a share of the frame's width, and how many are tried.
 _NUDGE, _NUDGES = 0.06, 10
+_PLACE_PX, _UNEXPLAINED = 80, 0.67
 _SHAPE_ZOOM = 0.25
 
 
@@ -35,7 +37,7 @@ def follow(view: Comparison) -> Pose:
     if view.in_place > EXACT:
         return view.pose
     half = view.maps.size[0] // 2, view.maps.size[1] // 2
-    ink, face = (cv2.resize(image, half) for image in (view.ink, view.face))
+    ink, face = (cv2.resize(image, half) for image in (view.ink * (view.ages == 0), view.face))
     points = cv2.goodFeaturesToTrack(ink, 120, 0.02, 10, mask=filled(face))
     if points is None or len(points) < MANY:
         return view.pose
@@ -48,7 +50,8 @@ def follow(view: Comparison) -> Pose:
     nudge, agree = fit(points[there] + 0.5, found[there] + 0.5, JITTER_PX / 2)
     held = points[there][agree]
     # Marks that lie together may be one insect, struggling.
-    if len(held) < max(MANY, len(points) / 3) or np.ptp(held, axis=0).max() < max(half) / 2:
+    places = len(np.unique(held // _PLACE_PX, axis=0))
+    if places <= points_needed(nudge) or 3 * len(held) < len(points):
         return view.pose
     is_moved = travel(nudge, view.maps.size) > 0.5 and is_plausible(nudge, corners(view.maps.size))
     return nudge @ view.pose if is_moved else view.pose
@@ -56,13 +59,13 @@ def follow(view: Comparison) -> Pose:
 
 def refined(card: TrackedCard, view: Comparison) -> Comparison:
     """Return a view whose rough pose the card's marks have made exact, if they can."""
+    better = view
     for _ in range(2):
-        if (pose := follow(view)) is view.pose:
+        if (pose := follow(better)) is better.pose:
             break
-        if (better := card.compare(view.maps, pose)).in_place < view.in_place:
-            break
-        view = better
-    return view
+        better = card.compare(view.maps, pose)
+    # Glare and walkers move too, so a move must explain much of what was out of place.
+    return better if 1 - better.in_place < _UNEXPLAINED * (1 - view.in_place) else view
 
 
 def locate(card: TrackedCard, view: Comparison, seen: Boxes) -> tuple[Comparison, bool]:

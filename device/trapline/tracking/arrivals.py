@@ -10,6 +10,7 @@ from trapline.tracking.matching import STRUGGLE, among, in_place, nearby, overla
 from trapline.tracking.memory import FADED, Comparison
 from trapline.vision.boxes import centres, lengths
 from trapline.vision.classify import decide
+from trapline.vision.false_alarms import is_pale_disc, is_smudge
 from trapline.vision.maps import touches, value_at, window
 from trapline.vision.model import Model
 from trapline.vision.pose import move_boxes
@@ -40,13 +41,15 @@ class Signs:
     is_crowded: bool = False
     # As much ink has just left a place nearby, so it is something old that has moved.
     has_moved: bool = False
+    # It has the shape of a bead of water, or of something far out of focus.
+    is_suspect: bool = False
     is_named: bool = False
 
 
 def support(signs: Signs) -> float:
     """Return what a frame adds to a candidate's score."""
     is_old = not (signs.is_novel or signs.was_unseen)
-    if is_old and signs.is_crowded:
+    if (is_old and signs.is_crowded) or (signs.is_suspect and not signs.is_named):
         return 0
     bar = _OVERRULING if is_old else CLEAR * (signs.is_crowded or signs.has_moved)
     if bar or signs.was_unseen:
@@ -67,7 +70,8 @@ def find_arrivals(
     rows = np.flatnonzero(margins > COUNTS / 2 - _AT_THRESHOLD)
     rows = rows[~view.is_beside(boxes[rows])]
     boxes, faded = boxes[rows], FADED / max(1, card.gain)
-    is_novel = view.novelty(boxes, faded) >= FADED
+    # The pose of a card that is moving may be a pixel out, which makes any rim seem new.
+    is_novel = view.novelty(boxes, faded) >= (FADED if card.rests_in(view) else 2 * FADED)
     before, now = view.strengths(boxes, boxes)
     was_unseen = touches(view.revealed, boxes)
     was_unseen |= ~is_novel & (now > CLEARER * before)
@@ -83,10 +87,7 @@ def find_arrivals(
             continue
         age = int(view.age_of(box[None])[0])
         has_moved = last.has_moved or (signs.is_novel and _has_moved(view, box, age))
-        signs = replace(signs, has_moved=has_moved)
-        # The classifier takes time, so it is asked only where a name would decide.
-        if support(signs) < COUNTS - last.score / 2 <= support(replace(signs, is_named=True)):
-            signs = replace(signs, is_named=_is_named(model, view, box))
+        signs = _look_closer(replace(signs, has_moved=has_moved), last.score / 2, model, view, box)
         candidate = Candidate(
             move_boxes(box[None], np.linalg.inv(view.pose))[0].tolist(),
             last.score / 2 + support(signs),
@@ -102,9 +103,16 @@ def find_arrivals(
     return counted
 
 
-def _is_named(model: Model, view: Comparison, box: Boxes) -> bool:
-    evidence = model.examine(view.maps.pixels, box[None] / view.maps.scale)[0]
-    return decide(evidence, model.manifest).label is not None
+def _look_closer(signs: Signs, score: float, model: Model, view: Comparison, box: Boxes) -> Signs:
+    """Add the signs that take time to measure. The classifier is asked only where it may decide."""
+    pixels, box = view.maps.pixels, box / view.maps.scale
+    is_suspect = is_pale_disc(pixels, box) or (
+        signs.margin < _OVERRULING and is_smudge(pixels, box)
+    )
+    unnamed, named = (replace(signs, is_suspect=is_suspect, is_named=one) for one in (False, True))
+    if not (is_suspect or support(unnamed) < COUNTS - score <= support(named)):
+        return unnamed
+    return named if decide(model.examine(pixels, box[None])[0], model.manifest).label else unnamed
 
 
 def _has_moved(view: Comparison, box: Boxes, age: int) -> bool:

@@ -19,11 +19,12 @@ FAINTEST_INK, INSECT_INK, STRONG_INK = 6, 20, 60
 # A card that has moved by less is at rest.
 RESTING_PX = 4
 # With the first share of its marks in place a pose is right, and with the second it is exact.
-ALIGNED, EXACT = 0.8, 0.95
+ALIGNED, EXACT = 0.7, 0.95
 # A change that has lasted this many usable frames, and is no catch, has become part of the card.
 LASTING_FRAMES = 72
 # A larger share of the frame than any insect takes.
 _INTRUDER_SHARE = 0.02
+_CELL_PX = 15
 
 
 @dataclass
@@ -114,7 +115,7 @@ class Comparison:
 
     def is_beside(self, boxes: Boxes) -> Mask:
         """Say of each box whether it lies beside the card, where a loose outline may reach."""
-        is_beside = value_at(self.maps.face, centres(boxes)) == 0
+        is_beside = value_at(self.maps.card_coloured, centres(boxes)) == 0
         if is_beside.any() and (points := cv2.findNonZero(self.face[::4, ::4])) is not None:
             is_beside &= ~holds(hull(4 * points.reshape(-1, 2) + 2), centres(boxes))
         return is_beside
@@ -132,9 +133,17 @@ class Comparison:
 
     @cached_property
     def in_place(self) -> float:
-        """The share of the card's marks and insects in view that lie exactly where they did."""
-        marks = (self.ink >= INSECT_INK) * (self.maps.inside & ~self.intruder)
-        return cv2.countNonZero(cv2.subtract(marks, self.lost)) / max(1, cv2.countNonZero(marks))
+        """The share of the marks and insects that are exactly where the last usable frame had them.
+
+        It is taken over the cells that have any, so that one large insect does not decide it.
+        """
+        marks = ((self.ink >= INSECT_INK) & (self.ages == 0)) * (self.maps.inside & ~self.intruder)
+        whole, lost = (
+            cv2.boxFilter(part, -1, (_CELL_PX, _CELL_PX))[::_CELL_PX, ::_CELL_PX]
+            for part in (marks, marks & self.lost)
+        )
+        has_marks = whole > 4
+        return 1 - float(np.mean(lost[has_marks] / whole[has_marks])) if has_marks.any() else 0
 
     @cached_property
     def is_aligned(self) -> bool:

@@ -67,11 +67,14 @@ def _cost(card: TrackedCard, view: Comparison, catches: Indices, old: Boxes, new
     steps = np.reshape([walk.step if walk else (0, 0) for walk in walks], (-1, 2))
     ahead = move(centres(card.boxes[catches]) + steps * (1 + card.missed[catches, None]), view.pose)
     away = np.linalg.norm([centres(old), ahead] - centres(new), axis=2).min(axis=0)
+    # The frame's edge may cut off any part of an insect that walks in or out.
+    inner = np.array([1, 1, *np.subtract(view.maps.size, 1)])
+    is_whole = contains(inner, np.hstack([old, new]).reshape(-1, 4, 2)).all(axis=1)
     before, now = view.strengths(old, new)
     return unlikeness(
         away / np.maximum(lengths(old), lengths(new)),
         np.array([walk is not None for walk in walks], float),
-        growth_of(old, new),
+        growth_of(old, new) * is_whole,
         # The memory may never have had it.
         np.where(before < FADED * now / 2, 1, now / before),
         # Glare or mist leaves a trace of an insect, and walking off leaves none.

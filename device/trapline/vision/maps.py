@@ -72,7 +72,7 @@ class FrameMaps:
         ink = cv2.multiply(contrast, cv2.resize(gain, self.size), dtype=cv2.CV_8U)
         samples = ink[::5, ::5][self.inside[::5, ::5] > 0]
         noise = 2 + 3 * float(np.median(samples)) if len(samples) else 0
-        return cv2.subtract(ink, np.full_like(ink, min(noise, 60))) & self._within_edges()
+        return cv2.subtract(ink, np.full_like(ink, min(noise, 60))) & self._within_edges
 
     @cached_property
     def inside(self) -> Pixels:
@@ -82,7 +82,7 @@ class FrameMaps:
     @cached_property
     def face(self) -> Pixels:
         """255 where the card is in view, in sun or shadow; 0 on a bench, a hand or glare."""
-        return self.card_coloured & self.inside
+        return self.card_coloured & self._within_edges
 
     @cached_property
     def card_coloured(self) -> Pixels:
@@ -142,8 +142,9 @@ class FrameMaps:
         cells = cv2.copyMakeBorder(cells, half, half, half, half, cv2.BORDER_REFLECT)
         return cv2.medianBlur(cells, _MEDIAN_CELLS)[half:-half, half:-half]
 
+    @cached_property
     def _within_edges(self) -> Pixels:
-        """Take the outlines' margin off. A side that lies on the photo's own edge has none."""
+        """The outlines without their margin. A side on the photo's own edge has none."""
         field, window, _ = self.framing.viewport
         margin = 1 + round(_OUTLINE_MARGIN * max(field.size) * self.scale)
         left, top, right, bottom = np.not_equal(field, window).astype(int).tolist()

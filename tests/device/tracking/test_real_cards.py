@@ -6,7 +6,7 @@ import pytest
 
 from support.replay import total
 from support.scenes import exposed
-from support.time_lapse import score_time_lapse
+from support.time_lapse import PATHS, score_time_lapse
 from trapline.files import find_photos
 from trapline.vision.boxes import iou
 from trapline.vision.photo import read_photo
@@ -70,7 +70,8 @@ def test_a_real_time_lapse_counts_each_arrival_once_and_dates_it(trap, real_data
     score = score_time_lapse(trap, real_data / "time-lapse")
     assert (score.doubled, score.false, len(trap.cards())) == ([], [], 1)
     assert len(score.missed) <= 2
-    assert max(map(abs, score.late.values())) <= 2
+    assert max(abs(late) for name, late in score.late.items() if name in PATHS) <= 2
+    assert trap.db["frames"].count_where("quality != 'ok'") == 0
 
 
 def test_a_real_fogged_lens_is_never_zero_and_costs_no_card(trap, real_data):

@@ -65,6 +65,8 @@ def test_which_card_it_is(case):
         (Signs(-0.03), 5),
         (Signs(-0.1), None),
         (Signs(-0.1, is_named=True), None),
+        (Signs(0.9, is_suspect=True), None),
+        (Signs(0.9, is_suspect=True, is_named=True), 1),
         (Signs(0.9, is_crowded=True), 3),
         (Signs(0.1, is_crowded=True, is_named=True), None),
         (Signs(0.9, has_moved=True), 3),
