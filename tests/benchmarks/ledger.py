@@ -1,12 +1,13 @@
 """Measure the ledger on real cards that the starter never trained on. Most trials are simulated.
 
-python tests/benchmarks/ledger.py real|swing|quiet|week|outdoors|swaps... [--seed N]
+python tests/benchmarks/ledger.py real|swing|quiet|week|outdoors|swaps|recovery... [--seed N]
 """
 
 import argparse
 import itertools
 import sys
 import tempfile
+import traceback
 from collections import Counter as Tally
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,7 @@ from ledger_cards import KINDS, unseen_cards
 
 sys.path.append(str(Path(__file__).parents[1]))
 
+from support.recovery import EVENTS, check_recovery
 from support.replay import START, replay, total
 from support.scenes import exposed
 from support.time_lapse import score_time_lapse
@@ -167,8 +169,22 @@ def swaps(model, args):
     print("swaps", dict(tally))
 
 
+def recovery(model, args):
+    rng, failures = np.random.default_rng(args.seed), []
+    for number in range(args.runs):
+        events = rng.choice(EVENTS, 8).tolist()
+        with fresh_trap(model) as trap:
+            try:
+                check_recovery(trap, events, number)
+            except AssertionError as error:
+                failures.append(
+                    (number, events, traceback.extract_tb(error.__traceback__)[-1].line)
+                )
+    print(f"recovery: {args.runs - len(failures)} of {args.runs}", *failures, sep="\n")
+
+
 def main():
-    trials = {one.__name__: one for one in (real, swing, quiet, week, outdoors, swaps)}
+    trials = {one.__name__: one for one in (real, swing, quiet, week, outdoors, swaps, recovery)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="+", choices=trials)
     parser.add_argument("--model", type=Path)

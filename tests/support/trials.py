@@ -90,12 +90,15 @@ def kill_trial(folder, broker, kills, seed=0):
     distinct = [json.loads(text) for text in {json.dumps(one) for one in subscriber.messages()}]
     with read_store(folder / "ordeal") as db:
         stored = [row[0] for row in db.execute("SELECT id FROM catches WHERE NOT already_there")]
+    heard = [one["catch_id"] for message in distinct for one in message.get("catches", ())]
+    revised = [one for message in distinct for one in message.get("revisions", ())]
+    passers = {one["catch_id"] for one in revised if one["dismissed"]}
     return {
         **{key: number for key, number in outcome.items() if key},
         "messages": last[0]["last_seq"],
         "distinct messages": len(distinct),
         "stored catches": sorted(stored),
-        "heard catches": sorted(one["catch_id"] for m in distinct for one in m.get("catches", ())),
+        "heard catches": sorted(one for one in heard if one not in passers),
         "totals": totals_of(folder / "ordeal"),
         "undisturbed totals": totals_of(folder / "calm"),
     }

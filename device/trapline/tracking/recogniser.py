@@ -79,7 +79,7 @@ class CardRecogniser:
                     card, view, verdict = other, found[0], "same"
                     break
         if verdict == "unrecognised":
-            card.has_seemed_bare |= not (is_found or evidence.strangers)
+            card.has_seemed_bare |= not (sightings.scores >= threshold).any()
             return Recognition(maps, verdict)
         self.scanner.pose = view.pose
         return None if verdict == "another" else Recognition(maps, "ok", sightings, card, view)
