@@ -9,9 +9,9 @@ from trapline.arrays import Boxes, Pixels
 from trapline.vision.boxes import lengths
 from trapline.vision.framing import Framing
 from trapline.vision.maps import window
-from trapline.vision.outline import area, filled
+from trapline.vision.outline import area, filled, holds, rectangle
 from trapline.vision.results import Quality
-from trapline.vision.shapes import MOST, SMALL
+from trapline.vision.shapes import SMALL
 
 # On a card 10 cm wide, a whitefly is then 7 pixels long. With fewer, names are soon lost.
 MIN_CARD_PX = 560
@@ -29,9 +29,7 @@ _SEVERAL = 5
 
 def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
     """Pass a card with few pixels only as a close-up. The boxes are in the window's pixels."""
-    # A tile that is cut from a larger photo may show the card's edge, and the table beyond it.
-    is_tile = math.prod(framing.viewport.field.size) < MIN_PHOTO_PIXELS
-    if _share(framing) >= (MOST if is_tile else _FILLING):
+    if _share(framing) >= _FILLING or _is_edge_tile(framing):
         is_tiny = _is_thumbnail(*framing.viewport.field.size, boxes)
         return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
     # From afar only the largest insects are found, so nearly all must be large.
@@ -47,6 +45,13 @@ def is_far(framing: Framing) -> bool:
     width_px = min(cv2.minAreaRect(framing.outlines[0].astype(np.float32))[1])
     share = _share(framing)
     return share < SMALL or (share < _FILLING and width_px < MIN_CARD_PX)
+
+
+def _is_edge_tile(framing: Framing) -> bool:
+    """Say whether a tiny photo is a piece of a card that runs out of it on three sides."""
+    field = framing.viewport.field
+    corners = holds(framing.outlines[0], rectangle(*np.add(field, (1, 1, -1, -1))))
+    return math.prod(field.size) < MIN_PHOTO_PIXELS and bool(corners.sum() >= 2)
 
 
 def _is_thumbnail(width: int, height: int, boxes: Boxes) -> bool:
