@@ -16,7 +16,7 @@ _MIN_CONTRAST = 14
 _MIN_AREA_PX = 4
 _LONGEST_PX = 40
 # A speck is plain to see, and no longer than this in scan pixels.
-_SPECK_CONTRAST, _SPECK_PX = 40, 26
+_SPECK_CONTRAST, _SPECK_PX = 40, 17
 # A pale one also fills this share of its box, where a glint is a thin streak.
 _PLUMP = 0.5
 

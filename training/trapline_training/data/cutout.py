@@ -121,7 +121,8 @@ def _trace(distance: Floats, loose: Floats) -> Floats:
     main = 1 + np.argmax(stats[1:, cv2.CC_STAT_AREA] * np.exp(-((off_centre / 0.2) ** 2)))
     if stats[main, cv2.CC_STAT_AREA] < 0.03 * cv2.contourArea(loose.astype(np.float32)):
         return loose
-    return _hull(blobs == main)
+    # The margin must not outgrow a box that was drawn tight.
+    return _hull(blobs == main).clip(box[:2], box[2:])
 
 
 def _hull(mask: Pixels) -> Floats:

@@ -21,7 +21,11 @@ from trapline_training.detector.pasting import Paster
 # An insect with less than this share of its box on the tile is not asked for.
 _MIN_VISIBLE = 0.3
 # The detector answers for a speck from this far beside it.
-_SPECK_RIM_PX = 5
+_SPECK_RIM_PX = 4
+# This share of tiles shows a real card nearly as it was photographed.
+_PLAIN_ODDS = 0.4
+# An insect whose box varies by fewer levels than this has vanished into its card.
+_MIN_SPREAD = 2.5
 
 
 class Tile(NamedTuple):
@@ -43,13 +47,16 @@ class TileMaker:
             cloth = augment.relight(augment.coarse_texture(self._side, rng), rng, strength=1.0)
             return Tile(cloth, np.zeros((0, 4), np.float32), ignored)
         card = self._library.pick_card(rng)
+        if rng.random() < _PLAIN_ODDS:
+            tile, boxes = self._cut(card, augment.log_uniform(rng, 0.85, 1.2), ignored, rng)
+            return self._labelled(augment.relight(tile, rng, strength=0.5), boxes, ignored)
         # The second stage leans on the cards on which every speck has been judged.
         while self._extremes and len(card.specks) and rng.random() < 0.7:
             card = self._library.pick_card(rng)
         # Size is what tells a gnat from a speck, so it seldom varies much. The far end is how
         # a small piece of a card would be scanned.
-        widest = max(1.8, 1.3 * card.detail)
-        zoom = augment.log_uniform(rng, *((0.85, 1.15) if rng.random() < 0.75 else (0.65, widest)))
+        widest = max(2.2, 1.3 * card.detail)
+        zoom = augment.log_uniform(rng, *((0.85, 1.15) if rng.random() < 0.65 else (0.65, widest)))
         boxes: list[Floats] = []
         if rng.random() < 0.06:
             tile = augment.plain_card(self._side, rng)
@@ -72,10 +79,20 @@ class TileMaker:
             whole = whole[value_at(hidden, centres(whole).clip(0, self._side - 1)) < 0.5]
         if rng.random() < 0.25:
             tile = augment.cast_shadow(tile, rng)
-        tile = augment.relight(tile, rng, strength=1.0)
+        return self._labelled(augment.relight(tile, rng, strength=1.0), whole, ignored)
+
+    def _labelled(self, tile: Pixels, boxes: list[Floats] | Boxes, ignored: Pixels) -> Tile:
+        """Ask for the insects that show. Asking for the others would teach it to see things."""
+        whole = np.array(boxes, np.float32).reshape(-1, 4)
         visible = whole.clip(0, self._side)
-        _fill(ignored, visible, 0)
-        return Tile(tile, visible[areas(visible) > _MIN_VISIBLE * areas(whole)], ignored)
+        shows = areas(visible) > _MIN_VISIBLE * areas(whole)
+        smooth = cv2.blur(tile, (3, 3))
+        for row, (xmin, ymin, xmax, ymax) in enumerate(visible.astype(int).tolist()):
+            piece = smooth[ymin : ymax + 1, xmin : xmax + 1]
+            shows[row] = shows[row] and cv2.meanStdDev(piece)[1].max() >= _MIN_SPREAD
+        _fill(ignored, visible[~shows], 1)
+        _fill(ignored, visible[shows], 0)
+        return Tile(tile, visible[shows], ignored)
 
     def _cut(
         self, card: Card, zoom: float, ignored: Pixels, rng: np.random.Generator
