@@ -3,8 +3,9 @@
 python tests/benchmarks/new_site.py RUN [--steps N] [SET...]
 
 The run's detector is trained again from nothing, and calibrated, without any photo of the set. Only
-detection is scored: all the named insects come from one site, so nothing could learn them without
-it. `none` leaves nothing out, which shows what a shorter schedule alone costs.
+detection is scored, on all of the set: the named insects come from one site, so nothing could learn
+them without it. `none` leaves no set out and is scored on the run's test photos, which shows what a
+shorter schedule alone costs.
 """
 
 import argparse
@@ -78,7 +79,8 @@ if __name__ == "__main__":
     print("| Left out | Scored on | F1 | Recall | Counts |\n|---|---|---|---|---|")
     for site in args.sites:
         bundle_without(site, recipe, parts, folder := args.run / f"without-{site}")
-        photos = [photo for photo in parts.test if site in (trial_of(photo), "none")]
+        every = parts.training + parts.calibration + parts.test
+        photos = [photo for photo in every if trial_of(photo) == site] or parts.test
         tally_photos(Counter(folder), photos, tallies := new_tallies())
         for trial, cards in tallies.items():
             whole = sum(cards.values(), Tally())

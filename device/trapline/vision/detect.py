@@ -23,7 +23,12 @@ SEAM_SLACK_PX = 32
 LARGE_PX, TOO_LARGE_PX = 160, 250
 FAR_SCALE = 0.4
 # From afar, handwriting too looks like an insect. With no piece seen up close, it must score more.
-_UNAIDED_MARGIN = 0.2
+_UNAIDED_MARGIN = 0.05
+# So may a heap of insects, which it must score far more to replace.
+_DISPLACING_MARGIN = 0.2
+# A scan is crowded if it has this many small boxes, and one to every square of this side.
+_CROWD, _CROWD_SQUARE_PX, _SMALL_PX = 50, 32, 20
+NEAR_SCALE = 1.5
 
 
 def detect(
@@ -39,14 +44,22 @@ def detect(
     """
     # A network's scores shift a little when its input turns, which tips doubtful insects.
     turn = standard_turn(scan) if turn is None else turn
-    turned = turn.pixels(scan)
-    boxes, scores = _detect_all_sizes(runner, turned, threshold)
+    boxes, scores = _detect_all_sizes(runner, turned := turn.pixels(scan), threshold)
+    if _is_crowded(scan, boxes):
+        # The network answers once in 8 pixels, so neighbours that lie nearly as close get lost.
+        scan = on_grid(scan, NEAR_SCALE)
+        boxes, scores = _detect_all_sizes(runner, turned := turn.pixels(scan), threshold)
     if (scores >= threshold).sum() > MAX_INSECTS:
         raise PhotoError(f"too crowded: the limit is {MAX_INSECTS:,} insects a card")
     corners = turn.inverse().points(boxes.reshape(-1, 2, 2), turned.shape[1::-1])
     boxes = bounds((corners * photo_size / scan.shape[1::-1]).clip(0, photo_size))
     in_view = (boxes[:, 2:] - boxes[:, :2]).min(axis=1) >= 1
     return boxes[in_view], scores[in_view]
+
+
+def _is_crowded(scan: Pixels, boxes: Boxes) -> bool:
+    squares = scan.shape[0] * scan.shape[1] / _CROWD_SQUARE_PX**2
+    return bool((lengths(boxes) < _SMALL_PX).sum() > max(_CROWD, squares))
 
 
 def _detect_all_sizes(
@@ -64,14 +77,16 @@ def _detect_all_sizes(
     wholes, whole_scores = _detect_all_sizes(runner, far, threshold, is_far=True)
     wholes = wholes * np.tile(np.divide(scan.shape[1::-1], far.shape[1::-1]), 2)
     explains = contains(wholes[:, None], centres(suspects)[None]).any(axis=1)
-    needs = np.where(explains, threshold, threshold + _UNAIDED_MARGIN)
-    kept = (lengths(wholes) > TOO_LARGE_PX) & (whole_scores >= needs)
-    wholes, whole_scores = wholes[kept], whole_scores[kept]
     # Gnats between a moth's legs are insects of their own.
     pieces = contains(wholes[:, None], centres(boxes)[None]) & (
         lengths(boxes) > lengths(wholes)[:, None] / 8
     )
-    free = ~pieces.any(axis=0)
+    # One that the network could have drawn up close is taken only where it drew nothing.
+    displaces = (pieces & (scores >= threshold)).any(axis=1)
+    shortest = np.where(displaces, TOO_LARGE_PX, LARGE_PX)
+    needs = threshold + np.select([explains, displaces], [0, _DISPLACING_MARGIN], _UNAIDED_MARGIN)
+    kept = (lengths(wholes) > shortest) & (whole_scores >= needs)
+    wholes, whole_scores, free = wholes[kept], whole_scores[kept], ~pieces[kept].any(axis=0)
     return np.concatenate([boxes[free], wholes]), np.concatenate([scores[free], whole_scores])
 
 

@@ -18,7 +18,7 @@ ROUND_VIEWS = 8
 MAX_ROUNDS = 5
 # One view settles an insect whose energy is this far from the threshold and whose softmax, if it
 # is to be named, is this large.
-CLEAR_ENERGY = 3.0
+CLEAR_ENERGY = 1.5
 CLEAR_SOFTMAX = 0.99
 # Voting ends when the winner's share is this many standard errors from what a name needs.
 CLEAR_ERRORS = 2.5
