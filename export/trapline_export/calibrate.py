@@ -17,8 +17,9 @@ from trapline.vision.framing import frame_card
 from trapline.vision.quality import GREY_LEVELS
 from trapline.vision.vote import gate_energy
 from trapline_export.agreement import Runners
+from trapline_training.data.blemishes import find_specks
 from trapline_training.data.labels import Kind, Vocabulary
-from trapline_training.data.split import sorted_only
+from trapline_training.data.split import named_like, sorted_only
 from trapline_training.recipe import Recipe
 from trapline_training.scoring import Tally, boxes_of, f1, match_by_centre, score_detection
 
@@ -48,7 +49,7 @@ class Survey:
 def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
     pixels, boxes, scores = photo.read(), boxes_of(photo.marks), np.ones(len(photo.marks))
     if photo.is_card:
-        boxes, scores = _detect_on_card(pixels, runners["detector"], recipe)
+        boxes, scores = _detect_on_card(photo, pixels, runners["detector"], recipe)
     side, margin = recipe.classifier.side_px, recipe.classifier.crop_margin
     # Only labelled insects choose the gate's threshold, and on unsorted cards only named ones.
     (judged,) = sorted_only([photo], recipe)
@@ -60,14 +61,22 @@ def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
     return Survey(photo, boxes, scores, energies)
 
 
-def _detect_on_card(pixels: Pixels, detector: Runner, recipe: Recipe) -> tuple[Boxes, Floats]:
+def _detect_on_card(
+    photo: LabelledPhoto, pixels: Pixels, detector: Runner, recipe: Recipe
+) -> tuple[Boxes, Floats]:
     """Scan as the trap does. A labelled photo in which no card is found is scanned whole."""
     lowest = float(DETECTION_THRESHOLDS[0])
     framing = frame_card(pixels, DetectorSpec.model_construct(**recipe.detector.scan))
     window = framing.viewport.window
     boxes, scores = detect(detector, framing.viewport.scan(pixels), lowest, window.size)
     kept = (scores >= lowest) & (framing.on_card(boxes) | (not framing.outlines))
-    return boxes[kept] + np.tile(window[:2], 2), scores[kept]
+    boxes = boxes + np.tile(window[:2], 2)
+    if named_like([photo], recipe.unsorted):
+        # As in training, an unlabelled speck is neither right nor wrong.
+        specks = find_specks(pixels, framing.viewport.scale)
+        on_speck = contains(specks, centres(boxes)[:, None]).any(axis=1)
+        kept &= ~on_speck | (match_by_centre(boxes, boxes_of(photo.marks)) >= 0)
+    return boxes[kept], scores[kept]
 
 
 def are_grey(photos: Iterable[Pixels]) -> bool:

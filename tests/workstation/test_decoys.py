@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from trapline.labels.photos import LabelledPhoto, Mark
+from trapline_export.calibrate import survey
 from trapline_training.classifier.outliers import add_decoy, squashed, sure_strangers
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.decoys import DECOYS
@@ -80,6 +81,29 @@ def test_specks_on_unsorted_cards_are_neither_debris_nor_background(photos):
         for left, top, right, bottom in tile.boxes.astype(int):
             assert not tile.ignored[top:bottom, left:right].any()
     assert not len(Library(photos[1:], RECIPE.model_copy(update={"unsorted": ()})).cards[0].specks)
+
+
+def test_an_insect_that_does_not_show_is_not_asked_for(tmp_path, monkeypatch):
+    card = bare()
+    hidden, plain = oval(card, "WF", 100, 128, YELLOW), oval(card, "WF", 156, 128, WHITE)
+    cv2.imwrite(str(tmp_path / "card.png"), card)
+    library = Library([LabelledPhoto(tmp_path / "card.png", (hidden, plain), tmp_path)], RECIPE)
+    monkeypatch.setattr("trapline_training.detector.tiles._PLAIN_ODDS", 1)
+    tiles = [TileMaker(library, 256)(np.random.default_rng(seed)) for seed in range(6)]
+    assert [(len(tile.boxes), tile.ignored.any()) for tile in tiles] == [(1, True)] * 6
+
+
+def test_a_traced_outline_stays_within_a_tight_label():
+    card = bare()
+    tight = Mark("insect", oval(card, "", 128, 128, BLACK).box + np.float32([6, 6, -6, -6]))
+    assert np.ptp(cut_out(card, tight)[1], axis=0).tolist() == [32, 20]
+
+
+def test_an_unlabelled_speck_on_an_unsorted_card_does_not_move_the_threshold(photos, monkeypatch):
+    insect, speck, bare_spot = [44, 50, 76, 70], [24, 175, 36, 185], [120, 110, 140, 130]
+    found = np.float32([insect, speck, bare_spot]), np.full(3, 0.9)
+    monkeypatch.setattr("trapline_export.calibrate.detect", lambda *_: found)
+    assert survey(photos[1], {"detector": None}, RECIPE).boxes.tolist() == [insect, bare_spot]
 
 
 def test_the_detector_learns_nothing_where_a_tile_is_ignored():

@@ -110,6 +110,8 @@ def _oval(box: Floats, shrink: float = 1.0) -> Floats:
 
 def _trace(distance: Floats, loose: Floats) -> Floats:
     """Outline the central blob, or keep the loose outline if nothing stands out."""
+    if not distance.any():
+        return loose
     level = max(_FAINT * 1.5, 0.3 * float(np.quantile(distance[distance > 0], 0.99)))
     kernel = np.ones((5, 5), np.uint8)
     mask = cv2.morphologyEx((distance > level).astype(np.uint8), cv2.MORPH_CLOSE, kernel)

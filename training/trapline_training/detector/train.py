@@ -23,9 +23,6 @@ _PRETRAINED_PACE = 0.3
 _NO_INSECT = -20.0
 # Swarms hold most of a batch's boxes, and would drown the real insects if each box counted alike.
 _SWARM_BOXES, _SWARM_WEIGHT = 40, 0.45
-# ultralytics asks an anchor for a score that falls with the sixth power of its box's fit. Legs and
-# wings make that fit a matter of chance, so a plain fly would score less than a neat speck.
-_TARGET_POWER = 0.25
 
 
 def train_detector(
@@ -55,7 +52,6 @@ def _fit(
 ) -> None:
     make_tile = TileMaker(library, settings.tile_px, extremes)
     criterion = v8DetectionLoss(network.to(ranks.device()).yolo)
-    criterion.assigner.register_forward_hook(_raise_targets)
 
     def make_batch(rng: np.random.Generator) -> Batch:
         tiles, box_lists, masks = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
@@ -89,11 +85,6 @@ def _fit(
     backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
     paces = dict.fromkeys(backbone.parameters() if backbone else (), _PRETRAINED_PACE)
     fit(network, Task(make_batch, loss_of, paces), settings, seed, checkpoint)
-
-
-def _raise_targets(_: object, __: object, assigned: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    labels, boxes, scores, *rest = assigned
-    return labels, boxes, scores**_TARGET_POWER, *rest
 
 
 def without_ignored(output: dict[str, Any], strides: Tensor, ignored: Tensor) -> Tensor:
