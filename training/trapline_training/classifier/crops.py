@@ -24,7 +24,7 @@ from trapline_training.data.printing import add_grid
 from trapline_training.recipe import ClassifierRecipe
 
 _KIND_ODDS = {Kind.KNOWN: 0.58, Kind.STRANGER: 0.32, Kind.DEBRIS: 0.1}
-_DECOY_ODDS = 0.12
+_DECOY_ODDS = 0.17
 _DRAWN_ODDS = 0.06
 _RECOLOUR_ODDS = 0.35
 _GRID_ODDS = 0.08
@@ -37,8 +37,15 @@ _MIN_REPAINT_PX = 40
 _SQUASH_ODDS = 0.13
 # A known insect that varies by fewer levels than this has vanished into its new card.
 _MIN_SPREAD = 4.5
+# One with this share of its middle burnt out looks like a glint.
+_MAX_BURNT, _BURNT_LEVEL = 0.15, 250
 # The scene around an insect, in insect lengths.
 _SCENE = 2.0
+
+
+def _is_lost(middle: Pixels) -> bool:
+    burnt = cv2.inRange(middle, np.full(3, _BURNT_LEVEL), np.full(3, 255)).mean() / 255
+    return bool(cv2.meanStdDev(middle)[1].max() < _MIN_SPREAD or burnt > _MAX_BURNT)
 
 
 class CropMaker:
@@ -72,9 +79,8 @@ class CropMaker:
         margin = self._recipe.crop_margin * augment.log_uniform(rng, 0.8, 1.4)
         seen = crop(scene, box, self._recipe.side_px, margin)
         rim = len(seen) // 6
-        spread = cv2.meanStdDev(seen[rim:-rim, rim:-rim])[1].max()
-        # Taught as that species, it would get any bare spot named.
-        if species and spread < _MIN_SPREAD and rng.random() < 0.9:
+        # Taught as that species, it would get any bare spot or glint named.
+        if species and _is_lost(seen[rim:-rim, rim:-rim]) and rng.random() < 0.95:
             return self(rng)
         return seen, self._targets.get(species, OUTLIER)
 
@@ -149,7 +155,7 @@ class CropMaker:
         """Return what a false detection looks like: a drawn decoy, or a bit of card."""
         side = int(rng.integers(90, 180))
         scene = self._bare_card(side, rng, lit=rng.random() < 0.8)
-        if rng.random() < _RECOLOUR_ODDS:
+        if rng.random() < 0.5:
             scene = augment.recolour_card(scene, rng)
         if rng.random() < 0.9 and (box := add_decoy(scene, rng)) is not None:
             return scene, box

@@ -7,7 +7,7 @@ import numpy as np
 
 from trapline.arrays import Floats, Pixels
 from trapline_training.data.cutout import Cutout
-from trapline_training.data.decoys import DECOYS, add_dew, add_glints
+from trapline_training.data.decoys import DECOYS, add_dew, add_glints, add_sparkles
 from trapline_training.data.labels import Kind
 from trapline_training.data.library import Library, Specimen
 from trapline_training.data.paste import moved, warp
@@ -16,7 +16,7 @@ from trapline_training.data.printing import add_grid, add_text
 # An unsorted insect is a stranger if it is darker than all but this share of each species.
 _DARKEST_SHARE = 0.05
 # Glints, beads and white type are what passes for whitefly, so they come up more often.
-_DECOYS = (*DECOYS, add_grid, add_dew, add_glints, add_glints, add_text, add_text)
+_DECOYS = (*DECOYS, add_grid, add_dew, *(add_glints, add_sparkles, add_text) * 2)
 # A slender insect is this many times as long as it is wide, and a squat one at most the second.
 _SLENDER, _SQUAT = 2.3, 1.35
 _PLAIN_LEVELS = 16

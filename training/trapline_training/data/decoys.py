@@ -44,6 +44,20 @@ def add_glints(pixels: Pixels, rng: np.random.Generator) -> None:
     lay(pixels, mask, 255 - rng.uniform(0, 12, 3), rng.uniform(0.55, 1))
 
 
+def add_sparkles(pixels: Pixels, rng: np.random.Generator) -> None:
+    """Scatter burnt-out flecks of light, which have a whitefly's size but none of its shading."""
+    mask: Pixels = np.zeros(pixels.shape[:2], np.uint8)
+    length, heading = log_uniform(rng, 2.5, len(pixels) / 22 + 3), rng.uniform(0, 180)
+    for middle in rng.uniform(0, len(pixels), (rng.integers(3, 24), 2)):
+        for piece in middle + rng.normal(0, 0.3 * length, (rng.integers(1, 5), 2)):
+            axes = length * rng.uniform((0.9, 0.4), (2, 1))
+            oval = piece.tolist(), axes.tolist(), heading + rng.normal(0, 25)
+            cv2.ellipse(mask, oval, (255,), -1)
+    # A camera's sharpening draws a dark rim around each.
+    lay(pixels, cv2.GaussianBlur(mask, (0, 0), 0.4 * length), np.zeros(3), rng.uniform(0, 0.2))
+    lay(pixels, cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.4, 1.2)), np.full(3, 255))
+
+
 def add_holes(pixels: Pixels, rng: np.random.Generator) -> None:
     """Punch round holes, through which something dark or bright shows."""
     mask = np.zeros(pixels.shape[:2], np.uint8)
@@ -95,9 +109,10 @@ DECOYS: dict[Decoy, float] = {
     add_text: 0.14,
     add_dew: 0.2,
     add_glints: 0.16,
+    add_sparkles: 0.14,
     add_smudges: 0.1,
     add_holes: 0.05,
-    add_lure: 0.08,
+    add_lure: 0.12,
     add_tag: 0.03,
     add_finger: 0.02,
 }

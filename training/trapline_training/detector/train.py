@@ -23,6 +23,8 @@ _PRETRAINED_PACE = 0.3
 _NO_INSECT = -20.0
 # Swarms hold most of a batch's boxes, and would drown the real insects if each box counted alike.
 _SWARM_BOXES, _SWARM_WEIGHT = 40, 0.45
+# A box's target score is raised to the power of the first over its length, down to the second.
+_SMALL_PX, _LEAST_POWER = 14, 0.3
 
 
 def train_detector(
@@ -52,6 +54,7 @@ def _fit(
 ) -> None:
     make_tile = TileMaker(library, settings.tile_px, extremes)
     criterion = v8DetectionLoss(network.to(ranks.device()).yolo)
+    criterion.assigner.register_forward_hook(_raise_large_targets)
 
     def make_batch(rng: np.random.Generator) -> Batch:
         tiles, box_lists, masks = zip(*(make_tile(rng) for _ in range(settings.batch)), strict=True)
@@ -85,6 +88,17 @@ def _fit(
     backbone = getattr(network.yolo, "stages", None) if settings.pretrained else None
     paces = dict.fromkeys(backbone.parameters() if backbone else (), _PRETRAINED_PACE)
     fit(network, Task(make_batch, loss_of, paces), settings, seed, checkpoint)
+
+
+def _raise_large_targets(_: object, __: object, assigned: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """Ask for a high score on a large insect, even where its box fits only loosely.
+
+    ultralytics' target falls steeply with the fit, which legs and wings make a matter of chance,
+    so a plain fly would score less than a glint. Small insects need that fall to part in a swarm.
+    """
+    labels, boxes, scores, *rest = assigned
+    length = (boxes[..., 2:] - boxes[..., :2]).amax(dim=-1, keepdim=True).clamp(min=_SMALL_PX)
+    return labels, boxes, scores ** (_SMALL_PX / length).clamp(min=_LEAST_POWER), *rest
 
 
 def without_ignored(output: dict[str, Any], strides: Tensor, ignored: Tensor) -> Tensor:
