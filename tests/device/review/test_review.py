@@ -29,8 +29,7 @@ from trapline.store.piles import Pile, pile_sizes
 from trapline.store.species import learn_species, roles
 from trapline.store.verdicts import OTHER
 
-# Whitefly, nesidiocoris, whitefly, fly, and so on.
-INSECTS = scatter(9)
+INSECTS = scatter(9, kinds=("nesidiocoris", "nesidiocoris", "nesidiocoris", "fly"))
 
 
 @pytest.fixture
@@ -68,22 +67,22 @@ def test_a_new_species_moves_the_totals_on_its_own_day_and_is_published(site):
 
 def test_the_model_never_overrules_a_person_and_its_answer_can_be_restored(site):
     # Its name has had one view, and would still be open.
-    whitefly = site.catches("whitefly")[-1]
-    site.name([whitefly], "thrps")
-    site.name([whitefly], "MACROLOPHUS")
+    bug = site.catches("nesidiocoris")[-1]
+    site.name([bug], "thrps")
+    site.name([bug], "MACROLOPHUS")
     for _ in range(3):
         assert site.show(photo(INSECTS[:8])).on_card["macrolophus"] == 1
     assert ("thrps",) not in site.rows("SELECT label FROM species")
-    assert "The model said whitefly" in site.client.get(f"/review/catch/{whitefly}").text
+    assert "The model said nesidiocoris" in site.client.get(f"/review/catch/{bug}").text
 
-    site.client.post(f"/review/catch/{whitefly}", data={"take_back": 1})
+    site.client.post(f"/review/catch/{bug}", data={"take_back": 1})
     steps = [row for message in site.messages("catches") for row in message["revisions"]]
     assert [(row["old_label"], row["label"], row["model_label"]) for row in steps] == [
-        ("whitefly", "thrps", "whitefly"),
-        ("thrps", "macrolophus", "whitefly"),
-        ("macrolophus", "whitefly", "whitefly"),
+        ("nesidiocoris", "thrps", "nesidiocoris"),
+        ("thrps", "macrolophus", "nesidiocoris"),
+        ("macrolophus", "nesidiocoris", "nesidiocoris"),
     ]
-    assert site.cards()[0].counts == {"whitefly": 4, "macrolophus": 0, "nesidiocoris": 2}
+    assert site.cards()[0].counts == {"whitefly": 0, "macrolophus": 0, "nesidiocoris": 6}
 
 
 def test_what_is_not_an_insect_leaves_every_total_and_is_not_counted_again(site):

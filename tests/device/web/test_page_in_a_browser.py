@@ -13,7 +13,7 @@ from support.browsing import DESKTOP, PHONE, tab
 from support.scenes import SIZE, photo, scatter
 from trapline.simulator import weather
 
-INSECTS = scatter(9)
+INSECTS = scatter(9, kinds=("nesidiocoris", "nesidiocoris", "nesidiocoris", "fly"))
 MARKUP = "=<img src=x onerror=alert(1)></script>\"'/#+;=1"
 expect.set_options(timeout=30_000)
 
@@ -40,7 +40,7 @@ def press(page, name):
 def test_zoom_in_on_an_insect_and_correct_it(browser, site):
     with tab(browser) as page:
         page.goto(site.url)
-        assert (row(page, "whitefly"), row(page, "not named")) == (["1", "4"], ["1", "2"])
+        assert (row(page, "nesidiocoris"), row(page, "not named")) == (["2", "6"], ["1", "2"])
         with page.expect_response(re.compile("full")) as sharp:
             page.get_by_label("Zoom in").tap()
         assert sharp.value.ok
@@ -89,7 +89,7 @@ def test_a_change_of_card_and_its_undo(browser, site):
         press(page, "I changed the card")
         assert [card.closed is None for card in site.cards()] == [False, True]
         page.goto(site.url)
-        assert row(page, "whitefly") == ["1", "no data"]
+        assert row(page, "nesidiocoris") == ["2", "no data"]
         assert not page.locator(".stage").count()
         page.goto(site.url + "/card")
         page.clock.fast_forward(1000)
@@ -131,7 +131,7 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
         pests, beneficials, _ = (one.inner_text() for one in page.locator(".u-legend").all())
         assert (label in pests, "macrolophus" in pests, "macrolophus" in beneficials) == (1, 0, 1)
         trend = json.loads(page.locator(".trend script").text_content())
-        assert trend["panels"][0][0] == ["whitefly", [None] * 4 + [1, None, 1]]
+        assert trend["panels"][0][1] == ["nesidiocoris", [None] * 4 + [1, None, 2]]
 
         review = "/review", f"/review/catch/{fly}", f"/review/species?label={quote(label)}"
         for path in ("/trend", "/", *review, "/review/species", "/card", "/install"):
