@@ -28,7 +28,7 @@ _STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE = 0.015, 0.0005
 _HARD = 0.75
 # Examples that are typically less alike than this leave room for other kinds among them. A real
 # test of such a species is nearly as like the examples as they are like each other.
-_UNIFORM, _HARD_IF_VARIED = 0.47, 0.85
+_UNIFORM, _HARD_IF_VARIED = 0.52, 0.85
 # A card is left out whole if it has no more than this share of the examples.
 _MAX_FOLD = 1 / 3
 
