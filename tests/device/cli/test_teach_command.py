@@ -57,7 +57,7 @@ def test_a_taught_species_is_counted_beside_the_model_s(trapline, taught, photos
 
 def test_from_photos_alone_it_guesses_until_look_alikes_are_named(trapline, crops, card, tmp_path):
     data, out = shutil.copytree(crops, tmp_path / "data"), tmp_path / "bundle"
-    assert "fly: Name at least 5 more insects of other" in trapline("teach", data, "--out", out).out
+    assert "fly: Name at least 5 more of other" in trapline("teach", data, "--out", out).out
     result = Counter(out).count(card.pixels)
     assert result.counts == card.counts
     assert [one.guess for one in result.insects if one.label is None] == ["fly", "fly"]

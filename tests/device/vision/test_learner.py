@@ -57,10 +57,10 @@ def test_ten_examples_and_some_other_insects_name_the_species_and_nothing_else(i
     ("pests", "label", "kind", "others", "advice"),
     [
         (4, None, "fly", 30, "at least 4 more of them"),
-        (30, None, "fly", 0, "5 more insects of other kinds"),
-        (30, None, "fly", 3, "2 more insects of other kinds"),
-        (30, None, "far", 60, "5 more insects of other kinds"),
-        (30, DEBRIS, "fly", 60, "5 more insects of other kinds"),
+        (30, None, "fly", 0, "5 more of other kinds"),
+        (30, None, "fly", 3, "2 more of other kinds"),
+        (30, None, "far", 60, "5 more of other kinds"),
+        (30, DEBRIS, "fly", 60, "5 more of other kinds"),
         (30, None, "twin", 30, "Tested on pictures"),
     ],
 )

@@ -25,7 +25,7 @@ _MIN_TYPICAL = 0.35
 # the second number for each look-alike that it has been tested on, if that is more.
 _STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE = 0.015, 0.0005
 # Another insect is a real test if it is more like the species than this share of the strangers.
-_HARD = 0.75
+_HARD = 0.5
 # Examples that are typically less alike than this leave room for other kinds among them. A real
 # test of such a species is nearly as like the examples as they are like each other.
 _UNIFORM, _HARD_IF_VARIED = 0.52, 0.85

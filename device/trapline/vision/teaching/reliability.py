@@ -117,8 +117,8 @@ def _on_named(scores: Scores, threshold: float) -> Progress:
         ),
         (
             scores.hard_others / MIN_OTHERS,
-            f"Name at least {MIN_OTHERS - scores.hard_others} more insects of other kinds, as "
-            "like it as you can find, so that it can be tested against them.",
+            f"Name at least {MIN_OTHERS - scores.hard_others} more of other kinds, as like it "
+            "as you can find, so that it can be tested against them.",
         ),
         (
             right / (MIN_FOUND * examples),
