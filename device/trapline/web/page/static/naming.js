@@ -31,7 +31,7 @@ async function update(body, mayWait = false) {
   if (new URL(response.url).pathname !== location.pathname) return location.replace(response.url);
   if (!page.getElementById("bar")) return say(page.querySelector("[role=alert]")?.textContent ?? "The trap gave no page.");
   // The trap has restarted, and so has sorted the pictures anew.
-  if (liveParts(page).some(({ id }) => !sent.has(id))) return location.reload();
+  if (String(liveParts(page).map(({ id }) => id)) !== String([...sent.keys()])) return location.reload();
   for (const part of liveParts(page)) {
     const isNews = part.dataset.live === "always" ? body : sent.get(part.id) !== part.outerHTML;
     sent.set(part.id, part.outerHTML);
