@@ -66,7 +66,6 @@ def save_card(
     state = {
         **{name: getattr(card, name) for name in (*_PLAIN, "size", "model_id", "turn", "viewport")},
         **{name: getattr(card, name).tolist() for name in ("pose", "placement", "rest")},
-        "outlines": [outline.tolist() for outline in card.outlines],
         "watched": card.candidates,
         "walks": card.walks,
     }
@@ -93,7 +92,6 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
         state["model_id"],
         turn=Turn(*state["turn"]),
         rest=np.array(state.get("rest", np.eye(3))),
-        outlines=[np.array(outline) for outline in state.get("outlines", ())],
         candidates=[Candidate(*fields) for fields in state.get("watched", ())],
         walks={catch_id: Walk(*walk) for catch_id, walk in state.get("walks", {}).items()},
         **{name: state[name] for name in _PLAIN if name in state},

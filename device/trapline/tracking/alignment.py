@@ -51,7 +51,7 @@ def follow(view: Comparison) -> Pose:
     held = points[there][agree]
     # Marks that lie together may be one insect, struggling.
     places = len(np.unique(held // _PLACE_PX, axis=0))
-    if places <= points_needed(nudge) or 3 * len(held) < len(points):
+    if places < 2 * (points_needed(nudge) - 1) or 3 * len(held) < len(points):
         return view.pose
     is_moved = travel(nudge, view.maps.size) > 0.5 and is_plausible(nudge, corners(view.maps.size))
     return nudge @ view.pose if is_moved else view.pose

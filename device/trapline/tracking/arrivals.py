@@ -6,12 +6,12 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats
 from trapline.tracking.card import Candidate, TrackedCard
-from trapline.tracking.matching import STRUGGLE, among, in_place, nearby, overlaps
+from trapline.tracking.matching import MAX_GROWTH, STRUGGLE, among, in_place, nearby, overlaps
 from trapline.tracking.memory import FADED, Comparison
-from trapline.vision.boxes import centres, lengths
+from trapline.vision.boxes import centres, diagonals, lengths
 from trapline.vision.classify import decide
 from trapline.vision.false_alarms import is_pale_disc, is_smudge
-from trapline.vision.maps import touches, value_at, window
+from trapline.vision.maps import painted, touches, value_at, window
 from trapline.vision.model import Model
 from trapline.vision.pose import move_boxes
 
@@ -23,6 +23,8 @@ CLEAR = COUNTS - _AT_THRESHOLD
 _NAMED = 3
 # The margin that something must keep if it was on the card before, and was no catch then.
 _OVERRULING = 0.5
+# What shows beside a hand or a leaf must outlast it, or else last this many frames.
+_OBSTACLE_FRAMES = 12
 # Ink that is this many times as strong as it was is a first proper look.
 CLEARER = 1.5
 
@@ -75,7 +77,8 @@ def find_arrivals(
     before, now = view.strengths(boxes, boxes)
     was_unseen = touches(view.revealed, boxes)
     was_unseen |= ~is_novel & (now > CLEARER * before)
-    is_crowded = (value_at(view.intruder, centres(boxes)) > 0) | (overlaps(boxes, caught) > CLEAR)
+    at_obstacle = value_at(view.intruder, centres(boxes)) > 0
+    is_crowded = at_obstacle | (overlaps(boxes, caught) > CLEAR)
     is_crowded |= ~is_novel & (overlaps(boxes, caught, of_others=True) > CLEAR)
 
     card.candidates, counted = [], {}
@@ -86,7 +89,7 @@ def find_arrivals(
         if 2 * support(signs) < COUNTS:
             continue
         age = int(view.age_of(box[None])[0])
-        has_moved = last.has_moved or (signs.is_novel and _has_moved(view, box, age))
+        has_moved = last.has_moved or (signs.is_novel and _has_moved(view, box, age, caught))
         signs = _look_closer(replace(signs, has_moved=has_moved), last.score / 2, model, view, box)
         candidate = Candidate(
             move_boxes(box[None], np.linalg.inv(view.pose))[0].tolist(),
@@ -96,7 +99,8 @@ def find_arrivals(
             has_moved,
             already_there=unseen or has_moved or not signs.is_novel,
         )
-        if round(candidate.score, 6) >= COUNTS:
+        must_wait = at_obstacle[index] and candidate.age < _OBSTACLE_FRAMES
+        if round(candidate.score, 6) >= COUNTS and not must_wait:
             counted[row] = candidate
         elif 2 * support(signs) >= COUNTS:
             card.candidates.append(candidate)
@@ -115,14 +119,18 @@ def _look_closer(signs: Signs, score: float, model: Model, view: Comparison, box
     return named if decide(model.examine(pixels, box[None])[0], model.manifest).label else unnamed
 
 
-def _has_moved(view: Comparison, box: Boxes, age: int) -> bool:
+def _has_moved(view: Comparison, box: Boxes, age: int, caught: Boxes) -> bool:
     """Say whether as much ink left the places around just as this came, and went nowhere else."""
     around, own = window(box, STRUGGLE * float(lengths(box))), window(box)
     dark = (view.maps.ink[own] & view.gained[own]).max(initial=0) / 2
     is_timely = np.isin(view.new_ages[around], (max(1, age), age + 1, age + 2))
+    # A large neighbour that struggles moves more ink than this has.
+    is_near = np.abs(centres(caught) - centres(box)).max(axis=1) < lengths(caught) + len(is_timely)
+    large = caught[is_near & (diagonals(caught) > MAX_GROWTH * diagonals(box))]
+    is_timely = painted(is_timely, large - np.tile([around[1].start, around[0].start], 2), 0)
     lost, gained = (
-        np.count_nonzero(is_timely & (ink[around] & change[around] > dark))
+        int(np.sum(is_timely & (ink[around] & change[around] > dark)))
         for ink, change in ((view.ink, view.lost), (view.maps.ink, view.gained))
     )
-    came = np.count_nonzero(view.maps.ink[own] & view.gained[own] > dark)
+    came = int(np.sum(view.maps.ink[own] & view.gained[own] > dark))
     return bool(came / 3 < lost - max(0, gained - came) < 3 * came)

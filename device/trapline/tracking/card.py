@@ -9,7 +9,6 @@ from trapline.arrays import Boxes, Floats, Indices, Mask
 from trapline.tracking.memory import RESTING_PX, Comparison, Memory
 from trapline.vision.framing import Viewport
 from trapline.vision.maps import FrameMaps, filled
-from trapline.vision.outline import Outline
 from trapline.vision.pose import Pose, move, move_boxes, shift, stretches, travel
 from trapline.vision.results import Name
 from trapline.vision.turn import Turn
@@ -71,7 +70,6 @@ class TrackedCard:
     colour: list[float] | None = None
     # What was scanned of that frame. None if it was all of the field, as in older stores.
     viewport: Viewport | None = None
-    outlines: list[Outline] = field(default_factory=list)
     # From the card to the photo, as it hung when it was last at rest.
     rest: Pose = field(default_factory=lambda: np.eye(3))
     frames: int = 0
@@ -112,7 +110,7 @@ class TrackedCard:
     def seen_in(self, maps: FrameMaps, pose: Pose) -> None:
         """Make a frame the last usable one."""
         self.pose, self.size, self.placement = pose, maps.size, maps.placement
-        self.viewport, self.outlines = maps.framing.viewport, maps.framing.outlines
+        self.viewport = maps.framing.viewport
         self.colour, self.frames = maps.colour.tolist(), self.frames + 1
         self.has_seemed_bare, self.memory_unsaved = False, True
 

@@ -30,8 +30,9 @@ def begin(
     is_sure = sightings.scores >= threshold
     boxes, margins = sightings.boxes[is_sure], sightings.margins(threshold)[is_sure]
     added = name_new(card, model, maps, boxes, move_boxes(boxes, np.linalg.inv(pose)))
-    for row, margin in zip(added, margins, strict=True):
-        card.walks[card.ids[row]] = Walk([0, 0], has_rested=bool(margin >= CLEAR))
+    # One that is doubtful, or reaches in from outside, may be a leaf. It must show that it stays.
+    for row, is_clear in zip(added, (margins >= CLEAR) & ~maps.cuts(boxes), strict=True):
+        card.walks[card.ids[row]] = Walk([0, 0], has_rested=bool(is_clear))
     return card, CardUpdate(added, added if was_bare else added[:0])
 
 
@@ -46,7 +47,7 @@ def track(
         card.views, card.model_id = {}, model.manifest.model_id
     card.gain = view.gain(sightings.boxes[sightings.scores >= threshold])
     back, before = np.linalg.inv(view.pose), move_boxes(card.boxes, view.pose)
-    partner, presence = identify(card, view, before, sightings, threshold)
+    partner, presence = identify(card, model, view, before, sightings)
     seen, after = partner >= 0, before.copy()
     after[seen] = sightings.boxes[partner[seen]]
 
@@ -63,6 +64,7 @@ def track(
 
     free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
     margins, caught = sightings.margins(threshold)[free], after[card.on_card]
+    caught = np.concatenate([caught, before[moved]])
     arrivals = find_arrivals(card, model, view, sightings.boxes[free], margins, caught)
     boxes = sightings.boxes[free[list(arrivals)]]
     added = name_new(card, model, maps, boxes, move_boxes(boxes, back))

@@ -10,11 +10,11 @@ from trapline.tracking.alignment import locate, refined
 from trapline.tracking.card import RECEDED, TrackedCard
 from trapline.tracking.evidence import measure
 from trapline.tracking.matching import MANY
-from trapline.tracking.memory import EXACT, Comparison
+from trapline.tracking.memory import Comparison
 from trapline.tracking.scanner import Scanner, Sightings
 from trapline.tracking.verdict import judge_card
 from trapline.vision.distance import judge_distance
-from trapline.vision.framing import Framing, Viewport, Window, frame_card
+from trapline.vision.framing import Viewport, frame_card
 from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
 from trapline.vision.pose import move_boxes
@@ -41,16 +41,10 @@ class CardRecogniser:
         self, pixels: Pixels, card: TrackedCard | None
     ) -> tuple[FrameMaps, Comparison | None]:
         """Frame a photo as the card's last one was, so that its insects score the same."""
-        if card is None:
-            return FrameMaps.of(pixels, frame_card(pixels, self._spec, self._roi)), None
-        field = Window.of(pixels, self._roi)
-        held = card.viewport or Viewport.whole(field, self._spec)
-        if card.outlines and held.field == field and not self.scanner.is_full_scan_due:
-            maps = FrameMaps.of(pixels, Framing(held, card.outlines))
-            # A card whose marks have not moved need not be looked for.
-            if (view := card.compare(maps, card.pose)).in_place > EXACT and not card.has_receded():
-                return maps, view
         framing = frame_card(pixels, self._spec, self._roi)
+        if card is None:
+            return FrameMaps.of(pixels, framing), None
+        held = card.viewport or Viewport.whole(framing.viewport.field, self._spec)
         # A hand makes an outline smaller too, so only the card's pose can show that it receded.
         if not (card.has_receded() and held.scale < RECEDED * framing.viewport.scale):
             framing = framing.held_to(held, self._spec)

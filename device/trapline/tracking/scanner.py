@@ -64,10 +64,6 @@ class Scanner:
         self.pose, self._ink, self._boxes, self._scores = pose, ink, boxes, scores
         self._frames_to_full = min(int(left), self._full_scan_every - 1)
 
-    @property
-    def is_full_scan_due(self) -> bool:
-        return self._frames_to_full <= 0
-
     def scan(
         self, maps: FrameMaps, pose: Pose, turn: Turn, revisit: Boxes, full: bool = False
     ) -> Sightings:
@@ -78,7 +74,7 @@ class Scanner:
         changes = lost | _excess(maps.ink, before)
         is_steady = 3 * cv2.countNonZero(lost) < int(np.count_nonzero(before > _CHANGE_LEVEL))
         found, ink = None, maps.ink
-        if not (full or self.is_full_scan_due):
+        if self._frames_to_full > 0 and not full:
             known = move_boxes(self._boxes, motion)
             cells = _cells_to_scan(changes, revisit, known, maps)
             found = self._patch(maps, turn, cells, known, self._scores)

@@ -8,8 +8,11 @@ from trapline.tracking.matching import STRUGGLE, among, growth_of, in_place, nei
 from trapline.tracking.memory import FADED, Comparison
 from trapline.tracking.scanner import Sightings
 from trapline.vision.boxes import centres, contains, lengths, match_pairs
+from trapline.vision.classify import decide
 from trapline.vision.maps import value_at
+from trapline.vision.model import Model
 from trapline.vision.pose import move
+from trapline.vision.results import Name
 
 # For this many frames, one that has left its place may still turn up elsewhere.
 MAX_MISSED = 6
@@ -27,10 +30,10 @@ def unlikeness(
 
 
 def identify(
-    card: TrackedCard, view: Comparison, boxes: Boxes, sightings: Sightings, threshold: float
+    card: TrackedCard, model: Model, view: Comparison, boxes: Boxes, sightings: Sightings
 ) -> tuple[Indices, Floats]:
     """Return each catch's sighting or -1, and how much of it is left in its place."""
-    partner = in_place(boxes, sightings.boxes)
+    partner, threshold = in_place(boxes, sightings.boxes), model.manifest.detector.threshold
     is_weak = np.append(sightings.scores < threshold, True)[partner]
     presence = card.on_card.astype(float)
     presence[card.on_card & is_weak] = view.presence(boxes[card.on_card & is_weak])
@@ -50,8 +53,21 @@ def identify(
         catches, found = lost[rows], free[columns]
         cost = _cost(card, view, catches, boxes[catches], sightings.boxes[found])
         cost += np.maximum(0, 1 - sightings.scores[found] / threshold)
+        for pair in np.flatnonzero(cost < 1).tolist():
+            old, new = boxes[catches[pair]], sightings.boxes[found[pair]]
+            # Further than a struggle goes, it must be of the same species too.
+            if np.linalg.norm(centres(new) - centres(old)) > STRUGGLE * lengths(old):
+                cost[pair] += _is_another_species(card.names[catches[pair]], model, view, new)
         partner[lost] = among(free, match_pairs(rows, columns, 1 - cost, len(lost)))
     return partner, presence
+
+
+def _is_another_species(old: Name, model: Model, view: Comparison, box: Boxes) -> bool:
+    """Say whether the model is sure of a difference. It cannot judge a name that it was taught."""
+    evidence = model.examine(view.maps.pixels, box[None] / view.maps.scale)[0]
+    new = decide(evidence, model.manifest)
+    is_sure = "uncertain" not in (old.abstention, new.abstention)
+    return is_sure and old.label in (None, *model.manifest.labels) and old.label != new.label
 
 
 def _on_top(known: Boxes, seen: Boxes) -> Indices:
@@ -67,14 +83,13 @@ def _cost(card: TrackedCard, view: Comparison, catches: Indices, old: Boxes, new
     steps = np.reshape([walk.step if walk else (0, 0) for walk in walks], (-1, 2))
     ahead = move(centres(card.boxes[catches]) + steps * (1 + card.missed[catches, None]), view.pose)
     away = np.linalg.norm([centres(old), ahead] - centres(new), axis=2).min(axis=0)
-    # The frame's edge may cut off any part of an insect that walks in or out.
-    inner = np.array([1, 1, *np.subtract(view.maps.size, 1)])
-    is_whole = contains(inner, np.hstack([old, new]).reshape(-1, 4, 2)).all(axis=1)
+    # The frame's edge may cut off much of an insect that walks in or out.
+    is_cut = view.maps.cuts(old) | view.maps.cuts(new)
     before, now = view.strengths(old, new)
     return unlikeness(
         away / np.maximum(lengths(old), lengths(new)),
         np.array([walk is not None for walk in walks], float),
-        growth_of(old, new) * is_whole,
+        growth_of(old, new) / (1 + is_cut),
         # The memory may never have had it.
         np.where(before < FADED * now / 2, 1, now / before),
         # Glare or mist leaves a trace of an insect, and walking off leaves none.

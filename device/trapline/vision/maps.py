@@ -58,6 +58,10 @@ class FrameMaps:
         """Say of each box in the maps whether it lies within a card's outline."""
         return self.framing.on_card(boxes / self.scale)
 
+    def cuts(self, boxes: Boxes) -> Mask:
+        """Say of each box whether it reaches the edge of the maps."""
+        return np.asarray((np.minimum(boxes[:, :2], self.size - boxes[:, 2:]) < 1).any(axis=1))
+
     @property
     def size(self) -> tuple[int, int]:
         height, width = (max(_CELL_PX, round(side * self.scale)) for side in self.pixels.shape[:2])
