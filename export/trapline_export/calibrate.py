@@ -1,7 +1,6 @@
 """Choose the thresholds, from the exported networks' answers on the calibration cards."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +11,9 @@ from trapline.labels.photos import DataError, LabelledPhoto
 from trapline.runners import Runner
 from trapline.vision.boxes import centres, contains
 from trapline.vision.crop import crop
-from trapline.vision.detect import detect
 from trapline.vision.framing import frame_card
-from trapline.vision.quality import GREY_LEVELS
 from trapline.vision.vote import gate_energy
-from trapline_export.agreement import Runners
+from trapline_export.agreement import Runners, detect_on_card
 from trapline_training.data.blemishes import find_specks
 from trapline_training.data.labels import Kind, Vocabulary
 from trapline_training.data.split import named_like, sorted_only
@@ -64,24 +61,17 @@ def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
 def _detect_on_card(
     photo: LabelledPhoto, pixels: Pixels, detector: Runner, recipe: Recipe
 ) -> tuple[Boxes, Floats]:
-    """Scan as the trap does. A labelled photo in which no card is found is scanned whole."""
+    """Scan as the trap does, and keep whatever any threshold would."""
     lowest = float(DETECTION_THRESHOLDS[0])
     framing = frame_card(pixels, DetectorSpec.model_construct(**recipe.detector.scan))
-    window = framing.viewport.window
-    boxes, scores = detect(detector, framing.viewport.scan(pixels), lowest, window.size)
-    kept = (scores >= lowest) & (framing.on_card(boxes) | (not framing.outlines))
-    boxes = boxes + np.tile(window[:2], 2)
-    if named_like([photo], recipe.unsorted):
-        # As in training, an unlabelled speck is neither right nor wrong.
-        specks = find_specks(pixels, framing.viewport.scale)
-        on_speck = contains(specks, centres(boxes)[:, None]).any(axis=1)
-        kept &= ~on_speck | (match_by_centre(boxes, boxes_of(photo.marks)) >= 0)
+    boxes, scores = detect_on_card(detector, framing.viewport.scan(pixels), framing, lowest)
+    if not named_like([photo], recipe.unsorted):
+        return boxes, scores
+    # As in training, an unlabelled speck is neither right nor wrong.
+    specks = find_specks(pixels, framing.viewport.scale)
+    on_speck = contains(specks, centres(boxes)[:, None]).any(axis=1)
+    kept = ~on_speck | (match_by_centre(boxes, boxes_of(photo.marks)) >= 0)
     return boxes[kept], scores[kept]
-
-
-def are_grey(photos: Iterable[Pixels]) -> bool:
-    """Return whether no photo has colour, so that the model cannot have come to need it."""
-    return all(np.ptp(pixels[::8, ::8], axis=2).max() <= GREY_LEVELS for pixels in photos)
 
 
 def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:

@@ -1,10 +1,8 @@
 """Write a run's networks as FP32 graphs, with a calibrated manifest."""
 
-import logging
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from torch import nn
@@ -14,10 +12,7 @@ from trapline.bundle import (
     DETECTOR,
     MANIFEST,
     STARTER,
-    ClassifierSpec,
-    DetectorSpec,
     Manifest,
-    load_bundle,
     sha256_of,
 )
 from trapline.errors import ConfigError
@@ -25,18 +20,23 @@ from trapline.runners import Runner
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.crop import crop
 from trapline.vision.scale import to_scan
-from trapline_export import calibrate
 from trapline_export.agreement import Runners
 from trapline_export.gates import Gate, MahalanobisScore, SoftmaxScore
 from trapline_export.graphs import torch_runner, verify_graph, write_graph
+from trapline_export.manifest import calibrated_manifest
+from trapline_export.second_gate import add_second_gate
 from trapline_training.classifier.examples import cut_examples
 from trapline_training.classifier.network import Voter
-from trapline_training.data.labels import Kind, Vocabulary
-from trapline_training.data.split import Split, classes_of, named_like
-from trapline_training.recipe import STARTER_DETECTOR, Recipe
-from trapline_training.record import RunRecord, load_classifier, load_detector, read_record
-
-log = logging.getLogger(__name__)
+from trapline_training.data.labels import Vocabulary
+from trapline_training.data.split import Split, sorted_only
+from trapline_training.recipe import Recipe
+from trapline_training.record import (
+    FIRST_FORMAT,
+    RunRecord,
+    load_classifier,
+    load_detector,
+    read_record,
+)
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,25 @@ def stage(run: Path, folder: Path, gate: Gate = "energy") -> Staged:
         "detector": _write_detector(run, recipe, parts, folder),
         "classifier": _write_classifier(run, record, parts, gate, folder),
     }
-    manifest = _calibrated_manifest(record, parts, gate, folder)
-    write_manifest(manifest, folder)
-    return Staged(recipe, parts, manifest, sources)
+    manifest = calibrated_manifest(record, parts, gate, folder)
+    staged = Staged(recipe, parts, manifest, sources)
+    # It is added after the calibration, which would else open the first gate to make up for it.
+    if recipe.second_gate and record.format > FIRST_FORMAT:
+        staged = _with_second_gate(staged, folder)
+    write_manifest(staged.manifest, folder)
+    return staged
+
+
+def _with_second_gate(staged: Staged, folder: Path) -> Staged:
+    graph, manifest, parts = folder / CLASSIFIER, staged.manifest, staged.parts
+    photos = sorted_only(parts.training + parts.calibration, staged.recipe)
+    gate = add_second_gate(graph, staged.sources["classifier"], staged.recipe, photos)
+    changes = {
+        "classifier": manifest.classifier.model_copy(update={"sha256": sha256_of(graph)}),
+        "figures": {**manifest.figures, "second_gate": gate.figures},
+    }
+    sources: Runners = {**staged.sources, "classifier": gate.source}
+    return replace(staged, manifest=manifest.model_copy(update=changes), sources=sources)
 
 
 def write_manifest(manifest: Manifest, folder: Path) -> None:
@@ -94,75 +110,3 @@ def _write_classifier(
     crops = np.stack([crop(pixels, mark.box, side, margin) for mark in sample.marks[:32]])
     verify_graph(voter, folder / CLASSIFIER, crops)
     return torch_runner(voter)
-
-
-def _calibrated_manifest(record: RunRecord, parts: Split, gate: Gate, folder: Path) -> Manifest:
-    recipe, vocabulary = record.recipe, Vocabulary(record.recipe)
-    borrows = recipe.detector.model == STARTER_DETECTOR
-    lender = load_bundle(STARTER).manifest if borrows or record.from_starter else None
-    runners: Runners = {
-        "detector": OnnxRunner(folder / DETECTOR),
-        "classifier": OnnxRunner(folder / CLASSIFIER),
-    }
-    surveys = [calibrate.survey(photo, runners, recipe) for photo in parts.calibration]
-    cards = [survey for survey in surveys if survey.photo.is_card]
-    known = calibrate.energies_of(surveys, Kind.KNOWN, vocabulary)
-    unsorted = named_like(parts.calibration, recipe.unsorted)
-    sure = [survey for survey in surveys if survey.photo not in unsorted]
-    strangers = calibrate.energies_of(sure, Kind.STRANGER, vocabulary)
-    threshold = calibrate.energy_threshold(known, strangers)
-    counts = {
-        "known": len(known),
-        "known_refused": int((known > threshold).sum()),
-        "strangers": len(strangers),
-        "strangers_passed": int((strangers <= threshold).sum()),
-    }
-    log.info(
-        "calibration: the gate refuses %(known_refused)d of %(known)d known insects and passes "
-        "%(strangers_passed)d of %(strangers)d others",
-        counts,
-    )
-    return Manifest(
-        name=recipe.name,
-        species=vocabulary.species,
-        detector=DetectorSpec(
-            sha256=sha256_of(folder / DETECTOR),
-            scan_megapixels=recipe.detector.scan_megapixels,
-            min_scale=recipe.detector.min_scale,
-            threshold=(
-                lender.detector.threshold
-                if lender and borrows
-                else calibrate.detection_threshold(cards, vocabulary)
-            ),
-        ),
-        classifier=ClassifierSpec(
-            sha256=sha256_of(folder / CLASSIFIER),
-            crop_px=recipe.classifier.side_px,
-            crop_margin=recipe.classifier.crop_margin,
-            energy_threshold=threshold,
-        ),
-        grey_photos=calibrate.are_grey(photo.read() for photo in parts.calibration),
-        figures={
-            "calibration": {
-                "note": "These photos chose the thresholds, so this is not a measure of accuracy.",
-                "gate": gate,
-                "photos": [survey.photo.path.name for survey in cards],
-                **counts,
-            },
-            "training": training_figures(recipe, parts, lender),
-        },
-        credits=(*recipe.credits, *(lender.credits if lender else ())),
-    )
-
-
-def training_figures(recipe: Recipe, parts: Split, lender: Manifest | None) -> dict[str, Any]:
-    """What `trapline evaluate` needs to know. The lender is the bundle whose weights it took."""
-    vocabulary = Vocabulary(recipe)
-    sizes = classes_of(parts.training, vocabulary)
-    seen = {photo.fingerprint for photo in parts.training + parts.calibration}
-    seen.update(lender.figures["training"]["photos"].split() if lender else ())
-    return {
-        "examples": {label: sizes[label] for label in vocabulary.labels},
-        "labels": {label: species.label for label, species in recipe.species.items()},
-        "photos": " ".join(sorted(seen)),
-    }

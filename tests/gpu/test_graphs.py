@@ -8,6 +8,9 @@ from onnx import TensorProto, numpy_helper
 
 from trapline.bundle import NETWORKS, STARTER, graph_file, load_bundle
 from trapline.vision.probes import profile_of
+from trapline.vision.teaching.features import strangers
+from trapline.vision.teaching.scorer import Scorer
+from trapline_export.gate_graph import write_describer, write_gated
 from trapline_export.graphs import write_graph
 from trapline_export.half import tensors_of_type, write_fp16
 from trapline_export.int8 import write_int8
@@ -16,7 +19,7 @@ from trapline_training.recipe import DetectorRecipe
 
 PRECISIONS = "fp32", "fp16", "int8"
 FILES = [graph_file(network, precision) for network in NETWORKS for precision in PRECISIONS]
-OTHERS = "detector.stock.onnx", "detector.stock.fp16.onnx"
+OTHERS = "detector.stock.onnx", "detector.stock.fp16.onnx", "classifier.gated.fp16.onnx"
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +36,14 @@ def graphs(tmp_path_factory):
     stock = new_detector(DetectorRecipe(model="yolo11n.yaml")).eval()
     write_graph(stock, folder / "detector.stock.onnx", 96, any_size=True)
     write_fp16(folder / "detector.stock.onnx", folder / "detector.stock.fp16.onnx")
+    # A trained bundle's classifier also holds the second gate.
+    classifier, gated = (
+        onnx.load(STARTER / "classifier.onnx"),
+        tmp_path_factory.mktemp("gate") / "gated.onnx",
+    )
+    write_describer(classifier, 96, 1.2, gated)
+    write_gated(classifier, gated, [Scorer(strangers()[:9], np.ones(9))] * 3, np.ones(3), gated)
+    write_fp16(gated, folder / "classifier.gated.fp16.onnx")
     (folder / "detector.misnamed.onnx").symlink_to(STARTER / "classifier.onnx")
     (folder / "detector.garbage.onnx").write_bytes(b"not a graph")
     return folder

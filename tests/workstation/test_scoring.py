@@ -1,7 +1,7 @@
 import numpy as np
 
 from trapline.labels.photos import Mark
-from trapline_export import calibrate
+from trapline.vision.quality import is_grey
 from trapline_export.calibrate import energy_threshold
 from trapline_training.data.labels import Vocabulary
 from trapline_training.recipe import Recipe
@@ -51,7 +51,6 @@ def test_with_no_strangers_to_go_by_the_gate_refuses_a_tenth_of_the_known():
     assert energy_threshold(np.linspace(-20, -10, 101), np.array([])) == -11
 
 
-def test_a_bundle_is_for_grey_photos_only_if_all_are_grey(card):
-    grey = card.pixels[..., [1, 1, 1]]
-    assert calibrate.are_grey([grey, grey // 2])
-    assert not calibrate.are_grey([grey, card.pixels])
+def test_only_a_photo_with_no_colour_makes_a_bundle_for_grey_photos(card, model):
+    grey, spec = card.pixels[..., [1, 1, 1]], model.manifest.detector
+    assert is_grey(grey, spec) and is_grey(grey // 2, spec) and not is_grey(card.pixels, spec)

@@ -1,9 +1,11 @@
 """From careless labels to a bundle and its report. The cards are simulated."""
 
 import json
+import shutil
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 
 from support import browsing
@@ -13,10 +15,12 @@ from trapline.bundle import load_bundle
 from trapline.labels.folder import read_folder
 from trapline.labels.photos import LabelledPhoto
 from trapline.simulator.card import draw_card
-from trapline_export.staging import stage
+from trapline_export.staging import stage, write_manifest
 from trapline_training.data.labels import FOUND_STRANGER, Kind, Vocabulary, with_species
 from trapline_training.data.unlabelled import find_unlabelled
+from trapline_training.earlier import Earlier
 from trapline_training.evaluation.subject import Subject
+from trapline_training.plan import choose_recipe
 from trapline_training.recipe import Recipe
 from trapline_training.record import read_record
 from trapline_training.scoring import boxes_of, match_by_centre
@@ -54,9 +58,9 @@ def test_real_pests_whose_labels_are_deleted_are_not_taken_for_strangers(real_da
     assert taken[Kind.STRANGER] >= 30
 
 
-def test_cards_with_no_by_catch_cannot_train_a_gate(trapline, tmp_path):
+def test_cards_with_no_by_catch_need_the_second_gate(trapline, tmp_path):
     cards = write_cards(tmp_path / "cards", range(3), {"whitefly": 9}, str)
-    (tmp_path / "tiny.toml").write_text(TINY)
+    (tmp_path / "tiny.toml").write_text(f"second_gate = false\n{TINY}")
     options = "--config", tmp_path / "tiny.toml", "--detector", "starter"
     assert "another species" in trapline("train", cards, *options, "--out", tmp_path / "run").err
     assert "never written to" in trapline("train", cards, *options, "--out", cards / "run").err
@@ -73,6 +77,25 @@ def test_export_reports_on_cards_that_the_run_never_saw(careless):
     assert report["verdict"]["outcome"] != "pass"
     assert report["flaw"] is None
     assert load_bundle(careless / "bundle").manifest.figures["test"]["verdict"] == report["verdict"]
+
+
+def test_a_released_run_is_exported_as_it_was(careless, tmp_path):
+    run = shutil.copytree(careless / "run", tmp_path / "run")
+    record = json.loads((run / "run.json").read_text())
+    del record["format"], record["from_starter"], record["recipe"]["second_gate"]
+    del record["recipe"]["detector"]["min_insect_px"]
+    record["recipe"]["detector"]["min_scale"] = 0.3
+    (run / "run.json").write_text(json.dumps(record))
+
+    def dropout(bundle):
+        weights = onnx.load(bundle / "classifier.onnx").graph.initializer
+        (masks,) = (onnx.numpy_helper.to_array(one) for one in weights if one.name == "masks")
+        return (masks[1:] == 0).mean()
+
+    assert "second_gate" not in stage(run, tmp_path).manifest.figures
+    assert "second_gate" in load_bundle(careless / "bundle").manifest.figures
+    assert [dropout(tmp_path), dropout(careless / "bundle")] == pytest.approx([0.3, 0.1], abs=0.01)
+    assert choose_recipe(Recipe(), "full", Earlier(run), False).detector.min_insect_px
 
 
 def test_a_bundle_is_measured_on_any_set(careless, trapline, tmp_path, browser):
@@ -107,13 +130,24 @@ def test_wrong_names_fail_and_photos_it_has_seen_prove_nothing(careless, traplin
     cards = write_cards(tmp_path / "cards", [60], UNSEEN, swapped.get)
     options = "--out", tmp_path, "--vote", 0
     assert "Do not act" in trapline("evaluate", careless / "bundle", cards, *options).out
+    # Had that been its test at export, every use of it would say so.
+    failed = shutil.copytree(careless / "bundle", tmp_path / "failed")
+    figures = {"test": json.loads((tmp_path / "report.json").read_text())}
+    write_manifest(load_bundle(failed).manifest.model_copy(update={"figures": figures}), failed)
+    for command in (
+        ("count", cards / "card60.jpg", "--json", "--model", failed),
+        ("model", "install", failed, "--state", tmp_path / "state"),
+    ):
+        assert "do not act on its counts. Are its names right?" in trapline(*command).err
     seed = int(read_record(careless / "run").training[0].stem.removeprefix("card"))
     seen = write_cards(tmp_path / "seen", [seed], {"whitefly": 10, "macrolophus": 6, "fly": 4}, str)
     assert "these photos trained" in trapline("evaluate", careless / "bundle", seen, *options).out
 
 
 @pytest.mark.parametrize("gate", ["softmax", "mahalanobis"])
-def test_another_gate_changes_the_energy_and_no_vote(careless, tmp_path, gate):
+def test_another_gate_changes_the_energy_and_no_vote(careless, tmp_path, gate, monkeypatch):
+    # The second gate stays in the graph, but adds nothing to the score.
+    monkeypatch.setattr("trapline_export.gate_graph.STEEPNESS", 0.0)
     parts = stage(careless / "run", tmp_path, gate).parts
     plain, gated = Subject(careless / "bundle"), Subject(tmp_path)
     examples = plain.cut(parts.test, Vocabulary(read_record(careless / "run").recipe))

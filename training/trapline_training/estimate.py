@@ -22,8 +22,9 @@ from trapline_training.data.library import Library
 from trapline_training.detector.network import Detector
 from trapline_training.detector.tiles import TileMaker
 from trapline_training.detector.train import DETECTOR, FIRST_STAGE
-from trapline_training.fit import batch_workers, in_words
+from trapline_training.fit import in_words
 from trapline_training.layers import autocast, avoid_slow_bfloat16
+from trapline_training.loader import batch_workers
 from trapline_training.recipe import Recipe, Schedule
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import multiprocessing
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -10,25 +9,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
-from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from trapline.errors import TraplineError
 from trapline_training import ranks
 from trapline_training.checkpoints import read_checkpoint, write_checkpoint
-from trapline_training.cores import own_cores
 from trapline_training.layers import autocast, avoid_slow_bfloat16
+from trapline_training.loader import Batch, MakeBatch, load_batches
 from trapline_training.recipe import Schedule
 
 log = logging.getLogger(__name__)
 
-Batch = dict[str, Tensor]
 Weights = dict[str, Tensor]
 CHECKPOINT_STEPS = 250
 VALIDATIONS = 10
@@ -37,22 +32,12 @@ _AVERAGE_STEPS = 10
 
 @dataclass(frozen=True)
 class Task:
-    make_batch: Callable[[np.random.Generator], Batch]
+    make_batch: MakeBatch
     loss_of: Callable[[Any, Batch], Tensor]
     # Parameters that learn at a multiple of the schedule's rate.
     paces: Mapping[Tensor, float] = field(default_factory=dict)
     # The loss on photos that are held back, for a schedule that keeps the best weights.
     validate: Callable[[], float] | None = None
-
-
-class _Batches(Dataset[Batch]):
-    """Each step's batch comes from its own seed, so a resumed run sees the same ones."""
-
-    def __init__(self, task: Task, seed: int) -> None:
-        self._make, self._seed, self._rank = task.make_batch, seed, ranks.rank()
-
-    def __getitem__(self, step: int) -> Batch:
-        return self._make(np.random.default_rng([self._seed, step, self._rank]))
 
 
 def fit(network: nn.Module, task: Task, schedule: Schedule, seed: int, checkpoint: Path) -> None:
@@ -76,7 +61,7 @@ def fit(network: nn.Module, task: Task, schedule: Schedule, seed: int, checkpoin
         # Some of a stock YOLO's parameters take no part in a batch without insects.
         together = DistributedDataParallel(network, find_unused_parameters=True)
     progress = tqdm(
-        _loader(task, schedule, seed, start),
+        load_batches(task.make_batch, schedule, seed, start),
         desc=checkpoint.stem,
         initial=start,
         total=schedule.steps,
@@ -164,35 +149,11 @@ def _save(
     write_checkpoint(path, state)
 
 
-def batch_workers(schedule: Schedule) -> int:
-    """Return how many processes compose batches beside the one that trains."""
-    # Forked workers share the cards in memory, where spawned ones would each need a copy.
-    if "fork" not in multiprocessing.get_all_start_methods():
-        return 0
-    usual = min(32, own_cores() - 1) if ranks.device().type == "cuda" else 0
-    return usual if schedule.workers is None else schedule.workers
-
-
 def in_words(seconds: float) -> str:
     """Word a time as roughly as it can be foreseen."""
     if seconds < 100:
         return f"{max(10, round(seconds, -1)):.0f} seconds"
     return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
-
-
-def _loader(task: Task, schedule: Schedule, seed: int, start: int) -> DataLoader[Batch]:
-    workers = batch_workers(schedule)
-    if workers:
-        # The workers are the parallelism, and OpenCV's threads do not survive a fork.
-        cv2.setNumThreads(0)
-    return DataLoader(
-        _Batches(task, seed),
-        batch_size=None,
-        sampler=range(start, schedule.steps),
-        num_workers=workers,
-        multiprocessing_context="fork" if workers else None,
-        pin_memory=ranks.device().type == "cuda",
-    )
 
 
 def _optimiser(

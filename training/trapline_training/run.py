@@ -97,11 +97,8 @@ def _first_networks(
     downloads = settings.pretrained and not (earlier or from_starter)
     classifier = Classifier(settings, len(labels), downloads)
     if not from_starter:
-        return (
-            detector,
-            classifier,
-            earlier.hand_on(detector, classifier, recipe) if earlier else None,
-        )
+        new_species = earlier.hand_on(detector, classifier, recipe) if earlier else None
+        return detector, classifier, new_species
     old, old_labels = starter_classifier()
     if lost := [label for label in old_labels if label not in labels]:
         text = "the data has no %s, so the bundle will not name them; `trapline teach` keeps them"
@@ -151,10 +148,11 @@ def _begin(
     found = saved.found if saved else find_unlabelled(photos, set(record.training), recipe)
     learned = set(record.training)
     training = [photo for photo in with_found(photos, found) if photo.path in learned]
-    if any(photo.is_card for photo in training) and "" not in classes_of(training, vocabulary):
+    has_strangers = recipe.second_gate or "" in classes_of(training, vocabulary)
+    if any(photo.is_card for photo in training) and not has_strangers:
         raise DataError(
             "no training photo shows an insect of another species, so the gate cannot learn to "
-            f"refuse one; add cards with by-catch, or label some as {recipe.stranger_labels[0]}"
+            "refuse one; add cards with by-catch, or leave `second_gate` on"
         )
     make_folder(folder)
     if found and not saved:

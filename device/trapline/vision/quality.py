@@ -12,7 +12,6 @@ from trapline.arrays import Pixels
 from trapline.bundle import DetectorSpec, Manifest
 from trapline.vision.card_check import looks_like_a_card
 from trapline.vision.framing import Framing, frame_card
-from trapline.vision.marks import GREY_LEVELS as GREY_LEVELS
 from trapline.vision.marks import Marks
 from trapline.vision.outline import Outline, rectangle
 from trapline.vision.results import Quality

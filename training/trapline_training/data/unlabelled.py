@@ -10,14 +10,14 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from tqdm import tqdm
 
-from trapline.arrays import Boxes, Floats, Indices, Pixels
+from trapline.arrays import Boxes, Floats, Indices
 from trapline.labels.photos import LabelledPhoto, Mark, Shot
 from trapline.vision.boxes import areas, intersection
-from trapline.vision.crop import against_card, crop
 from trapline.vision.model import Model
-from trapline_training.classifier.network import Classifier
+from trapline.vision.scale import on_grid, scan_scale
+from trapline.vision.teaching.features import describe
 from trapline_training.data.labels import FOUND_STRANGER, FOUND_UNSURE, Kind, Vocabulary
-from trapline_training.recipe import CROP_MARGIN, ClassifierRecipe, Recipe
+from trapline_training.recipe import DetectorRecipe, Recipe
 from trapline_training.scoring import boxes_of, match_by_centre
 
 log = logging.getLogger(__name__)
@@ -25,7 +25,6 @@ log = logging.getLogger(__name__)
 # Each card's unlabelled insects: a label and a box.
 Found = dict[Path, list[tuple[str, tuple[float, float, float, float]]]]
 
-_CROP_PX = 96
 _FOLDS = 5
 # A stranger is less like each species than this share of its labelled insects are...
 _LOW_SHARE = 0.02
@@ -39,7 +38,7 @@ class _Sighting(NamedTuple):
     box: Boxes
     # None for an unlabelled one.
     species: str | None
-    crop: Pixels
+    features: Floats
 
 
 def with_found(photos: Sequence[LabelledPhoto], found: Found) -> list[LabelledPhoto]:
@@ -65,13 +64,14 @@ def find_unlabelled(
         sighting
         for photo in tqdm(photos, desc="finding unlabelled insects", unit="photo", disable=None)
         if photo.shot is not Shot.BARE_CARD
-        for sighting in _sightings(photo, starter, vocabulary)
+        for sighting in _sightings(photo, starter, recipe.detector, vocabulary)
         if sighting.species is None or photo.path in training
     ]
     names = np.array([one.species or "" for one in sightings])
     taught = np.array([one.photo.path in training for one in sightings])
-    crops = np.array([one.crop for one in sightings])
-    strange = unlike_any(_describe(crops, recipe.classifier.pretrained), names, taught)
+    features = np.array([one.features for one in sightings])
+    features -= features.mean(axis=0)
+    strange = unlike_any(features / (np.linalg.norm(features, axis=1).mean() + 1e-6), names, taught)
     found: Found = {}
     for one, is_strange in zip(sightings, strange, strict=True):
         if one.species is None:
@@ -85,11 +85,18 @@ def find_unlabelled(
     return found
 
 
-def _sightings(photo: LabelledPhoto, starter: Model, vocabulary: Vocabulary) -> list[_Sighting]:
+def _sightings(
+    photo: LabelledPhoto, starter: Model, detector: DetectorRecipe, vocabulary: Vocabulary
+) -> list[_Sighting]:
     pixels, known = photo.read(), vocabulary.select(photo.marks, Kind.KNOWN)
     boxes, names = boxes_of(known), [vocabulary.name(mark.label) for mark in known]
     if photo.is_card:
-        seen, scores = starter.detect(starter.maps_of(pixels).scan, pixels.shape[1::-1])
+        # In a scan that was enlarged for a small species, the starter finds that one too.
+        specs = detector, starter.manifest.detector
+        scale = max(
+            scan_scale(*pixels.shape[:2], one.scan_megapixels, one.min_scale) for one in specs
+        )
+        seen, scores = starter.detect(on_grid(pixels, scale), pixels.shape[1::-1])
         # The detector's boxes for both kinds, or a box's slack would tell them apart.
         partner = match_by_centre(seen, boxes)
         boxes[partner[partner >= 0]] = seen[partner >= 0]
@@ -97,24 +104,8 @@ def _sightings(photo: LabelledPhoto, starter: Model, vocabulary: Vocabulary) -> 
         smaller = np.minimum(areas(seen)[:, None], areas(marked)[None])
         free = seen[~(intersection(seen[:, None], marked[None]) > 0.5 * smaller).any(axis=1)]
         boxes, names = np.concatenate([boxes, free]), names + [None] * len(free)
-    return [
-        _Sighting(photo, box, name, crop(pixels, box, _CROP_PX, CROP_MARGIN))
-        for box, name in zip(boxes, names, strict=True)
-    ]
-
-
-def _describe(crops: Pixels, pretrained: bool) -> Floats:
-    if pretrained:
-        network = Classifier(ClassifierRecipe(), species=1, pretrained=True)
-        turns = [network.infer(network.pooled, np.rot90(crops, n, (1, 2))) for n in range(4)]
-        features = np.mean([turn.numpy() for turn in turns], axis=0)
-    else:
-        # With nothing to download, colour against the card must do.
-        whole = np.array([0, 0, _CROP_PX, _CROP_PX])
-        contrasts = np.array([against_card(one, whole, 24, 1).reshape(-1, 3) for one in crops])
-        features = np.hstack(list(np.quantile(contrasts, [0.02, 0.15, 0.85, 0.98], axis=1)))
-    features -= features.mean(axis=0)
-    return features / (np.linalg.norm(features, axis=1).mean() + 1e-6)
+    rows = zip(boxes, names, describe(pixels, boxes), strict=True)
+    return [_Sighting(photo, *row) for row in rows]
 
 
 def unlike_any(features: Floats, names: Indices, taught: Indices) -> Indices:
