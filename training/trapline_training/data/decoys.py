@@ -109,7 +109,8 @@ DECOYS: dict[Decoy, float] = {
     add_text: 0.14,
     add_dew: 0.2,
     add_glints: 0.16,
-    add_sparkles: 0.14,
+    # More of these would lower the score of a bright whitefly.
+    add_sparkles: 0.03,
     add_smudges: 0.1,
     add_holes: 0.05,
     add_lure: 0.12,

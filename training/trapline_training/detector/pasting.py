@@ -43,6 +43,7 @@ class Paster:
             weights *= [_KNOWN_BOOST if s[0].kind is Kind.KNOWN else 1 for s in self._shelves]
         if library.drawn:
             weights[-1] = (0.14 if extremes else 0.06) * weights.sum()
+            self._specimen_odds[-1][:] = 1 / len(self._shelves[-1])
         self._shelf_odds = weights / weights.sum()
 
     def __call__(

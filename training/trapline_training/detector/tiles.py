@@ -47,6 +47,7 @@ class TileMaker:
             cloth = augment.relight(augment.coarse_texture(self._side, rng), rng, strength=1.0)
             return Tile(cloth, np.zeros((0, 4), np.float32), ignored)
         card = self._library.pick_card(rng)
+        boxes: list[Floats] = []
         if rng.random() < _PLAIN_ODDS:
             tile, boxes = self._cut(card, augment.log_uniform(rng, 0.85, 1.2), ignored, rng)
             return self._labelled(augment.relight(tile, rng, strength=0.5), boxes, ignored)
@@ -57,7 +58,6 @@ class TileMaker:
         # a small piece of a card would be scanned.
         widest = max(2.2, 1.3 * card.detail)
         zoom = augment.log_uniform(rng, *((0.85, 1.15) if rng.random() < 0.65 else (0.65, widest)))
-        boxes: list[Floats] = []
         if rng.random() < 0.06:
             tile = augment.plain_card(self._side, rng)
         else:
