@@ -19,7 +19,7 @@ MIN_FOUND, MIN_DETECTED = 0.6, 0.4
 _STILL_FOUND = 0.4
 MIN_EXAMPLES, MIN_OTHERS, MIN_ON_WHOLE_PHOTOS = 8, 5, 10
 # The least score for a name is the first of these at which the species is reliable.
-THRESHOLDS = (0.45, 0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
+THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
 # People miss some of a pest: for each one that has a box, this many may have none.
 _MISSED = 1 / 3
 # An insect that scores within this below the threshold is in doubt.

@@ -12,7 +12,7 @@ from trapline.arrays import Floats, Indices, Mask
 
 SHARPNESS = 2.0
 # How loosely a target is held. Nobody has named the background, so its zeros are in doubt.
-_NAMED_NOISE, _FIRST_BACKGROUND_NOISE, _BACKGROUND_NOISE = 0.15, 10.0, 0.5
+_NAMED_NOISE, _FIRST_BACKGROUND_NOISE, _BACKGROUND_NOISE = 0.15, 2.0, 0.2
 # Background that scores above this share of a typical example may be the species itself.
 _SUSPECT = 0.6
 # Another species takes this much of what it scores above the second number.
@@ -45,7 +45,7 @@ def fit_scorer(
     """Return the scorer, and the scores of `named` and `background` as if it had not seen them.
 
     The rows of one fold are left out together. The background may hold the species too, so a
-    first fit, which hardly trusts it, finds the rows that must not be taken for other insects.
+    first fit, which trusts it less, finds the rows that must not be taken for other insects.
     """
     features = np.concatenate([named, background])
     is_named = np.arange(len(features)) < len(named)
