@@ -77,6 +77,13 @@ def test_too_few_or_too_easy_examples_give_only_guesses(
     assert {(one.label, one.sure) for one in proposals} == {("pest", False)}
 
 
+def test_a_species_whose_examples_vary_much_needs_more_of_them_and_closer_look_alikes(insects):
+    varied = unit(insects("pest", 20) + np.random.default_rng(2).normal(0, 0.08, (20, WIDTH)))
+    flies = named(None, insects("fly", 20))
+    assert "10 more of them" in learn(named("pest", varied[:10]) + flies).progress["pest"].advice
+    assert "more of other kinds" in learn(named("pest", varied) + flies).progress["pest"].advice
+
+
 def test_copies_of_a_picture_do_not_vouch_for_each_other(insects):
     lessons = learn(named("pest", insects("pest", 3)) * 10 + named(None, insects("fly", 20)))
     assert (lessons.progress["pest"].examples, lessons.counted) == (3, [])
@@ -116,7 +123,9 @@ def test_the_site_s_unnamed_insects_keep_a_cousin_out_and_it_is_asked_about_firs
 def test_unnamed_insects_all_along_the_border_must_be_tested_first(tested, is_reliable):
     own, others = np.ones(20), np.concatenate([np.zeros(10), np.full(tested, 0.4)])
     unnamed = np.linspace(0, 1, 300) ** 2
-    progress = judge(Scores(own, 1, own == 0, others, 10, own[:0], unnamed, 1, 0.2), False)[1]
+    progress = judge(Scores(own, False, 1, own == 0, others, 10, own[:0], unnamed, 1, 0.2), False)[
+        1
+    ]
     assert progress.reliable == is_reliable
     assert ("look partly like it" in progress.advice) != is_reliable
 

@@ -75,13 +75,25 @@ def learn(
     lessons = []
     for number, (label, fit) in enumerate(zip(labels, fits, strict=True)):
         of_named, of_unboxed, of_unnamed, _ = np.split(leading[:, number], ends)
-        hard = _look_alikes(features[fit.own], features[fit.other & is_insect])
+        alike = _likeness(features[fit.own])
+        hard = _look_alikes(features[fit.own], alike, features[fit.other & is_insect])
         share = max(_STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE * min(hard, MAX_A_LABEL))
         floor = float(np.quantile(fit.scores[ends[-1] :], 1 - share))
         own, others, whole = of_named[fit.own], of_named[fit.other], on_whole_photos[fit.own]
         detected = 1 - float(missed[fit.own].mean())
         weight = min(1, MAX_A_LABEL / given[label]) * max(1, len(unboxed) / MAX_UNNAMED)
-        scores = Scores(own, detected, whole, others, hard, of_unboxed, of_unnamed, weight, floor)
+        scores = Scores(
+            own,
+            alike < _UNIFORM,
+            detected,
+            whole,
+            others,
+            hard,
+            of_unboxed,
+            of_unnamed,
+            weight,
+            floor,
+        )
         threshold, progress = judge(scores, label in counted)
         if progress.reliable and label in unproven:
             advice = "Its bundle had not shown it to be reliable. Name some more of them."
@@ -107,11 +119,15 @@ def _fit(label: str, named: list[Example], features: Floats, background: Floats)
     return _Fit(Scorer(scorer.rows, scorer.weights / typical), own, used & ~own, scores)
 
 
-def _look_alikes(own: Floats, others: Floats) -> int:
+def _likeness(own: Floats) -> float:
+    """Return how alike two of a species' examples typically are."""
+    return float(np.median((own @ own.T)[np.triu_indices(len(own), 1)])) if len(own) > 1 else 1
+
+
+def _look_alikes(own: Floats, alike: float, others: Floats) -> int:
     """Count the other insects that are enough like the species to test it."""
     middle = own.mean(axis=0)
     bar = np.quantile(strangers() @ middle, _HARD)
-    alike = np.median((own @ own.T)[np.triu_indices(len(own), 1)]) if len(own) > 1 else 1
     if alike < _UNIFORM:
         bar = max(bar, _HARD_IF_VARIED * alike)
     return int((others @ middle >= bar).sum())

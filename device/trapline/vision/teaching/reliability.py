@@ -18,6 +18,7 @@ MIN_FOUND, MIN_DETECTED = 0.6, 0.4
 # A species that is counted already may fall to this.
 _STILL_FOUND = 0.4
 MIN_EXAMPLES, MIN_OTHERS, MIN_ON_WHOLE_PHOTOS = 8, 5, 10
+MIN_IF_VARIED = 20
 # The least score for a name is the first of these at which the species is reliable.
 THRESHOLDS = (0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8)
 # People miss some of a pest: for each one that has a box, this many may have none.
@@ -30,6 +31,8 @@ class Scores(NamedTuple):
     """One species' scores, each from a fit that did not see that insect."""
 
     own: Floats
+    # They differ so much that a few cannot stand for the species.
+    is_varied: bool
     # The share of them that the detector found.
     detected: float
     # Which of those are from photos on which the user meant to box them all.
@@ -107,9 +110,10 @@ def _on_named(scores: Scores, threshold: float) -> Progress:
     right, wrong = (int((part >= threshold).sum()) for part in (scores.own, scores.others))
     pool = np.concatenate([scores.unboxed, scores.unnamed])
     measured = _measured(examples, right, wrong)
+    enough = MIN_IF_VARIED if scores.is_varied else MIN_EXAMPLES
     # Each need is met at 1.
     needs = (
-        (examples / MIN_EXAMPLES, f"Name at least {MIN_EXAMPLES - examples} more of them."),
+        (examples / enough, f"Name at least {enough - examples} more of them."),
         (
             scores.detected / MIN_DETECTED,
             f"The detector finds only {scores.detected:.0%} of them, and teaching cannot change "
