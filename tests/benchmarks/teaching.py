@@ -98,7 +98,7 @@ def strangers_named(namer, label):
         kind: np.concatenate([namer(photo)[1] for photo in test_photos(*folders)])
         for kind, folders in sets.items()
     }
-    return {f"{len(all)} {kind}": 100 * np.mean(all == label) for kind, all in names.items()}
+    return {f"{len(one)} {kind}": 100 * np.mean(one == label) for kind, one in names.items()}
 
 
 @cache
@@ -137,7 +137,7 @@ def liners():
     for kind in shares[0]:
         say(f"  % of {kind} finds given that name", [one[kind] for one in shares], ".1f")
     every = score(lambda p: (finds(p)[0], np.full(len(finds(p)[0]), "fruitfly")), test, "fruitfly")
-    print(f"  Naming every find: F1 {f1(every):.2f}, {dict(every)}")
+    print(f"  Naming every find: F1 {f1(every):.2f}, {every['hits']} hits")
     if args.trained:
         counter = Counter(args.trained)
 
@@ -146,8 +146,9 @@ def liners():
             boxes = np.reshape([one.box for one in insects], (-1, 4))
             return boxes, np.array([one.label or "" for one in insects])
 
-        print(f"  A full training: F1 {f1(score(namer, test, 'fruitfly')):.2f}")
-        print("  % of other finds given its name:", strangers_named(namer, "fruitfly"))
+        print(f"  The trained bundle: F1 {f1(score(namer, test, 'fruitfly')):.2f}")
+        for kind, share in strangers_named(namer, "fruitfly").items():
+            print(f"    % of {kind} finds given its name: {share:.1f}")
 
 
 def olive():

@@ -134,7 +134,9 @@ def test_unnamed_insects_all_along_the_border_must_be_tested_first(tested, is_re
 def test_on_whole_photos_a_few_look_alikes_may_lack_a_box(insects, unboxed, is_reliable):
     examples = named("pest", insects("pest", 20), whole_photo=True)
     examples += named(None, insects("twin", unboxed), whole_photo=True, unboxed=True)
-    assert learn(examples).progress["pest"].reliable == is_reliable
+    progress = learn(examples).progress["pest"]
+    assert progress.reliable == is_reliable
+    assert ("no box" in progress.advice) == bool(unboxed)
 
 
 def test_a_species_that_the_detector_does_not_find_is_not_counted(insects):

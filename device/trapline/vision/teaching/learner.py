@@ -29,6 +29,8 @@ _HARD = 0.5
 # Examples that are typically less alike than this leave room for other kinds among them. A real
 # test of such a species is nearly as like the examples as they are like each other.
 _UNIFORM, _HARD_IF_VARIED = 0.52, 0.85
+# Below this, it also needs more examples.
+_VARIED = 0.47
 # A card is left out whole if it has no more than this share of the examples.
 _MAX_FOLD = 1 / 3
 
@@ -84,7 +86,7 @@ def learn(
         weight = min(1, MAX_A_LABEL / given[label]) * max(1, len(unboxed) / MAX_UNNAMED)
         scores = Scores(
             own,
-            alike < _UNIFORM,
+            alike < _VARIED,
             detected,
             whole,
             others,

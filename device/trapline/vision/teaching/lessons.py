@@ -20,7 +20,7 @@ from trapline.vision.teaching.scorer import Scorer, beyond_rivals, kernel
 _VERSION = 1
 _MIN_GUESS = 0.4
 # Nothing is learned from an insect that scores less.
-_MIN_INSTRUCTIVE = 0.15
+_MIN_INSTRUCTIVE = 0.3
 _BATCH = 256
 
 
@@ -66,14 +66,15 @@ class Lessons:
         lesson = next((one for one in self.each if one.species.label == label), None)
         if lesson is None:
             return np.zeros(0, int)
-        scores = lesson.scorer(features)
+        # Unnamed look-alikes were learned from as other insects, so plain likeness counts too.
+        middle = np.average(lesson.scorer.rows, axis=0, weights=lesson.scorer.weights.clip(0))
+        scores = (lesson.scorer(features) + features @ middle / (middle @ middle)) / 2
         # Too few examples are mended by likely ones, and a doubtful border by those on it.
         aim = lesson.threshold if lesson.progress.right >= 5 else 1.0
         is_near = scores >= _MIN_INSTRUCTIVE
         # Until it is reliable it may need other insects to be tested on, however unlike they are.
         if not lesson.progress.reliable and is_near.sum() < MIN_OTHERS:
-            likeness = features @ (lesson.scorer.weights.clip(0) @ lesson.scorer.rows)
-            is_near[np.argsort(-likeness)[:MIN_OTHERS]] = True
+            is_near[np.argsort(-scores)[:MIN_OTHERS]] = True
         worth, chosen = is_near * np.exp(-3 * np.abs(scores - aim)), []
         for _ in range(min(number, is_near.sum())):
             chosen.append(row := int(worth.argmax()))

@@ -138,6 +138,8 @@ def _on_named(scores: Scores, threshold: float) -> Progress:
         ),
     )
     advice = next((text for met, text in needs if met < 1), None)
+    if advice and (unboxed := int((scores.unboxed >= threshold).sum())):
+        advice += f" It would name {unboxed} finds that have no box; box each as what it is."
     # The later needs mean little until there are examples to measure them on.
     steps = np.cumprod([min(met, 1) for met, _ in needs])
     return Progress(advice is None, examples, right, wrong, float(steps.mean()), advice or measured)
