@@ -92,11 +92,9 @@ def _sightings(
     boxes, names = boxes_of(known), [vocabulary.name(mark.label) for mark in known]
     if photo.is_card:
         # In a scan that was enlarged for a small species, the starter finds that one too.
-        specs = detector, starter.manifest.detector
-        scale = max(
-            scan_scale(*pixels.shape[:2], one.scan_megapixels, one.min_scale) for one in specs
-        )
-        seen, scores = starter.detect(on_grid(pixels, scale), pixels.shape[1::-1])
+        size, specs = (pixels.shape[1], pixels.shape[0]), (detector, starter.manifest.detector)
+        scale = max(scan_scale(*size, one.scan_megapixels, one.min_scale) for one in specs)
+        seen, scores = starter.detect(on_grid(pixels, scale), size)
         # The detector's boxes for both kinds, or a box's slack would tell them apart.
         partner = match_by_centre(seen, boxes)
         boxes[partner[partner >= 0]] = seen[partner >= 0]
