@@ -8,8 +8,9 @@ import numpy as np
 
 from trapline.arrays import Boxes, Pixels
 from trapline.tracking.card import TrackedCard
+from trapline.tracking.comparison import ALIGNED, EXACT, FADED, Comparison
 from trapline.tracking.matching import JITTER_PX, MANY
-from trapline.tracking.memory import ALIGNED, EXACT, FADED, RESTING_PX, Comparison
+from trapline.tracking.memory import RESTING_PX
 from trapline.tracking.pattern import Pattern
 from trapline.vision.boxes import centres
 from trapline.vision.maps import filled, spread, value_at

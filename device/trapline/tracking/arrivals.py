@@ -6,8 +6,8 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats
 from trapline.tracking.card import Candidate, TrackedCard
+from trapline.tracking.comparison import FADED, Comparison
 from trapline.tracking.matching import MAX_GROWTH, STRUGGLE, among, in_place, nearby, overlaps
-from trapline.tracking.memory import FADED, Comparison
 from trapline.vision.boxes import centres, diagonals, lengths
 from trapline.vision.classify import decide
 from trapline.vision.false_alarms import is_pale_disc, is_smudge

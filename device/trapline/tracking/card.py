@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask
-from trapline.tracking.memory import RESTING_PX, Comparison, Memory
+from trapline.tracking.comparison import Comparison
+from trapline.tracking.memory import RESTING_PX, Memory
 from trapline.vision.framing import Viewport
 from trapline.vision.maps import FrameMaps, filled
 from trapline.vision.pose import Pose, move, move_boxes, shift, stretches, travel

@@ -5,8 +5,8 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats
 from trapline.tracking.card import TrackedCard
+from trapline.tracking.comparison import FADED, FAINTEST_INK, Comparison
 from trapline.tracking.matching import MANY, in_place, nearby
-from trapline.tracking.memory import FADED, FAINTEST_INK, Comparison
 from trapline.tracking.scanner import Sightings
 from trapline.tracking.verdict import MAX_HIDDEN, Evidence
 from trapline.vision.boxes import centres

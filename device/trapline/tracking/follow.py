@@ -5,8 +5,9 @@ import numpy as np
 from trapline.arrays import Boxes, Indices, Mask
 from trapline.tracking.arrivals import CLEAR, find_arrivals
 from trapline.tracking.card import CardUpdate, TrackedCard, Walk
+from trapline.tracking.comparison import FADED, Comparison
 from trapline.tracking.matching import MANY, in_place
-from trapline.tracking.memory import FADED, Comparison, Memory
+from trapline.tracking.memory import Memory
 from trapline.tracking.names import name_new, review
 from trapline.tracking.scanner import Sightings
 from trapline.tracking.walkers import MAX_MISSED, identify
@@ -78,7 +79,8 @@ def track(
 
     unlearned = after[clear][touches(view.gained, after[clear])]
     unlearned = unlearned[view.novelty(unlearned) >= FADED]
-    _remember(card, view, np.concatenate([before[moved], after[moved], unlearned, boxes]))
+    left = before[[*moved, *passers]]
+    _remember(card, view, np.concatenate([left, after[moved], unlearned, boxes]))
     return CardUpdate(added, np.array(list(ages), int), revisions, ages, passers)
 
 

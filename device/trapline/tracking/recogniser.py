@@ -8,9 +8,9 @@ import numpy as np
 from trapline.arrays import Pixels
 from trapline.tracking.alignment import locate, refined
 from trapline.tracking.card import RECEDED, TrackedCard
+from trapline.tracking.comparison import Comparison
 from trapline.tracking.evidence import measure
 from trapline.tracking.matching import MANY
-from trapline.tracking.memory import Comparison
 from trapline.tracking.scanner import Scanner, Sightings
 from trapline.tracking.verdict import judge_card
 from trapline.vision.distance import judge_distance

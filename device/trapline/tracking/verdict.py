@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from trapline.tracking.comparison import FADED
 from trapline.tracking.matching import MANY
-from trapline.tracking.memory import FADED
 
 Verdict = Literal["same", "another", "blocked", "blurred", "fogged", "unrecognised"]
 # Shares of the card, and of its catches.

@@ -4,8 +4,8 @@ import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices
 from trapline.tracking.card import TrackedCard
+from trapline.tracking.comparison import FADED, Comparison
 from trapline.tracking.matching import STRUGGLE, among, growth_of, in_place, neighbours
-from trapline.tracking.memory import FADED, Comparison
 from trapline.tracking.scanner import Sightings
 from trapline.vision.boxes import centres, contains, lengths, match_pairs
 from trapline.vision.classify import decide
