@@ -149,3 +149,27 @@ def test_the_fleet_follows_a_taught_species_through_all_that_befalls_it(trap, da
         assert [day[1] and day[1].get("gnat") for day in own_view(trap)[0]].count(0) >= 2
 
     follow(trap, database, steps(), random.Random(0), tmp_path)
+
+
+def test_what_is_taught_while_a_card_is_reopened_holds_after_the_redo(trap, database, tmp_path):
+    def steps():
+        trap.show(photo(INSECTS[:KNOWN]))
+        ask(trap, "new")
+        teach(trap)
+        for action, details, label in (
+            ("rename", {"label": "fly", "to": "gnat"}, "gnat"),
+            ("undo", {}, "gnat"),
+            ("rename", {"label": "gnat", "to": "midge"}, "midge"),
+            ("redo", {}, "midge"),
+        ):
+            trap.frames += 72
+            trap.show(photo(INSECTS[:KNOWN]))
+            ask(trap, action, **details)
+            learn(trap)
+            yield
+            assert {day[1].get(label) for day in own_view(trap)[0][1:]} == {0}
+        old, new = trap.cards()
+        assert old.closed
+        assert old.counts["midge"] == new.counts["midge"] == 16
+
+    follow(trap, database, steps(), random.Random(0), tmp_path)

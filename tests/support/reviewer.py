@@ -52,7 +52,7 @@ def edit_at_random(db, outbox, rng):
 def act_at_random(db, outbox, rng):
     """Make one change, or undo a recent one. A ledger must then load its card again."""
     if (edits := latest_edits(db, 3)) and rng.random() < 0.3:
-        with db.atomic():
+        with suppress(ChangeError), db.atomic():
             Editor(db, outbox).undo(rng.choice(edits).id)
     else:
         edit_at_random(db, outbox, rng)

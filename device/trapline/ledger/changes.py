@@ -10,12 +10,14 @@ from trapline.errors import ChangeError
 from trapline.ledger.announce import announce_card
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.moves import announcing_moves
+from trapline.ledger.taught_changes import announcing_relabellings
 from trapline.messages.kinds import Agent
 from trapline.store import undone
 from trapline.store.cards import CardRow, add_card, card_row, current_card, merge_card, update_card
 from trapline.store.corrections import corrected_on
 from trapline.store.frames import first_frame_id
 from trapline.store.outbox import Outbox
+from trapline.store.sought import copy_relabellings
 from trapline.store.tracked import load_card, save_card
 from trapline.tracking.card import TrackedCard
 from trapline.tracking.hand_over import HandOver, hand_over
@@ -111,6 +113,7 @@ class CardChanges:
         if card.merged_into:
             with announcing_moves(self._db, self._outbox, (last.old_id, card.id)):
                 undone.split_cards(self._db, last)
+            self._copy_relabellings(last.old_id, card.id)
             self._copy_names(last.old_id, {old: twin for twin, old in last.twins.items()})
         closed = clock.parse(last.closed) if card.merged_into else now
         update_card(self._db, last.old_id, closed=clock.rfc3339(closed))
@@ -140,6 +143,11 @@ class CardChanges:
             if handed.are_arrivals:
                 undone.count_as_new(self._db, old.id, frame_id)
             merge_card(self._db, card_id, into=old.id)
+        self._copy_relabellings(card_id, old.id)
+
+    def _copy_relabellings(self, source_id: str, target_id: str) -> None:
+        with announcing_relabellings(self._db, self._outbox):
+            copy_relabellings(self._db, source_id, target_id)
 
     def _copy_names(self, card_id: str, twins: dict[str, str]) -> None:
         """Pass the names that people gave on a card to the same insects on the other."""

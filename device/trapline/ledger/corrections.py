@@ -79,14 +79,8 @@ class Corrections:
 
     def relabel(self, old: str, new: str) -> int:
         """Put one label for another in all that people have said. Return how many have it now."""
-
-        def relabelled(one: Verdict) -> Verdict:
-            name = new if one.name == old else one.name
-            rejected = {new if label == old else label for label in one.rejected} - {name}
-            return one._replace(name=name, rejected=tuple(sorted(rejected)))
-
         before = verdicts_of(self._db, judged_as(self._db, old))
-        self.apply({catch_id: relabelled(one) for catch_id, one in before.items()})
+        self.apply({catch_id: one.relabelled(old, new) for catch_id, one in before.items()})
         return sum(one.name == old for one in before.values())
 
     def respell(self) -> None:

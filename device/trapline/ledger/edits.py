@@ -7,18 +7,17 @@ from typing import Literal
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.errors import ChangeError
-from trapline.ledger.additions import add_catch, remove_catch
+from trapline.ledger.additions import add_catch
+from trapline.ledger.bundled import accept_upload
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.species import SpeciesChanges
-from trapline.ledger.taught_changes import move_taught, unmerge_taught
-from trapline.store.edits import Changes, add_edit, take_edit
+from trapline.ledger.undoing import undo_edit
+from trapline.store.edits import Changes, add_edit
 from trapline.store.outbox import Outbox
-from trapline.store.species import forget_unused_species, put_species, species_rows
-from trapline.store.verdicts import verdicts_of
+from trapline.store.species import species_rows
 
 EditAction = Literal[
-    "name", "reject", "skip", "take_back", "add", "rename", "merge", "set_role", "forget"
+    "name", "reject", "skip", "take_back", "add", "rename", "merge", "set_role", "forget", "accept"
 ]
 
 
@@ -40,6 +39,7 @@ class Editor:
             "merge": species.merge,
             "set_role": species.set_role,
             "forget": species.forget,
+            "accept": partial(accept_upload, self._db, corrections.changes),
         }
         before = species_rows(self._db)
         # A name such as "Bradysia sp." brings its own full stop.
@@ -56,31 +56,4 @@ class Editor:
         return answer
 
     def undo(self, edit: int) -> str:
-        """Put back what an edit replaced, except where a later change stands."""
-        if (found := take_edit(self._db, edit)) is None:
-            raise ChangeError("that change has been undone already, or is too old")
-        summary, changes = found
-        corrections, species = Corrections(self._db, self._outbox), species_rows(self._db)
-        present = verdicts_of(self._db, changes.verdicts)
-        verdicts = {
-            catch_id: old
-            for catch_id, (old, new) in changes.verdicts.items()
-            if catch_id in present and present[catch_id].says_the_same(new)
-        }
-        kept = len(changes.verdicts) - len(verdicts)
-        if changes.added in verdicts:
-            remove_catch(self._db, corrections, changes.added)
-        if changes.renamed and changes.renamed[0] not in species:
-            first, last = changes.renamed
-            if last in changes.species and changes.species[last][0] is None:
-                move_taught(self._db, self._outbox, last, first, is_merge=False)
-            else:
-                unmerge_taught(self._db, self._outbox, first, last)
-        corrections.apply(verdicts)
-        for label, (old, new) in changes.species.items():
-            if old and species.get(label) in (None, new):
-                put_species(self._db, label, old)
-            elif old and old != new:
-                kept += 1
-        forget_unused_species(self._db)
-        return f"Undone: {summary}" + (f" {kept} changed since, and stay so." if kept else "")
+        return undo_edit(self._db, self._outbox, edit)

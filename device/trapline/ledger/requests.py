@@ -14,7 +14,6 @@ from sqlite_utils import Database
 
 from trapline.errors import ChangeError, StoreBusyError, TraplineError
 from trapline.files import write_whole
-from trapline.ledger.bundled import accept_upload
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.edits import EditAction, Editor
 from trapline.ledger.notes import add_note, delete_note
@@ -24,7 +23,7 @@ from trapline.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
-Action = Literal["new", "undo", "redo", "accept", "note", "delete_note", "undo_edit"] | EditAction
+Action = Literal["new", "undo", "redo", "note", "delete_note", "undo_edit"] | EditAction
 # Longer than a hung capture, or a slow board on a crowded frame.
 WAIT_S = 180.0
 _SUFFIX = ".request"
@@ -70,7 +69,6 @@ def _answer(db: Database, outbox: Outbox, request: Path) -> tuple[bool, str]:
         "undo": cards.undo,
         "redo": cards.redo,
         **{action: partial(editor.do, action) for action in get_args(EditAction)},
-        "accept": partial(accept_upload, db),
         "undo_edit": editor.undo,
         "note": partial(add_note, db),
         "delete_note": partial(delete_note, db),

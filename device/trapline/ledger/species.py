@@ -9,7 +9,7 @@ from trapline.ledger.taught_changes import move_taught
 from trapline.messages.kinds import DEBRIS, Role
 from trapline.store.outbox import Outbox
 from trapline.store.species import SpeciesRow, drop_species, put_species, roles, species_rows
-from trapline.store.verdicts import OTHER
+from trapline.store.verdicts import OTHER, judged_as, verdicts_of
 
 _ROLE_WORDS = {"pest": "a pest", "beneficial": "a beneficial", "unspecified": "without a role"}
 
@@ -20,15 +20,24 @@ class SpeciesChanges:
 
     def rename(self, label: str, to: str) -> str:
         """Give a species a name that no other has. It keeps its role and its colour."""
-        row = self._own(label)
+        self._own(label)
         if (other := known_label(self._db, to)) not in (None, label):
             raise ChangeError(f"{spoken(other)} is in use. To make the two one, merge them")
         if (new := checked_label(self._db, to)) == label:
             return f"That is already its name: {label}."
-        drop_species(self._db, label)
-        put_species(self._db, new, row)
-        self._move(label, new)
+        # An earlier species of that name may have been turned down, which an undo must leave so.
+        for catch_id, one in verdicts_of(self._db, judged_as(self._db, new)).items():
+            self._corrections.changes.verdicts[catch_id] = one, one
+        self._rename(label, new)
         return f"Renamed {label}: it is now {new}"
+
+    def rename_back(self, label: str, to: str) -> None:
+        """Give a species its earlier name, also where it has been given since."""
+        if label in of_models(self._db):
+            raise ChangeError(f"nothing was undone: {label} is now a name that a model gives")
+        if known_label(self._db, to) not in (None, label):
+            raise ChangeError(f"nothing was undone: another species is now called {to}")
+        self._rename(label, to)
 
     def merge(self, label: str, into: str) -> str:
         """Move all of a species into another, or to `debris` or OTHER."""
@@ -56,8 +65,15 @@ class SpeciesChanges:
         put_species(self._db, label, self._row(label)._replace(is_forgotten=is_forgotten))
         return f"The trap {'forgets' if is_forgotten else 'learns'} {label}."
 
+    def _rename(self, old: str, new: str) -> None:
+        if row := species_rows(self._db).get(old):
+            drop_species(self._db, old)
+            put_species(self._db, new, row)
+        self._move(old, new)
+
     def _move(self, old: str, new: str, is_merge: bool = False) -> int:
-        self._corrections.changes.renamed = old, new
+        changes = self._corrections.changes
+        changes.renamed, changes.is_merge = (old, new), is_merge
         move_taught(self._db, self._outbox, old, new, is_merge)
         return self._corrections.relabel(old, new)
 

@@ -8,24 +8,32 @@ import simplejpeg
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.ledger.alerts import Alerts
 from trapline.ledger.announce import abstained, announce_catches, revised, stated
 from trapline.ledger.taught_names import Naming, lay_over
+from trapline.messages.conditions import SPECIES_UNRELIABLE
 from trapline.messages.kinds import CardTotals, Catches
 from trapline.store import taught
 from trapline.store.cards import all_cards
 from trapline.store.catches import card_totals
 from trapline.store.crops import crop_of
 from trapline.store.database import fact
-from trapline.store.examples import begin_epoch
+from trapline.store.examples import begin_epoch, learned, save_learned
 from trapline.store.outbox import Outbox
-from trapline.store.sought import Sought, add_relabelling, end_span
+from trapline.store.sought import Sought, add_relabelling, begin_span, counted_labels, end_span
 from trapline.store.tracked import load_card
 from trapline.store.verdicts import verdicts_of
 from trapline.tracking.card import Revision, TrackedCard
 from trapline.vision.teaching.features import PICTURE_MARGIN
+from trapline.vision.teaching.lessons import Lessons
 
 # The fact that has the gate's limit, for messages that are made while no model is loaded.
 THRESHOLD = "energy_threshold"
+
+
+def stored_lessons(db: Database) -> Lessons | None:
+    """Return what was last learned, unless another release learned it in another way."""
+    return Lessons.from_bytes(data) if (data := learned(db)) else None
 
 
 def rename_catches(db: Database, outbox: Outbox, catch_ids: Iterable[str], naming: Naming) -> None:
@@ -53,8 +61,11 @@ def announcing_relabellings(db: Database, outbox: Outbox) -> Iterator[None]:
 def move_taught(db: Database, outbox: Outbox, old: str, new: str, is_merge: bool) -> None:
     """Let all that was taught under one label follow it to another.
 
-    A merged species gives up its zeros, since the other was not sought with it.
+    A renamed species is counted on without a break. A merged one gives up its zeros, since the
+    other was not sought with it.
     """
+    if not is_merge:
+        _carry_on(db, outbox, old, new)
     with announcing_relabellings(db, outbox):
         end_span(db, old)
         sought = Sought(db)
@@ -67,6 +78,18 @@ def move_taught(db: Database, outbox: Outbox, old: str, new: str, is_merge: bool
 def unmerge_taught(db: Database, outbox: Outbox, old: str, into: str) -> None:
     with announcing_relabellings(db, outbox):
         _restate(db, outbox, taught.unmerge_label(db, old), into)
+
+
+def _carry_on(db: Database, outbox: Outbox, old: str, new: str) -> None:
+    """Give a renamed species its lessons, its place among the counted ones, and its alert."""
+    if lessons := stored_lessons(db):
+        save_learned(db, "from before a renaming", lessons.renamed(old, new).to_bytes())
+    if old in (counted := counted_labels(db)) and new not in counted:
+        begin_span(db, new)
+    alerts, prefix = Alerts(db, outbox), f"{SPECIES_UNRELIABLE}:"
+    if detail := alerts.details().get(prefix + old):
+        alerts.set(prefix + old, None)
+        alerts.set(prefix + new, new + detail.removeprefix(old))
 
 
 def _announce(db: Database, outbox: Outbox, card: TrackedCard, revisions: list[Revision]) -> None:

@@ -7,17 +7,22 @@ from sqlite_utils import Database
 from trapline.bundle import Bundle
 from trapline.ledger.alerts import Alerts
 from trapline.ledger.bundled import use_bundle
-from trapline.ledger.taught_changes import THRESHOLD, announcing_relabellings, rename_catches
+from trapline.ledger.taught_changes import (
+    THRESHOLD,
+    announcing_relabellings,
+    rename_catches,
+    stored_lessons,
+)
 from trapline.ledger.taught_names import Naming, lay_over
 from trapline.messages.conditions import SPECIES_UNRELIABLE
 from trapline.messages.kinds import DEBRIS
 from trapline.store import sought
 from trapline.store.cards import current_card
 from trapline.store.database import set_fact
-from trapline.store.examples import drop_learned, learned, unreviewed
+from trapline.store.examples import drop_learned, epoch, unreviewed
 from trapline.store.features import use_network
 from trapline.store.outbox import Outbox
-from trapline.store.species import forgotten, roles
+from trapline.store.species import forget_unused_species, forgotten, roles
 from trapline.store.taught import doubted
 from trapline.tracking.card import CardUpdate, Revision, TrackedCard
 from trapline.vision.results import Name
@@ -29,17 +34,14 @@ GUESSED_CATCHES = 2000
 EVERY = -1
 
 
-def stored_lessons(db: Database) -> Lessons | None:
-    """Return what was last learned, unless another release learned it in another way."""
-    return Lessons.from_bytes(data) if (data := learned(db)) else None
-
-
 class Teaching:
     """Call its methods inside a transaction."""
 
     def __init__(self, db: Database, outbox: Outbox) -> None:
         self._db, self._outbox, self._alerts = db, outbox, Alerts(db, outbox)
         self._lessons: Lessons | None = None
+        # The epoch in which they were read. Renaming a species changes both in the store.
+        self._epoch = 0
         # Each catch of the last frame's card, with the name that it was left with.
         self._left: dict[str, Name] = {}
 
@@ -48,12 +50,14 @@ class Teaching:
         use_network(self._db, features_id())
         use_bundle(self._db, bundle)
         set_fact(self._db, THRESHOLD, str(bundle.manifest.classifier.energy_threshold))
-        self._lessons = stored_lessons(self._db)
+        self._read_lessons()
         if self._lessons is None:
             drop_learned(self._db)
 
     def name_news(self, card: TrackedCard, update: CardUpdate) -> CardUpdate:
         """Name what a frame has saved, and return its update with those names in it."""
+        if self._epoch != epoch(self._db):
+            self._read_lessons()
         if not (self._lessons and self._lessons.each):
             return update
         named = zip(card.ids, card.names, strict=True)
@@ -93,7 +97,11 @@ class Teaching:
             rename_catches(db, self._outbox, on_card, naming)
         earlier = {*unreviewed(db, GUESSED_CATCHES), *doubted(db)} - set(on_card)
         rename_catches(db, self._outbox, sorted(earlier), Naming(lessons))
+        forget_unused_species(db)
         self._lessons = lessons
+
+    def _read_lessons(self) -> None:
+        self._lessons, self._epoch = stored_lessons(self._db), epoch(self._db)
 
     def _set_alerts(self, lessons: Lessons, before: list[str], counted: list[str]) -> None:
         """Keep an alert raised for each species that was reliable, and is being learned again."""

@@ -12,6 +12,7 @@ from trapline.ledger.taught_names import describe_catches
 from trapline.ledger.teaching import EVERY, GUESSED_CATCHES
 from trapline.messages.kinds import DEBRIS
 from trapline.store import examples as stored
+from trapline.store.bundled import bundled
 from trapline.store.cards import current_card
 from trapline.store.crops import crop_of
 from trapline.store.features import features_of, from_bytes
@@ -52,17 +53,17 @@ def gather(db: Database, with_pictures: bool = False) -> Material:
     of_catches = describe_catches(db, (one for one in ids if one not in features))
     features |= of_catches
 
-    bundled = stored.bundled(db, with_pictures)
-    stale = {one.digest: one.picture for one in bundled if one.vector is None}
+    brought = bundled(db, with_pictures)
+    stale = {one.digest: one.picture for one in brought if one.vector is None}
     of_bundled = dict(zip(stale, describe_pictures(list(stale.values())), strict=True))
     examples = [
         Example(
-            one.label,
+            one.labelling.label,
             from_bytes(one.vector) if one.vector else of_bundled[one.digest],
             one.picture,
-            **json.loads(one.details),
+            **json.loads(one.labelling.details),
         )
-        for one in bundled
+        for one in brought
     ]
     for catch_id, card_id, label, is_rejected, was_added in judged:
         picture = (with_pictures and crop_of(db, catch_id)) or b""
@@ -71,9 +72,10 @@ def gather(db: Database, with_pictures: bool = False) -> Material:
         )
     unnamed = [features[one] for one in recent]
     examples = _without({*forgotten(db), OTHER}, examples)
-    proven = {one.label for one in bundled if one.label and one.was_counted}
+    labelled = [one.labelling for one in brought]
+    proven = {one.label for one in labelled if one.label and one.was_counted}
     given = {one.label for one in judged if not one.is_rejected}
-    unproven = {one.label for one in bundled if one.label} - proven - given - {DEBRIS}
+    unproven = {one.label for one in labelled if one.label} - proven - given - {DEBRIS}
     species, counted = (
         stored.known_species(db),
         {*trusted_labels(db, card.id if card else None), *proven},

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlite_utils import Database
 
-from trapline.ledger.teaching import GUESSED_CATCHES, stored_lessons
+from trapline.ledger.taught_changes import stored_lessons
+from trapline.ledger.teaching import GUESSED_CATCHES
 from trapline.messages.conditions import SPECIES_UNRELIABLE
 from trapline.store.examples import learned_stamp, teaching_stamp, unreviewed
 from trapline.store.features import features_of

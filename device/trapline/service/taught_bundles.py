@@ -14,6 +14,7 @@ from trapline.bundle import MANIFEST, MAX_BYTES, bundle_files, load_bundle
 from trapline.config import TrapConfig
 from trapline.errors import BundleError, ChangeError
 from trapline.ledger.requests import ask
+from trapline.review.export import SETTINGS
 from trapline.review.material import gather
 from trapline.service.bundle_store import chosen_bundle
 from trapline.service.storage import MB, free_mb
@@ -37,7 +38,7 @@ def bundle_archive(db: Database, config: TrapConfig) -> bytes:
     return data.getvalue()
 
 
-def accept_bundle(config: TrapConfig, upload: IO[bytes]) -> str:
+def accept_bundle(config: TrapConfig, upload: IO[bytes], author: str = "") -> str:
     """Have the trap learn from a zipped bundle's examples, and return its answer."""
     with tempfile.TemporaryDirectory(prefix=".upload-", dir=config.state) as folder:
         try:
@@ -50,7 +51,7 @@ def accept_bundle(config: TrapConfig, upload: IO[bytes]) -> str:
             taught_examples(load_bundle(Path(folder)))
         except BundleError as error:
             raise BundleError(str(error).replace(folder, "the upload")) from None
-        return ask(config.state, "accept", folder=str(Path(folder).absolute()))
+        return ask(config.state, "accept", author=author, folder=str(Path(folder).absolute()))
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
@@ -58,8 +59,15 @@ def _unpack(archive: zipfile.ZipFile, folder: Path) -> None:
     # Some Windows tools write backslashes, and this kind of path parts at either stroke.
     paths = {PureWindowsPath(one.filename): one for one in archive.infolist() if not one.is_dir()}
     homes = [path.parent for path in paths if path.name == MANIFEST]
-    if len(homes) != 1:
-        raise BundleError(f"the ZIP file must hold one bundle, and has {len(homes)} of {MANIFEST}")
+    if not homes:
+        has_pictures = any(path.name == SETTINGS for path in paths)
+        what = "has the named pictures, which are for training" if has_pictures else "is no bundle"
+        raise BundleError(
+            f"that zip {what}. On the other trap's Species page, tap "
+            '"Download the taught bundle", and choose that file here. Its name begins with "taught"'
+        )
+    if len(homes) > 1:
+        raise BundleError(f"that zip has {len(homes)} bundles; zip and upload them one at a time")
     files = {path.name: one for path, one in paths.items() if path.parent == homes[0]}
     size = sum(one.file_size for one in files.values())
     if size > MAX_BYTES or len(files) > _MAX_FILES:

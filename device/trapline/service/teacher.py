@@ -17,6 +17,7 @@ from trapline.messages.conditions import TEACHING_FAILED
 from trapline.review.material import gather
 from trapline.review.teaching import is_learning
 from trapline.store import examples, features
+from trapline.store.bundled import save_bundled_features
 from trapline.store.database import read_store
 from trapline.vision.teaching.lessons import Lessons
 
@@ -92,7 +93,7 @@ class Teacher:
         db, lessons = self._db, outcome.lessons
         features.save_features(db, outcome.of_catches, outcome.last_crop)
         vectors = {key: features.as_bytes(row) for key, row in outcome.of_bundled.items()}
-        examples.save_bundled_features(db, vectors)
+        save_bundled_features(db, vectors)
         if lessons is None and len(outcome.of_catches) < _CROPS_AT_ONCE:
             self._described_to = outcome.last_crop
         # Lessons that lack the last few names are of use. Those under old labels are not.

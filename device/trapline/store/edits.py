@@ -1,11 +1,12 @@
 """The `edits` table: the latest changes that people have made in Review, kept to undo them."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 from sqlite_utils import Database
 
+from trapline.store.bundled import Labelling
 from trapline.store.database import value
 from trapline.store.species import SpeciesRow
 from trapline.store.verdicts import Verdict
@@ -24,6 +25,32 @@ class Changes:
     added: str | None = None
     # The old and the new label of a species that it renamed or merged.
     renamed: tuple[str, str] | None = None
+    is_merge: bool = False
+    # The examples that it uploaded, by digest.
+    examples: dict[str, tuple[Labelling | None, Labelling]] = field(default_factory=dict)
+
+    def relabelled(self, old: str, new: str) -> "Changes":
+        """Return the same changes as they read once a species has been renamed."""
+
+        def own(label: str) -> str:
+            return new if label == old else label
+
+        def example(one: Labelling) -> Labelling:
+            return one._replace(label=one.label and own(one.label))
+
+        return replace(
+            self,
+            verdicts={
+                catch_id: (before.relabelled(old, new), after.relabelled(old, new))
+                for catch_id, (before, after) in self.verdicts.items()
+            },
+            species={own(label): rows for label, rows in self.species.items()},
+            renamed=self.renamed and (self.renamed[0], own(self.renamed[1])),
+            examples={
+                digest: (before and example(before), example(after))
+                for digest, (before, after) in self.examples.items()
+            },
+        )
 
 
 class Edit(NamedTuple):
@@ -57,14 +84,29 @@ def edits_stamp(db: Database) -> str:
     return value(db, "SELECT count(*) || '-' || coalesce(max(id), 0) FROM edits")
 
 
-def take_edit(db: Database, edit_id: int) -> tuple[str, Changes] | None:
-    """Remove an edit, and return its summary and its changes if it was there."""
+def find_edit(db: Database, edit_id: int) -> tuple[str, Changes] | None:
+    """Return an edit's summary and its changes."""
     row = db.execute("SELECT summary, changes FROM edits WHERE id = ?", [edit_id]).fetchone()
-    if row is None:
-        return None
+    return row and (row[0], _changes(row[1]))
+
+
+def later_changes(db: Database, edit_id: int) -> dict[int, Changes]:
+    """Return the changes of each edit after this one by its ID, oldest first."""
+    rows = db.execute("SELECT id, changes FROM edits WHERE id > ? ORDER BY id", [edit_id])
+    return {later_id: _changes(text) for later_id, text in rows}
+
+
+def put_changes(db: Database, edit_id: int, changes: Changes) -> None:
+    db.execute("UPDATE edits SET changes = ? WHERE id = ?", [json.dumps(asdict(changes)), edit_id])
+
+
+def drop_edit(db: Database, edit_id: int) -> None:
     db.execute("DELETE FROM edits WHERE id = ?", [edit_id])
-    saved = json.loads(row[1])
-    return row[0], Changes(
+
+
+def _changes(text: str) -> Changes:
+    saved = json.loads(text)
+    return Changes(
         {key: (_verdict(*old), _verdict(*new)) for key, (old, new) in saved["verdicts"].items()},
         {
             label: (old and SpeciesRow(*old), new and SpeciesRow(*new))
@@ -72,6 +114,11 @@ def take_edit(db: Database, edit_id: int) -> tuple[str, Changes] | None:
         },
         saved["added"],
         saved["renamed"] and tuple(saved["renamed"]),
+        saved["is_merge"],
+        {
+            digest: (old and Labelling(*old), Labelling(*new))
+            for digest, (old, new) in saved["examples"].items()
+        },
     )
 
 

@@ -1,7 +1,6 @@
 """What the trap learns from, and what it last learned. Its own names are never among it."""
 
 import json
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlite_utils import Database
@@ -23,16 +22,6 @@ class Judged(NamedTuple):
     is_rejected: bool
     # The detector missed it, and a person added it.
     was_added: bool
-
-
-class Bundled(NamedTuple):
-    digest: str
-    label: str | None
-    was_counted: bool
-    # The rest of the example, as JSON.
-    details: str
-    picture: bytes
-    vector: bytes | None = None
 
 
 def judged(db: Database) -> list[Judged]:
@@ -62,36 +51,6 @@ def unreviewed(db: Database, limit: int, card_id: str | None = None) -> list[str
 def known_species(db: Database) -> list[Species]:
     rows = db.execute("SELECT label, coalesce(chosen_role, role), taxonomy FROM species")
     return [Species(label=one, role=role, taxonomy=json.loads(taxa)) for one, role, taxa in rows]
-
-
-def bundled(db: Database, with_pictures: bool) -> list[Bundled]:
-    """Return the examples from bundles. One that lacks features always has its picture."""
-    query = (
-        "SELECT digest, label, was_counted, details, iif(? OR vector IS NULL, picture, x''), "
-        "vector FROM bundled_examples ORDER BY rowid"
-    )
-    return list(map(Bundled._make, db.execute(query, [with_pictures])))
-
-
-def add_bundled(db: Database, examples: Iterable[Bundled], is_uploaded: bool) -> None:
-    db.conn.executemany(
-        "INSERT INTO bundled_examples "
-        f"(is_uploaded, {', '.join(Bundled._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET is_uploaded = 1, label = ?3, was_counted = ?4, details = ?5 "
-        "WHERE ?1",
-        [(is_uploaded, *one) for one in examples],
-    )
-    begin_epoch(db)
-
-
-def drop_models_examples(db: Database) -> None:
-    db.execute("DELETE FROM bundled_examples WHERE NOT is_uploaded")
-
-
-def save_bundled_features(db: Database, vectors: dict[str, bytes]) -> None:
-    db.conn.executemany(
-        "UPDATE bundled_examples SET vector = ?2 WHERE digest = ?1", vectors.items()
-    )
 
 
 def epoch(db: Database) -> int:

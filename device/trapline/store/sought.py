@@ -67,7 +67,7 @@ def counted_labels(db: Database) -> list[str]:
 
 
 def trusted_labels(db: Database, card_id: str | None) -> list[str]:
-    """Return the counted species, with any that a renaming has just given another label."""
+    """Return the counted species, with any whose zeros an undo has just given back."""
     return list(
         dict.fromkeys(counted_labels(db) + (Sought(db).on_card(card_id) if card_id else []))
     )
@@ -87,6 +87,15 @@ def add_relabelling(db: Database, card_id: str, told: str) -> None:
     """Give a label a row on a card, which changes nothing until it is moved or withdrawn."""
     query = "INSERT OR IGNORE INTO relabellings (card_id, told, label) VALUES (?1, ?2, ?2)"
     db.execute(query, [card_id, told])
+
+
+def copy_relabellings(db: Database, source_id: str, target_id: str) -> None:
+    """Let a card that takes over another's frames read their zeros as that one did."""
+    db.execute(
+        "INSERT OR IGNORE INTO relabellings SELECT ?, told, label, merges, is_withdrawn "
+        "FROM relabellings WHERE card_id = ?",
+        [target_id, source_id],
+    )
 
 
 def withdraw_others(db: Database, card_id: str, kept: list[str]) -> None:

@@ -24,6 +24,11 @@ class Verdict(NamedTuple):
     def says_the_same(self, other: "Verdict") -> bool:
         return self._replace(time=None) == other._replace(time=None)
 
+    def relabelled(self, old: str, new: str) -> "Verdict":
+        name = new if self.name == old else self.name
+        rejected = {new if label == old else label for label in self.rejected} - {name}
+        return self._replace(name=name, rejected=tuple(sorted(rejected)))
+
 
 def verdicts_of(db: Database, catch_ids: Iterable[str]) -> dict[str, Verdict]:
     """Return the verdict on each of these catches that is in the ledger."""

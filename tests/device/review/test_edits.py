@@ -89,6 +89,44 @@ def test_an_undo_gives_an_earlier_name_back_and_leaves_a_later_one(trap, editor)
         editor.undo(edit.id)
 
 
+def test_a_naming_is_undone_through_a_later_renaming(trap, editor):
+    flies, before = strangers(trap), everything(trap.db)
+    editor.do("name", catches=flies, label="thrps")
+    editor.do("rename", label="thrps", to="thrips")
+    renaming, naming = latest_edits(trap.db, 2)
+    assert editor.undo(naming.id) == "Undone: Named 3: thrps."
+    assert everything(trap.db) == before
+    editor.undo(renaming.id)
+    assert everything(trap.db) == before
+
+
+def test_undoing_a_renaming_takes_later_names_along_and_they_can_still_be_undone(trap, editor):
+    flies = strangers(trap)
+    editor.do("name", catches=flies[:1], label="thrips", role="pest")
+    editor.do("rename", label="thrips", to="WFT")
+    editor.do("name", catches=flies[1:], label="WFT")
+    editor.undo(latest_edits(trap.db, 2)[1].id)
+    assert names(trap, flies) == ["thrips"] * 3
+    assert list(roles(trap.db).items())[3:] == [("thrips", "pest")]
+    undo_last(trap, editor)
+    assert names(trap, flies) == ["thrips", None, None]
+
+
+def test_an_undo_that_would_do_nothing_is_refused_and_stays_on_the_list(trap, editor):
+    flies, before = strangers(trap), everything(trap.db)
+    editor.do("name", catches=flies, label="thrips")
+    editor.do("set_role", label="thrips", role="pest")
+    editor.do("rename", label="thrips", to="WFT")
+    editor.do("merge", label="WFT", into="whitefly")
+    edits = latest_edits(trap.db, 9)
+    for edit in edits[1:]:
+        with pytest.raises(ChangeError, match="nothing was undone"), trap.db.atomic():
+            editor.undo(edit.id)
+    for edit in edits:
+        assert editor.undo(edit.id) == f"Undone: {edit.summary}"
+    assert everything(trap.db) == before
+
+
 def test_a_species_is_renamed_merged_and_given_a_role_as_a_whole(trap, editor):
     flies = strangers(trap)
     editor.do("name", catches=flies[:2], label="bradysia", role="pest")

@@ -19,6 +19,7 @@ from trapline.errors import TraplineError
 from trapline.ledger import requests
 from trapline.reports.daily import daily_catches
 from trapline.review import material
+from trapline.review.export import ReviewedSet
 from trapline.review.teaching import is_learning, most_instructive, progress
 from trapline.service.taught_bundles import accept_bundle, bundle_archive
 from trapline.simulator.timelapse import INTERVAL
@@ -128,8 +129,12 @@ def test_a_species_that_proves_unreliable_loses_its_names_and_zeros_until_it_rec
     assert (alerts(trap, "species_unreliable:fly"), flies_by_day(trap)) == (["raised"], [None] * 3)
     assert trap.messages("abstentions")[-1]["catch_id"] == newest
     assert "fly" not in trap.show(photo(INSECTS[: KNOWN + 1])).new
+    ask(trap, "rename", label="fly", to="gnat")
+    learn(trap)
+    assert alerts(trap, "species_unreliable:gnat") == ["raised"]
     undo_edit(trap)
-    assert alerts(trap, "species_unreliable:fly") == ["raised", "cleared"]
+    undo_edit(trap)
+    assert alerts(trap, "species_unreliable:fly") == ["raised", "cleared"] * 2
     assert flies_by_day(trap) == [None, 0, 1]
 
 
@@ -149,6 +154,42 @@ def test_a_person_overrules_a_taught_name_also_on_a_closed_card(trap):
     counts = trap.show(photo(INSECTS))
     assert "fly" not in counts.on_card
     assert alerts(trap, "species_unreliable:fly") == told
+
+
+def test_a_renamed_species_is_counted_in_the_very_next_frame(trap):
+    teach(trap)
+    ask(trap, "rename", label="fly", to="gnat")
+    assert trap.show(photo(INSECTS[:KNOWN])).new["gnat"] == 0
+    trap.restart()
+    assert trap.show(photo(INSECTS[: KNOWN + 1])).new["gnat"] == 1
+    ask(trap, "undo_edit", edit=latest_edits(trap.db, 1)[0].id)
+    counts = next_day(trap, INSECTS)
+    assert (counts.new["fly"], flies_by_day(trap)) == (LATER_FLIES - 1, [1, LATER_FLIES - 1])
+    assert "gnat" not in counts.card_total
+
+
+def test_an_upload_keeps_the_names_given_here_and_can_be_undone(trap, tmp_path):
+    teach(trap)
+    archive = bundle_archive(trap.db, TrapConfig(state=state_of(trap)))
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder := tmp_path / "bundle")
+    with replay(tmp_path / "other", trap.model) as other:
+        other.show(photo(INSECTS[KNOWN:]))
+        before = other.cards(), roles(other.db)
+        ask(other, "accept", folder=str(folder))
+        learn(other)
+        (upload,) = latest_edits(other.db, 9)
+        ask(other, "rename", label="fly", to="gnat")
+        assert "already: gnat" in ask(other, "accept", folder=str(folder))
+        learn(other)
+        assert (other.cards()[0].counts["gnat"], "fly" in roles(other.db)) == (LATER_FLIES, False)
+
+        ask(other, "merge", label="gnat", into="whitefly")
+        assert "already" in ask(other, "accept", folder=str(folder))
+        undo_edit(other)
+        assert other.cards()[0].counts["gnat"] == LATER_FLIES
+        assert ask(other, "undo_edit", edit=upload.id) == f"Undone: {upload.summary}"
+        learn(other)
+        assert (other.cards(), roles(other.db)) == before
 
 
 def test_what_is_not_an_insect_is_learned_and_never_counted_as_a_species(trap):
@@ -180,9 +221,11 @@ def test_what_was_taught_outlasts_an_upgrade_and_travels_in_a_bundle(trap, tmp_p
         other.restart()
         learn(other)
         assert "fly" not in other.show(photo(INSECTS[KNOWN:])).on_card
+    ReviewedSet(trap.db).write_zip(pictures := io.BytesIO())
     for upload, cause in (
         (archive[:-99], "not a whole ZIP"),
-        (b"PK\5\6" + bytes(18), "one bundle"),
+        (b"PK\5\6" + bytes(18), "is no bundle.*Download the taught bundle"),
+        (pictures.getvalue(), "has the named pictures.*Download the taught bundle"),
     ):
         with pytest.raises(TraplineError, match=cause):
             accept_bundle(config, io.BytesIO(upload))

@@ -82,6 +82,16 @@ class Lessons:
             worth[row] = -1
         return np.array(chosen, int)
 
+    def renamed(self, old: str, new: str) -> "Lessons":
+        return Lessons(
+            tuple(
+                one._replace(species=one.species.model_copy(update={"label": new}))
+                if one.species.label == old
+                else one
+                for one in self.each
+            )
+        )
+
     def to_bytes(self) -> bytes:
         about = [
             [one.species.model_dump(), one.floor, one.threshold, asdict(one.progress)]

@@ -11,15 +11,18 @@ CREATE TABLE lessons (only INTEGER PRIMARY KEY, stamp TEXT NOT NULL, learned BLO
 
 -- The examples that came in a bundle: the one in use, or one that a person uploaded.
 CREATE TABLE bundled_examples (
-    digest TEXT PRIMARY KEY,
+    digest TEXT NOT NULL,
     is_uploaded INTEGER NOT NULL,
     -- Whether the bundle had shown its species to be reliable.
     was_counted INTEGER NOT NULL,
+    -- The bundle's own label for it, and the trap's.
+    given_as TEXT,
     label TEXT,
     merges TEXT NOT NULL DEFAULT '[]',
     details TEXT NOT NULL,
     vector BLOB,
-    picture BLOB NOT NULL
+    picture BLOB NOT NULL,
+    PRIMARY KEY (digest, is_uploaded)
 );
 
 -- The catches that teaching has named, each with the model's own answer.

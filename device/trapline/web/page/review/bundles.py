@@ -14,6 +14,7 @@ from flask import Blueprint, Response, abort, flash, request, send_file
 
 from trapline.service.taught_bundles import accept_bundle, bundle_archive
 from trapline.web.page.context import PageContext
+from trapline.web.page.review.editing import author
 
 MAX_UPLOAD_BYTES = 100_000_000
 
@@ -62,7 +63,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
         try:
             if whole := upload.add(asked.get("upload", ""), offset, piece, size):
                 with whole:
-                    flash(accept_bundle(context.config, whole))
+                    flash(accept_bundle(context.config, whole, author()))
         except OSError as error:
             abort(507, f"The bundle could not be saved: {error.strerror}.")
         return "", 204
