@@ -104,6 +104,11 @@ def test_a_species_is_taught_counted_over_mqtt_and_passed_on(
         wait_until(lambda: "counts it by itself" in other.client.get("/review/species").text, 60)
         other.client.post(f"/review/species?label={NAME}", data={"forget": 1})
         assert "Forgotten" in other.client.get("/review/species").text
+        page.goto(f"{other.url}/review/changes")
+        upload = page.locator("form.entry", has_text="Uploaded")
+        expect(upload).to_contain_text(", here")
+        upload.get_by_role("button", name="Undo").tap()
+        expect(page.get_by_text("Undone: Uploaded")).to_be_visible()
 
 
 def test_an_upload_that_is_too_large_or_out_of_order_is_refused_at_once(start_site):
