@@ -95,7 +95,13 @@ def _teach(parser: Parser) -> None:
         metavar="DATA",
         help="photos with boxes, a folder for each class, or what `trapline review` writes",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="a new folder")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="BUNDLE",
+        help="a new folder, or the bundle to update",
+    )
     _model(parser)
 
 

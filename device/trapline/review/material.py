@@ -1,6 +1,7 @@
 """Gather from the store what the learner needs. Nothing is written, so any thread may do it."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +24,8 @@ from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import describe_pictures
 from trapline.vision.teaching.learner import learn
 from trapline.vision.teaching.lessons import Lessons
+
+_LEFT_UNNAMED = 0.1
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,25 @@ def gather(db: Database, with_pictures: bool = False) -> Material:
         )
         for one in brought
     ]
+    # A card on which nearly everything has a person's name is a test by itself.
+    named = Counter(one.card_id for one in judged if not one.is_rejected)
+    whole = {
+        card_id
+        for card_id, number in named.items()
+        if len(stored.unreviewed(db, number, card_id)) <= _LEFT_UNNAMED * number
+    }
     for catch_id, card_id, label, is_rejected, was_added in judged:
         picture = (with_pictures and crop_of(db, catch_id)) or b""
         examples.append(
-            Example(label, features[catch_id], picture, card_id, is_rejected, missed=was_added)
+            Example(
+                label,
+                features[catch_id],
+                picture,
+                card_id,
+                is_rejected,
+                whole_photo=card_id in whole,
+                missed=was_added,
+            )
         )
     unnamed = [features[one] for one in recent]
     examples = _without({*forgotten(db), OTHER}, examples)

@@ -34,11 +34,13 @@ def annotate(pixels: Pixels, result: PhotoCount, note: str | None = None) -> Pix
         text = insect.label or f"{insect.taxon or ''}?"
         _tag(picture, text, xmin - gap, ymin - gap, 0.36 * unit, colour)
 
-    legend = [(f"{label} {number}", colours[label]) for label, number in counts.items()]
+    # On a narrow picture the end is cut off, so zeros come last.
+    legend = [(f"{label} {number}", colours[label]) for label, number in counts.items() if number]
     if result.counts is None:
         legend.append((f"unusable: {result.quality}", _ABSTAINED))
     if result.abstentions is not None:
         legend.append((f"? abstained {result.abstentions}", _ABSTAINED))
+    legend += [(f"{label} 0", colours[label]) for label, number in counts.items() if not number]
     left = 0
     for text, colour in ([(note, _BLACK)] if note else []) + legend:
         left += _tag(picture, text, left, 0, 0.7 * unit, colour)

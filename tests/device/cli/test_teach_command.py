@@ -11,6 +11,7 @@ from support.labelled_cards import write_cards
 from trapline import BundleError, Counter
 from trapline.bundle import STARTER, TAUGHT, load_bundle, sha256_of
 from trapline.cli import main
+from trapline.labels.teaching import gather_examples
 from trapline.simulator.card import draw_card
 from trapline.vision.teaching import lessons
 from trapline.vision.teaching.bundles import taught_examples
@@ -55,16 +56,34 @@ def test_a_taught_species_is_counted_beside_the_model_s(trapline, taught, photos
     assert load_bundle(taught).manifest.taught_species[0].role == "pest"
 
 
-def test_from_photos_alone_it_guesses_until_look_alikes_are_named(trapline, crops, card, tmp_path):
+def test_sorted_pictures_are_a_test_unless_the_others_were_deleted(trapline, crops, card, tmp_path):
     data, out = shutil.copytree(crops, tmp_path / "data"), tmp_path / "bundle"
+    (data / "unsorted").rename(tmp_path / "aside")
     assert "fly: Name at least 5 more of other" in trapline("teach", data, "--out", out).out
     result = Counter(out).count(card.pixels)
     assert result.counts == card.counts
     assert [one.guess for one in result.insects if one.label is None] == ["fly", "fly"]
 
-    (data / "unsorted").rename(data / "Other")
-    assert trapline("teach", data, "--out", out).out.endswith("nesidiocoris, fly\n")
+    (tmp_path / "aside").rename(data / "unsorted")
+    missed = min((data / "fly").iterdir())
+    missed = missed.rename(data / "unsorted" / missed.name)
+    said = trapline("teach", data, "--out", out).out
+    assert f"no label: {missed}\n" in said
     assert Counter(out).count(card.pixels).counts == {**card.counts, "fly": 2}
+
+
+def test_more_photos_join_a_sorting_folder_once(trapline, crops, boxed, photos, tmp_path):
+    data = shutil.copytree(crops, tmp_path / "data")
+    before = set(data.rglob("*.jpg"))
+    assert "saved already" in trapline("count", boxed, min(photos.iterdir()), "--crops", data).err
+    assert len(set(data.rglob("*.jpg")) - before) == 3
+
+
+def test_an_insect_that_the_edge_cuts_does_not_teach(boxed, model, tmp_path):
+    data = shutil.copytree(boxed, tmp_path / "data")
+    with (data / "boxes.csv").open("a") as table:
+        table.write("\ncard3.jpg,F,-20,0,50,60")
+    assert sum(bool(one.label) for one in gather_examples([data], model).examples) == 18
 
 
 def test_pictures_with_any_amount_of_card_teach_and_add_to_a_taught_bundle(
@@ -75,7 +94,8 @@ def test_pictures_with_any_amount_of_card_teach_and_add_to_a_taught_bundle(
         (folder := tmp_path / "data/bug").mkdir(parents=True, exist_ok=True)
         picture = cv2.getRectSubPix(drawn.pixels, (150, 130), (one.x + 6, one.y))
         cv2.imwrite(str(folder / f"{number}.png"), picture)
-    done = trapline("teach", tmp_path / "data", "--model", taught, "--out", tmp_path / "more")
+    more = shutil.copytree(taught, tmp_path / "more")
+    done = trapline("teach", tmp_path / "data", "--model", more, "--out", more)
     assert done.status == 0
     counts = Counter(tmp_path / "more").count(card.pixels).counts
     assert counts == {**card.counts, "nesidiocoris": 0, "bug": 1, "Shore fly": 2}
@@ -111,13 +131,17 @@ def test_damaged_lessons_are_refused(taught, tmp_path):
         Counter(bundle)
 
 
-def test_wrong_usage_is_told_and_nothing_is_written_over(trapline, boxed, taught, photos, tmp_path):
+def test_wrong_usage_is_told_and_nothing_is_written_over(
+    trapline, boxed, crops, taught, photos, tmp_path
+):
     before = sorted(photos.iterdir())
     for arguments, said in (
         (("teach", photos, "--out", tmp_path / "new"), "--crops DIR"),
         (("teach", boxed, "--out", photos), "holds something else"),
         (("teach", boxed, "--out", boxed / "bundle"), "never written to"),
-        (("teach", boxed, "--out", taught, "--model", taught), "is being taught"),
+        (("teach", crops, "--out", taught), f"add `--model {taught}`"),
+        (("teach", crops / "fly", "--out", tmp_path / "new"), f"give {crops},"),
+        (("teach", boxed / "boxes.csv", "--out", tmp_path / "new"), "give the folder"),
         (("count", boxed, "--crops", photos), "holds something already"),
     ):
         done = trapline(*arguments)

@@ -136,7 +136,8 @@ def test_on_whole_photos_a_few_look_alikes_may_lack_a_box(insects, unboxed, is_r
     examples += named(None, insects("twin", unboxed), whole_photo=True, unboxed=True)
     progress = learn(examples).progress["pest"]
     assert progress.reliable == is_reliable
-    assert ("no box" in progress.advice) == bool(unboxed)
+    assert len(learn(examples).each[0].confused) >= 0.75 * unboxed
+    assert ("no label" in progress.advice) == bool(unboxed)
 
 
 def test_a_species_that_the_detector_does_not_find_is_not_counted(insects):

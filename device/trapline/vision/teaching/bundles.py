@@ -41,7 +41,7 @@ def write_taught_bundle(
 ) -> Manifest:
     """Write the base's networks with these lessons, in place of any that it had."""
     bundle = load_bundle(base or STARTER)
-    check_out(out, bundle.folder)
+    check_out(out)
     taught = pack(
         lessons=np.frombuffer(lessons.to_bytes(), np.uint8),
         said=np.frombuffer(
@@ -70,10 +70,8 @@ def write_taught_bundle(
     return manifest
 
 
-def check_out(out: Path, base: Path) -> None:
+def check_out(out: Path) -> None:
     """Refuse to write over anything but an earlier taught bundle."""
-    if out.resolve() == base.resolve():
-        raise ConfigError(f"{out} is the bundle that is being taught; write to another folder")
     if out.is_file() or (out.is_dir() and any(out.iterdir()) and not (out / TAUGHT).is_file()):
         raise ConfigError(f"{out} holds something else; give an empty or a new folder")
 

@@ -19,9 +19,9 @@ class Example:
     group: str
     # The person has said only that it is not `label`.
     rejected: bool = False
-    # It is from a labelled photo, all of whose other finds are examples too.
+    # It is from a photo or card, nearly all of whose other finds are examples too.
     whole_photo: bool = False
-    # The detector found it on such a photo, and nobody boxed it. It may be a pest that was missed.
+    # The detector found it on such a photo, and nobody labelled it. It may be a missed pest.
     unboxed: bool = False
     # The detector did not find it: a person drew its box.
     missed: bool = False

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _MIN_TYPICAL = 0.35
 # A name may go to this share of the shipped strangers, some of which may be the species, or to
 # the second number for each look-alike that it has been tested on, if that is more.
 _STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE = 0.015, 0.0005
+# What a varied species matches among them is a bit of everything, and not itself.
+_STRANGERS_IF_VARIED = 0.008
 # Another insect is a real test if it is more like the species than this share of the strangers.
 _HARD = 0.5
 # Examples that are typically less alike than this leave room for other kinds among them. A real
@@ -60,10 +63,9 @@ def learn(
     labels = sorted({one.label for one in named if one.label is not None and not one.rejected})
     if not labels:
         return Lessons(())
-    unboxed = _rows([one for one in examples if one.unboxed])
-    pools = [
-        spread(pool, MAX_UNNAMED) for pool in (unboxed, _rows([]) if unnamed is None else unnamed)
-    ]
+    unboxed = [one for one in examples if one.unboxed]
+    sampled = [unboxed[row] for row in spread(np.arange(len(unboxed)), MAX_UNNAMED)]
+    pools = [_rows(sampled), _rows([]) if unnamed is None else spread(unnamed, MAX_UNNAMED)]
     features, background = _rows(named), np.concatenate([*pools, strangers()])
     fits = [_fit(label, named, features, background) for label in labels]
     leading = beyond_rivals(np.column_stack([fit.scores for fit in fits]))
@@ -79,7 +81,8 @@ def learn(
         of_named, of_unboxed, of_unnamed, _ = np.split(leading[:, number], ends)
         alike = _likeness(features[fit.own])
         hard = _look_alikes(features[fit.own], alike, features[fit.other & is_insect])
-        share = max(_STRANGERS_NAMED, _STRANGERS_A_LOOK_ALIKE * min(hard, MAX_A_LABEL))
+        least = _STRANGERS_IF_VARIED if alike < _UNIFORM else _STRANGERS_NAMED
+        share = max(least, _STRANGERS_A_LOOK_ALIKE * min(hard, MAX_A_LABEL))
         floor = float(np.quantile(fit.scores[ends[-1] :], 1 - share))
         own, others, whole = of_named[fit.own], of_named[fit.other], on_whole_photos[fit.own]
         detected = 1 - float(missed[fit.own].mean())
@@ -101,7 +104,9 @@ def learn(
             advice = "Its bundle had not shown it to be reliable. Name some more of them."
             progress = replace(progress, reliable=False, advice=advice)
         meaning = known.get(label) or Species(label=label)
-        lessons.append(Lesson(meaning, fit.scorer, floor, threshold, progress))
+        passing = np.concatenate([of_named * fit.other, of_unboxed]) >= threshold
+        confused = tuple(compress([*named, *sampled], passing))
+        lessons.append(Lesson(meaning, fit.scorer, floor, threshold, progress, confused))
     return Lessons(tuple(lessons))
 
 

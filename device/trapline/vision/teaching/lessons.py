@@ -11,7 +11,7 @@ from trapline.arrays import Floats, Indices
 from trapline.bundle import Species
 from trapline.packing import pack, unpack
 from trapline.vision.results import By, Name
-from trapline.vision.teaching.examples import DEBRIS
+from trapline.vision.teaching.examples import DEBRIS, Example
 from trapline.vision.teaching.features import WIDTH, features_id
 from trapline.vision.teaching.reliability import MIN_OTHERS, Progress
 from trapline.vision.teaching.scorer import Scorer, beyond_rivals, kernel
@@ -31,6 +31,8 @@ class Lesson(NamedTuple):
     floor: float
     threshold: float
     progress: Progress
+    # The other and the unboxed examples that got its name in the test. They are not stored.
+    confused: tuple[Example, ...] = ()
 
 
 class Proposal(NamedTuple):

@@ -4,7 +4,7 @@ Scores are shares of a typical example's score. An insect that is more like anot
 has none.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +72,13 @@ def judge(scores: Scores, is_counted: bool) -> tuple[float, Progress]:
     ]
     if is_counted:
         trials += _still_holding(scores, thresholds)
-    return next((one for one in trials if one[1].reliable), trials[len(thresholds)])
+    # If none passes, the advice is for the test that the user is nearer to.
+    is_whole = (
+        scores.on_whole_photos.sum() >= MIN_ON_WHOLE_PHOTOS and scores.hard_others < MIN_OTHERS
+    )
+    return next(
+        (one for one in trials if one[1].reliable), trials[0 if is_whole else len(thresholds)]
+    )
 
 
 def right_at_least(right: float, wrong: float, confidence: float = CONFIDENCE) -> float:
@@ -85,61 +91,76 @@ def right_at_least(right: float, wrong: float, confidence: float = CONFIDENCE) -
 
 def _on_whole_photos(scores: Scores, threshold: float) -> Progress:
     """Measure on photos where all else that was found stands for the other insects."""
-    examples = len(scores.own)
-    right, wrong, boxed, unboxed = (
+    boxed, unboxed = (
         int((part >= threshold).sum())
-        for part in (scores.own, scores.others, scores.own[scores.on_whole_photos], scores.unboxed)
+        for part in (scores.own[scores.on_whole_photos], scores.unboxed)
     )
     unexplained = max(0, scores.unboxed_weight * unboxed - _MISSED * boxed)
-    reliable = (
-        scores.on_whole_photos.sum() >= MIN_ON_WHOLE_PHOTOS
-        and scores.detected >= MIN_DETECTED
-        and right >= MIN_FOUND * examples
-        and right_at_least(boxed, wrong + unexplained) >= MIN_RIGHT
-        and not _leaves_doubt(scores, scores.unnamed, threshold)
-    )
-    advice = _measured(examples, right, wrong)
-    if unboxed:
-        advice += f" It also named {unboxed} with no box, which are taken to have been missed."
-    return Progress(bool(reliable), examples, right, wrong, 1.0, advice)
+    wrong = (scores.others >= threshold).sum()
+    needs = [
+        (scores.on_whole_photos.sum() / MIN_ON_WHOLE_PHOTOS, "Label more photos in full."),
+        (
+            0.5 if unexplained and right_at_least(boxed, unexplained) < MIN_RIGHT else 1,
+            f"It would also name {unboxed} finds that have no label. Label those, each as what "
+            f"it is, or label at least {MIN_OTHERS} of other kinds that look like it.",
+        ),
+    ]
+    sure = right_at_least(boxed, wrong + unexplained)
+    progress = _progress(scores, threshold, needs, sure, scores.unnamed)
+    if progress.reliable and unboxed:
+        note = f" It also named {unboxed} with no label, which are taken to be missed ones."
+        return replace(progress, advice=progress.advice + note)
+    return progress
 
 
 def _on_named(scores: Scores, threshold: float) -> Progress:
     """Measure on what a person has named, which must include insects that look like it."""
+    examples, enough = len(scores.own), MIN_IF_VARIED if scores.is_varied else MIN_EXAMPLES
+    too_easy = len(scores.others) - scores.hard_others
+    needs = [
+        (examples / enough, f"Name at least {enough - examples} more of them."),
+        (
+            scores.hard_others / MIN_OTHERS,
+            f"Name at least {MIN_OTHERS - scores.hard_others} more of other kinds, as like it "
+            "as you can find, so that it can be tested against them."
+            + (f" {too_easy} of the others are too unlike it to count." if too_easy else "")
+            + " If it has no look-alikes here, name everything on a few cards instead.",
+        ),
+    ]
+    sure = right_at_least(*((part >= threshold).sum() for part in (scores.own, scores.others)))
+    pool = np.concatenate([scores.unboxed, scores.unnamed])
+    return _progress(scores, threshold, needs, sure, pool)
+
+
+def _progress(
+    scores: Scores, threshold: float, first: list[tuple[float, str]], sure: float, pool: Floats
+) -> Progress:
+    """Go through `first` and the needs of every test. Each is met at 1, and has its advice."""
     examples = len(scores.own)
     right, wrong = (int((part >= threshold).sum()) for part in (scores.own, scores.others))
-    pool = np.concatenate([scores.unboxed, scores.unnamed])
     measured = _measured(examples, right, wrong)
-    enough = MIN_IF_VARIED if scores.is_varied else MIN_EXAMPLES
-    # Each need is met at 1.
-    needs = (
-        (examples / enough, f"Name at least {enough - examples} more of them."),
+    needs = [
+        first[0],
         (
             scores.detected / MIN_DETECTED,
             f"The detector finds only {scores.detected:.0%} of them, and teaching cannot change "
             "that. Take the photos from nearer, or train a detector with `trapline train`.",
         ),
-        (
-            scores.hard_others / MIN_OTHERS,
-            f"Name at least {MIN_OTHERS - scores.hard_others} more of other kinds, as like it "
-            "as you can find, so that it can be tested against them.",
-        ),
+        *first[1:],
         (
             right / (MIN_FOUND * examples),
             f"{measured} It misses too many; name more of them, most of all the odd-looking ones.",
         ),
         (
-            right_at_least(right, wrong) / MIN_RIGHT,
+            sure / MIN_RIGHT,
             f"{measured} That is not yet sure enough; name more of them, and of their look-alikes.",
         ),
         (
             0.5 if _leaves_doubt(scores, pool, threshold) else 1,
             "Many insects that nobody has named look partly like it. Name some of those.",
         ),
-    )
+    ]
     advice = next((text for met, text in needs if met < 1), None)
-    if advice and (unboxed := int((scores.unboxed >= threshold).sum())):
-        advice += f" It would name {unboxed} finds that have no box; box each as what it is."
     # The later needs mean little until there are examples to measure them on.
     steps = np.cumprod([min(met, 1) for met, _ in needs])
     return Progress(advice is None, examples, right, wrong, float(steps.mean()), advice or measured)
