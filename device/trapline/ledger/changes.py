@@ -140,8 +140,7 @@ class CardChanges:
             save_card(self._db, old, frame_id)
             self._copy_names(card_id, handed.twins)
             undone.keep_twins(self._db, handed.twins)
-            if handed.are_arrivals:
-                undone.count_as_new(self._db, old.id, frame_id)
+            undone.count_as_new(self._db, handed.arrivals, frame_id)
             merge_card(self._db, card_id, into=old.id)
         self._copy_relabellings(card_id, old.id)
 

@@ -53,11 +53,12 @@ def keep_twins(db: Database, twins: dict[str, str]) -> None:
     db.execute("UPDATE undone SET twins = ?", [json.dumps(twins)])
 
 
-def count_as_new(db: Database, old_id: str, frame_id: int) -> None:
+def count_as_new(db: Database, catch_ids: list[str], frame_id: int) -> None:
     """Make arrivals of what seemed to be there already, because a frame seemed to be the first."""
-    where = "WHERE card_id = ? AND already_there AND first_frame_id = ?"
-    ids = column(db, f"SELECT id FROM catches {where}", old_id, frame_id)
-    db.execute(f"UPDATE catches SET already_there = 0 {where}", [old_id, frame_id])
+    where = "WHERE id IN (SELECT value FROM json_each(?)) AND already_there AND first_frame_id = ?"
+    values = json.dumps(catch_ids), frame_id
+    ids = column(db, f"SELECT id FROM catches {where}", *values)
+    db.execute(f"UPDATE catches SET already_there = 0 {where}", values)
     db.execute("UPDATE undone SET arrivals = ?", [json.dumps(ids)])
 
 

@@ -35,13 +35,7 @@ class Comparison:
 
     def novelty(self, boxes: Boxes, faded: float = FADED) -> Floats:
         """Return how much of what is in each box the memory lacks."""
-        shares = 1 - _share_found(self.maps.ink, self._spread_ink, boxes, faded)
-        for index, box in enumerate(boxes):
-            # Print or the card's edge may outweigh an insect that lands on it.
-            ink = self.maps.ink[window(box)]
-            fresh = (ink >= INSECT_INK) & (self._spread_ink[window(box)] < faded * ink)
-            shares[index] = np.fmax(shares[index], 4 * fresh.sum() / max(1, ink.size))
-        return shares
+        return novelty(self.maps.ink, self._spread_ink, boxes, faded)
 
     def presence(self, boxes: Boxes, faded: float = FADED) -> Floats:
         """Return how much of what the memory has in each box is still there."""
@@ -158,6 +152,17 @@ class Comparison:
     @cached_property
     def _spread_frame(self) -> Pixels:
         return spread(self.maps.ink)
+
+
+def novelty(ink: Pixels, earlier: Pixels, boxes: Boxes, faded: float = FADED) -> Floats:
+    """Return how much of the ink in each box an earlier map lacks."""
+    shares = 1 - _share_found(ink, earlier, boxes, faded)
+    for index, box in enumerate(boxes):
+        # Print or the card's edge may outweigh an insect that lands on it.
+        own = ink[window(box)]
+        fresh = (own >= INSECT_INK) & (earlier[window(box)] < faded * own)
+        shares[index] = np.fmax(shares[index], 4 * fresh.sum() / max(1, own.size))
+    return shares
 
 
 def _lacking(ink: Pixels, other: Pixels) -> Pixels:

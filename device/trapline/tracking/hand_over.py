@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapline.arrays import Indices
+from trapline.arrays import Indices, Mask
 from trapline.tracking.card import TrackedCard
+from trapline.tracking.comparison import FADED, novelty
 from trapline.tracking.matching import MANY, among, in_place, nearby
 from trapline.tracking.pattern import Pattern
-from trapline.vision.pose import move_boxes
+from trapline.vision.maps import spread
+from trapline.vision.pose import Pose, move_boxes, warp
 
 
 class HandOver(NamedTuple):
@@ -16,8 +18,8 @@ class HandOver(NamedTuple):
     added: Indices
     # For each of the old card's catches that the other has too, its ID there and then here.
     twins: dict[str, str]
-    # False if nothing shows that it is the same card, and so nothing says when the added came.
-    are_arrivals: bool
+    # The IDs of those of the added that are known to have landed since the old card was seen.
+    arrivals: list[str]
 
 
 def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
@@ -39,6 +41,9 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
     if found is None and len(rows) and gone > stayed and gone + len(rows) > MANY:
         return None
 
+    # If nothing shows that it is the same card, nothing says when so many came.
+    is_dated = found is not None or len(rows) < MANY
+    arrivals = [since.ids[row] for row in rows[is_dated & _are_novel(since, old, pose)[rows]]]
     back = np.linalg.inv(pose)
     old.on_card = np.append(since.on_card, False)[partner]
     old.boxes[partner >= 0] = move_boxes(seen[partner[partner >= 0]], back)
@@ -58,4 +63,14 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
         since.memory.origin = back @ since.pose @ since.memory.origin
         old.memory, old.memory_unsaved = since.memory, True
     twins = {since.ids[partner[row]]: old.ids[row] for row in np.flatnonzero(partner >= 0)}
-    return HandOver(added, twins, found is not None or len(rows) < MANY)
+    return HandOver(added, twins, arrivals)
+
+
+def _are_novel(since: TrackedCard, old: TrackedCard, pose: Pose) -> Mask:
+    """Say of each later catch whether the old card's memory shows nothing like it in its place."""
+    if not (since.memory and old.memory):
+        return np.ones(len(since.ids), bool)
+    onto = np.linalg.inv(since.pose @ since.memory.origin) @ pose @ old.memory.origin
+    earlier = spread(warp(old.memory.ink, onto, since.memory.ink.shape[::-1]), 2)
+    boxes = move_boxes(since.boxes, np.linalg.inv(since.memory.origin))
+    return novelty(since.memory.ink, earlier, boxes) >= FADED

@@ -219,6 +219,24 @@ def test_declaring_a_swap_that_the_trap_has_just_noticed_adds_no_card(session):
     assert len(session.cards()) == 3
 
 
+def test_undo_makes_no_arrival_of_what_the_old_card_passed_over(session, model, monkeypatch):
+    detect = model.detect
+
+    def missing_the_weakest(*arguments):
+        boxes, scores = detect(*arguments)
+        return boxes[scores > scores.min()], scores[scores > scores.min()]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "detect", missing_the_weakest)
+        assert total(session.show(photo(FIRST[:11])), "card_total") == 10
+    session.card("new")
+    session.show(photo(FIRST))
+    session.card("undo")
+    (card,) = session.cards()
+    (day,) = card["days"]
+    assert [sum(one["counts"].values()) + one["abstentions"] for one in (card, day)] == [12, 1]
+
+
 def test_undo_before_any_frame(session):
     old = session.show(photo(FIRST))
     session.card("new")
