@@ -39,7 +39,7 @@ class Signs:
     is_novel: bool = True
     # Earlier frames hid its place or showed it dimly, so it has never been judged.
     was_unseen: bool = False
-    # It may be a wing of a catch, or a knuckle of a hand.
+    # It may be a wing of a catch, a knuckle of a hand, or a catch that a gust has misplaced.
     is_crowded: bool = False
     # As much ink has just left a place nearby, so it is something old that has moved.
     has_moved: bool = False
@@ -60,7 +60,13 @@ def support(signs: Signs) -> float:
 
 
 def find_arrivals(
-    card: TrackedCard, model: Model, view: Comparison, boxes: Boxes, margins: Floats, caught: Boxes
+    card: TrackedCard,
+    model: Model,
+    view: Comparison,
+    boxes: Boxes,
+    margins: Floats,
+    caught: Boxes,
+    is_any_missing: bool,
 ) -> dict[int, Candidate]:
     """Bring the card's candidates up to date, and return those that count, by their sighting."""
     watched = move_boxes(card.candidate_boxes(), view.pose)
@@ -79,6 +85,8 @@ def find_arrivals(
     was_unseen |= ~is_novel & (now > CLEARER * before)
     at_obstacle = value_at(view.intruder, centres(boxes)) > 0
     is_crowded = at_obstacle | (overlaps(boxes, caught) > CLEAR)
+    # While the card moves, a catch that is not found may be one that the pose has misplaced.
+    is_crowded |= is_any_missing and not card.rests_in(view)
     is_crowded |= ~is_novel & (overlaps(boxes, caught, of_others=True) > CLEAR)
 
     card.candidates, counted = [], {}

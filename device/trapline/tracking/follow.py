@@ -57,6 +57,7 @@ def track(
     moved = np.flatnonzero(in_the_open & (iou(before, after) < _MOVED_IOU))
     is_there = seen | (presence >= FADED)
     is_gone = ~is_there & view.is_visible(before)
+    is_any_missing = bool((card.on_card & ~is_there).any())
     passers = _walk(card, moved, move_boxes(after[moved], back), is_there, is_gone, is_soon)
 
     clear = np.flatnonzero(in_the_open)
@@ -66,8 +67,9 @@ def track(
     free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
     margins, caught = sightings.margins(threshold)[free], after[card.on_card]
     caught = np.concatenate([caught, before[moved]])
-    arrivals = find_arrivals(card, model, view, sightings.boxes[free], margins, caught)
-    boxes = sightings.boxes[free[list(arrivals)]]
+    boxes = sightings.boxes[free]
+    arrivals = find_arrivals(card, model, view, boxes, margins, caught, is_any_missing)
+    boxes = boxes[list(arrivals)]
     added = name_new(card, model, maps, boxes, move_boxes(boxes, back))
     ages = {}
     for row, arrival, age in zip(
