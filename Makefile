@@ -16,10 +16,10 @@ test: .venv-dev/ready
 	OMP_NUM_THREADS=1 .venv-dev/bin/pytest --numprocesses=2 --dist=worksteal
 
 # The device's tests on the oldest versions that it supports, which are JetPack 6's. The installer
-# has its own test there, in tests/jetpack.
+# has its own test there, in tests/jetpack. Browsers and long waits would add only time.
 test-oldest: .venv-oldest/ready
 	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest --numprocesses=2 --dist=worksteal tests/device \
-		-k 'not the_installer'
+		-k 'not (the_installer or in_a_browser or endurance or page_process or fatal_photos)'
 
 schemas: .venv/ready
 	.venv/bin/python -m trapline.messages.schemas docs/schemas

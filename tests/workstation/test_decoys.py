@@ -102,7 +102,7 @@ def test_a_traced_outline_stays_within_a_tight_label():
 def test_an_unlabelled_speck_on_an_unsorted_card_does_not_move_the_threshold(photos, monkeypatch):
     insect, speck, bare_spot = [44, 50, 76, 70], [24, 175, 36, 185], [120, 110, 140, 130]
     found = np.float32([insect, speck, bare_spot]), np.full(3, 0.9)
-    monkeypatch.setattr("trapline_export.calibrate.detect", lambda *_: found)
+    monkeypatch.setattr("trapline_export.calibrate.detect_on_card", lambda *_: found)
     assert survey(photos[1], {"detector": None}, RECIPE).boxes.tolist() == [insect, bare_spot]
 
 

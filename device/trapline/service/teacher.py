@@ -2,7 +2,7 @@
 
 import logging
 import sqlite3
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,8 +80,9 @@ class Teacher:
         self._retry.reset()
         return has_learned
 
-    def close(self) -> None:
-        self._worker.shutdown()
+    def finish(self) -> None:
+        """Wait for the job in hand, which has the store open."""
+        wait([self._job] if self._job else [])
 
     def _start_if_due(self) -> None:
         if self._has_failed and not self._retry.is_due():
