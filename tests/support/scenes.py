@@ -16,8 +16,7 @@ _exposures, _GRAINS = itertools.count(), 1_000_003
 
 
 def insect(kind, x, y, seed=0):
-    px_per_mm = 11 if kind == "whitefly" else 13
-    sprite = draw_insect(kind, px_per_mm, np.random.default_rng([seed, round(x), round(y)]))
+    sprite = draw_insect(kind, 13, np.random.default_rng([seed, round(x), round(y)]))
     return Piece(kind, x, y, len(sprite) / 2, sprite)
 
 

@@ -239,7 +239,7 @@ def test_a_cut_video_and_a_file_that_is_none_are_named(trapline, tmp_path, video
 
 def test_only_the_region_of_interest_counts_and_boxes_stay_in_the_photos_pixels(tmp_path, model):
     inside, outside = insect("fly", 700, 400), insect("fly", 100, 100)
-    with replay(tmp_path, model, roi=(0.25, 0.2, 1, 1)) as trap:
+    with replay(tmp_path, model, roi=(0.3, 0.25, 1, 1)) as trap:
         trap.show(photo([insect("whitefly", 400, 300)]))
         assert total(trap.show(photo([insect("whitefly", 400, 300), inside, outside])), "new") == 1
         (message,) = trap.messages("abstentions")

@@ -382,7 +382,7 @@ def test_the_true_day_is_among_the_readings_of_a_name(time, form):
 
 @pytest.fixture(scope="module")
 def pictures():
-    insects = scatter(14, seed=1, kinds=["whitefly"])
+    insects = scatter(14, kinds=["whitefly"])
     rgb = (cv2.cvtColor(photo(insects[: 3 + n]), cv2.COLOR_BGR2RGB) for n in range(12))
     return [Image.fromarray(pixels) for pixels in rgb]
 

@@ -32,11 +32,7 @@ def test_a_disturbed_time_lapse_counts_as_its_truth_however_it_is_scanned(tmp_pa
                 if number % 9 == 8:
                     trap.restart()
                 trap.take(shot)
-            cards = trap.cards()
-            assert [sum(card.counts.values()) + card.abstentions for card in cards] == [16] * 2
-            # In a shadow the gate may withhold a name, but no insect gets a wrong one.
-            assert all(card.counts[kind] <= drawn[kind] for card in cards for kind in drawn)
-            assert sum(card.abstentions - 4 for card in cards) <= 1
+            assert [(card.counts, card.abstentions) for card in trap.cards()] == [(drawn, 4)] * 2
             found.append(sorted(trap.owner.values()))
     assert found[0] == found[1]
 

@@ -126,10 +126,9 @@ def test_a_misted_lens_costs_no_name_and_invents_no_arrival(trap, misty, share):
 
 def test_under_a_pink_grow_light_arrivals_count_at_once_and_cover_the_card(trap):
     before, after = (
-        trap.show(cv2.transform(photo(on), np.diag([1.5, 0.6, 1])))
-        for on in (OLD, OLD + LATER[1::2])
+        trap.show(cv2.transform(photo(on), np.diag([1.5, 0.6, 1]))) for on in (OLD, INSECTS)
     )
-    assert total(after, "new") == 2
+    assert total(after, "new") == 4
     assert 0 < before.coverage < after.coverage
 
 
