@@ -80,7 +80,7 @@ class Teacher:
         self._retry.reset()
         return has_learned
 
-    def finish(self) -> None:
+    def close(self) -> None:
         """Wait for the job in hand, which has the store open."""
         wait([self._job] if self._job else [])
 

@@ -82,7 +82,7 @@ class Trap:
         try:
             self._loop(camera, until_done, on_frame)
         finally:
-            self._teacher.finish()
+            self._teacher.close()
             if self._live:
                 self._live.viewfinder.close()
         # Only now, since encoding a photo takes longer than counting a quiet one.
