@@ -62,10 +62,12 @@ def test_zoom_in_on_an_insect_and_correct_it(browser, site):
         expect(page.locator("#catch tr", has_text="macrolophus").locator("td").last).to_have_text(
             "1"
         )
-        page.wait_for_function("() => document.querySelector('#card.in-use')")
-        again = page.locator(".stage img").bounding_box()
-        assert (again["x"], again["width"]) == pytest.approx(
-            (picture["x"], picture["width"]), abs=1
+        page.wait_for_function(
+            """before => {
+                const now = document.querySelector('.stage img').getBoundingClientRect();
+                return Math.abs(now.x - before.x) <= 1 && Math.abs(now.width - before.width) <= 1;
+            }""",
+            arg=picture,
         )
 
 

@@ -16,6 +16,8 @@ if (document.getElementById("card")) {
   // Coming back from an insect finds the zoom as it was left.
   const left = history.state?.card === data.card ? history.state.zoom : {};
   const zoom = Panzoom(photo, { minScale: 1, maxScale: 30, step: 0.6, contain: "outside", touchAction: "pan-y", cursor: "pointer", ...left });
+  // Panzoom limits a pan by measuring the photo, which is right only once the zoom has been drawn.
+  if (left.startScale) photo.addEventListener("panzoomchange", () => zoom.pan(left.startX, left.startY), { once: true });
   history.replaceState(null, "");
   let chosen = null;
   // The point of the photo that was tapped, if it is on no mark.
