@@ -23,6 +23,8 @@ _SQUEEZE = 1.5
 # One look is enough above the first score. Otherwise the mean of four turns must pass the second,
 # as 99 in 100 of the pictures of cards do that the score was fitted to.
 _SURE, _LIMIT = 2.0, -0.6
+# Drawn crowds score over 2 as a crowded card, and large letters about 0.
+_CROWDED = 1.0
 
 
 def looks_like_a_card(marks: Marks, outline: Outline) -> bool:
@@ -33,7 +35,7 @@ def looks_like_a_card(marks: Marks, outline: Outline) -> bool:
         return True
     # From afar, thousands of insects look like plaster or small print. Colour rules out the
     # first, and a close look the second.
-    if crowded <= _LIMIT or not paint_of(np.median(face, axis=(0, 1))):
+    if crowded <= _CROWDED or not paint_of(np.median(face, axis=(0, 1))):
         return False
     spots = (outline + 2 * outline.mean(axis=0)) / 3
     pieces = (cv2.getRectSubPix(marks.scan, (FACE_PX, FACE_PX), spot) for spot in spots.tolist())
