@@ -12,6 +12,7 @@ import numpy as np
 from trapline.messages import kinds as sent
 from trapline.messages.envelope import payload_of, topic_of
 from trapline.vision.photo import encode_jpeg
+from trapline.vision.results import DEBRIS
 from trapline_fleet.intake.reading import Delivery
 
 LABELS = ("whitefly", "macrolophus", "nesidiocoris")
@@ -102,12 +103,12 @@ class SimulatedTrap:
         self.catches[catch_id] = card_id, day, label
         self.cards[card_id].update({old: -1})
         self.cards[card_id].update({label: 1})
-        by_model = card_id == self.card and sent.DEBRIS not in (old, label)
+        by_model = card_id == self.card and DEBRIS not in (old, label)
         row = sent.Revised(
             old_label=old,
             old_abstention=None if old else "unfamiliar",
             by="model" if by_model else "person",
-            dismissed=label == sent.DEBRIS,
+            dismissed=label == DEBRIS,
             **self._fields(catch_id),
         )
         total = None if by_model else sent.CardTotals(**self._totals(card_id))
@@ -128,7 +129,7 @@ class SimulatedTrap:
             self.frame(self.random.choices([*self.labels * 3, None], k=number), minutes=minutes)
             if chance() < 0.04:
                 catch_id = self.random.choice(list(self.catches))
-                self.revise(catch_id, self.random.choice([*self.labels, None, sent.DEBRIS]))
+                self.revise(catch_id, self.random.choice([*self.labels, None, DEBRIS]))
             if (before := self.card) and chance() < 0.012:
                 self.open_card()
                 self.frame([self.labels[0]])
@@ -143,7 +144,7 @@ class SimulatedTrap:
     def true_days(self):
         days = defaultdict(Counter)
         for _, day, label in self.catches.values():
-            if day and label != sent.DEBRIS:
+            if day and label != DEBRIS:
                 days[day][label] += 1
         return dict(days)
 

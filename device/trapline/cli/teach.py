@@ -13,13 +13,13 @@ from trapline.labels.folder import refuse_inside
 from trapline.labels.teaching import gather_examples
 from trapline.text import Cell, one_line, print_table, printable
 from trapline.vision.model import Model
+from trapline.vision.results import DEBRIS
 from trapline.vision.teaching.bundles import (
     check_out,
     taught_examples,
     taught_pictures,
     write_taught_bundle,
 )
-from trapline.vision.teaching.examples import DEBRIS
 from trapline.vision.teaching.learner import learn
 from trapline.vision.teaching.lessons import Lesson
 

@@ -25,8 +25,9 @@ from trapline.text import printable
 from trapline.vision.boxes import areas, centres, intersection, iou, lengths
 from trapline.vision.counter import find_insects
 from trapline.vision.model import Model
+from trapline.vision.results import DEBRIS
 from trapline.vision.scale import on_grid
-from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import WIDTH, describe_pictures, picture_of
 
 # What a label means where no species table says, in its plain spelling.

@@ -11,7 +11,7 @@ from trapline.errors import ChangeError
 from trapline.ledger.announce import announce_catches, catch_fields, timing
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.labels import known_label
-from trapline.messages.kinds import DEBRIS, Catch, Catches, Revised, Role
+from trapline.messages.kinds import Catch, Catches, Revised, Role
 from trapline.store.cards import current_card
 from trapline.store.corrections import delete_catch
 from trapline.store.crops import save_crop
@@ -19,7 +19,7 @@ from trapline.store.frames import last_usable, opening_frames
 from trapline.store.outbox import Outbox
 from trapline.store.tracked import load_card, save_card
 from trapline.vision.boxes import centres, lengths
-from trapline.vision.results import Name
+from trapline.vision.results import DEBRIS, Name
 
 # The trap has no answer of its own for it.
 _UNSEEN = Name(None, 0.0, 0.0, "unfamiliar", None)

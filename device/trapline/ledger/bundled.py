@@ -12,7 +12,6 @@ from sqlite_utils import Database
 from trapline.bundle import Bundle, Species, load_bundle
 from trapline.errors import ChangeError
 from trapline.ledger.labels import checked_label, known_label, of_models
-from trapline.messages.kinds import DEBRIS
 from trapline.store.bundled import Bundled, Labelling, add_bundled, drop_models_examples, labellings
 from trapline.store.cards import every_card_id
 from trapline.store.database import fact, set_fact
@@ -20,6 +19,7 @@ from trapline.store.edits import Changes
 from trapline.store.examples import begin_epoch
 from trapline.store.species import forget_unused_species, forgotten, learn_species
 from trapline.store.verdicts import OTHER
+from trapline.vision.results import DEBRIS
 from trapline.vision.teaching.bundles import taught_pictures
 
 

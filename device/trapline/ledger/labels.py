@@ -9,10 +9,11 @@ from sqlite_utils import Database
 from trapline.bundle import Species
 from trapline.errors import ChangeError
 from trapline.messages.envelope import MAX_BYTES
-from trapline.messages.kinds import DEBRIS, Role
+from trapline.messages.kinds import Role
 from trapline.store.species import labels_by_model, learn_species, roles
 from trapline.store.verdicts import OTHER
 from trapline.text import is_formula
+from trapline.vision.results import DEBRIS
 
 MAX_LABEL_CHARS = 60
 # For all labels together. A `counts` message lists each four times, and must fit.

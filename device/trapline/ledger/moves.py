@@ -8,11 +8,12 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.ledger.announce import announce_catches, stated
-from trapline.messages.kinds import DEBRIS, CardTotals, Catch, Revised
+from trapline.messages.kinds import CardTotals, Catch, Revised
 from trapline.store.catches import Row, card_totals
 from trapline.store.outbox import Outbox
 from trapline.store.tracked import load_card
 from trapline.store.undone import standings
+from trapline.vision.results import DEBRIS
 
 
 @contextmanager

@@ -5,10 +5,11 @@ from datetime import datetime
 from sqlite_utils import Database
 
 from trapline.ledger.announce import announce_catches, stated
-from trapline.messages.kinds import DEBRIS, Revised
+from trapline.messages.kinds import Revised
 from trapline.store.corrections import delete_catch
 from trapline.store.outbox import Outbox
 from trapline.tracking.card import TrackedCard
+from trapline.vision.results import DEBRIS
 
 
 def withdraw(

@@ -8,13 +8,13 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.ledger.announce import ROWS_A_MESSAGE, catch_fields, timing
-from trapline.messages.kinds import DEBRIS, CardTotals, Catches, Revised
+from trapline.messages.kinds import CardTotals, Catches, Revised
 from trapline.store.catches import Row, card_totals
 from trapline.store.corrections import rename_catch
 from trapline.store.outbox import Outbox
 from trapline.store.tracked import load_card
 from trapline.store.verdicts import OTHER
-from trapline.vision.results import Name
+from trapline.vision.results import DEBRIS, Name
 
 
 def revise(db: Database, outbox: Outbox, changes: Iterable[tuple[Row, str | None]]) -> None:

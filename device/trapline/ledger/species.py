@@ -6,10 +6,11 @@ from trapline.errors import ChangeError
 from trapline.ledger.corrections import Corrections
 from trapline.ledger.labels import checked_label, checked_role, known_label, of_models, spoken
 from trapline.ledger.taught_changes import move_taught
-from trapline.messages.kinds import DEBRIS, Role
+from trapline.messages.kinds import Role
 from trapline.store.outbox import Outbox
 from trapline.store.species import SpeciesRow, drop_species, put_species, roles, species_rows
 from trapline.store.verdicts import OTHER, judged_as, verdicts_of
+from trapline.vision.results import DEBRIS
 
 _ROLE_WORDS = {"pest": "a pest", "beneficial": "a beneficial", "unspecified": "without a role"}
 

@@ -13,7 +13,6 @@ from sqlite_utils import Database
 
 from trapline.arrays import Floats
 from trapline.ledger.labels import of_models
-from trapline.messages.kinds import DEBRIS
 from trapline.store import features
 from trapline.store.crops import crop_of
 from trapline.store.species import forgotten, roles
@@ -26,7 +25,7 @@ from trapline.store.taught import (
 )
 from trapline.store.verdicts import OTHER, verdicts_of
 from trapline.tracking.card import Revision, TrackedCard
-from trapline.vision.results import Name
+from trapline.vision.results import DEBRIS, Name
 from trapline.vision.teaching.features import describe_pictures
 from trapline.vision.teaching.lessons import Lessons, Proposal, with_proposal
 

@@ -15,7 +15,6 @@ from trapline.ledger.taught_changes import (
 )
 from trapline.ledger.taught_names import Naming, lay_over
 from trapline.messages.conditions import SPECIES_UNRELIABLE
-from trapline.messages.kinds import DEBRIS
 from trapline.store import sought
 from trapline.store.cards import current_card
 from trapline.store.database import set_fact
@@ -25,7 +24,7 @@ from trapline.store.outbox import Outbox
 from trapline.store.species import forget_unused_species, forgotten, roles
 from trapline.store.taught import doubted
 from trapline.tracking.card import CardUpdate, Revision, TrackedCard
-from trapline.vision.results import Name
+from trapline.vision.results import DEBRIS, Name
 from trapline.vision.teaching.features import features_id
 from trapline.vision.teaching.lessons import Lessons
 

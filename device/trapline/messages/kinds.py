@@ -12,8 +12,6 @@ CardChange = Literal["opened", "closed", "reopened"]
 Agent = Literal["trap", "person"]
 Role = Literal["pest", "beneficial", "unspecified"]
 ByLabel = dict[Name, Number]
-# The label of what a person says is not an insect.
-DEBRIS = "debris"
 
 
 def _listing(choices: Any) -> Any:

@@ -2,8 +2,8 @@
 
 import re
 
-from trapline.messages.kinds import DEBRIS
 from trapline.store.verdicts import OTHER
+from trapline.vision.results import DEBRIS
 
 _FIXED = {DEBRIS: "debris", OTHER: "other_insect"}
 _UNSAFE = re.compile(

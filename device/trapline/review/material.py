@@ -11,7 +11,6 @@ from trapline.arrays import Floats
 from trapline.bundle import Species
 from trapline.ledger.taught_names import describe_catches
 from trapline.ledger.teaching import EVERY, GUESSED_CATCHES
-from trapline.messages.kinds import DEBRIS
 from trapline.store import examples as stored
 from trapline.store.bundled import bundled
 from trapline.store.cards import current_card
@@ -20,6 +19,7 @@ from trapline.store.features import features_of, from_bytes
 from trapline.store.sought import trusted_labels
 from trapline.store.species import forgotten
 from trapline.store.verdicts import OTHER
+from trapline.vision.results import DEBRIS
 from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import describe_pictures
 from trapline.vision.teaching.learner import learn

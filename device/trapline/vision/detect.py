@@ -44,11 +44,13 @@ def detect(
     """
     # A network's scores shift a little when its input turns, which tips doubtful insects.
     turn = standard_turn(scan) if turn is None else turn
-    boxes, scores = _detect_all_sizes(runner, turned := turn.pixels(scan), threshold)
+    turned = turn.pixels(scan)
+    boxes, scores = _detect_all_sizes(runner, turned, threshold)
     if _is_crowded(scan, boxes):
         # The network answers once in 8 pixels, so neighbours that lie nearly as close get lost.
         scan = on_grid(scan, NEAR_SCALE)
-        boxes, scores = _detect_all_sizes(runner, turned := turn.pixels(scan), threshold)
+        turned = turn.pixels(scan)
+        boxes, scores = _detect_all_sizes(runner, turned, threshold)
     if (scores >= threshold).sum() > MAX_INSECTS:
         raise PhotoError(f"too crowded: the limit is {MAX_INSECTS:,} insects a card")
     corners = turn.inverse().points(boxes.reshape(-1, 2, 2), turned.shape[1::-1])

@@ -19,6 +19,8 @@ Quality = Literal[
     "no_colour",
     "unrecognised",
 ]
+# The label of what is no insect.
+DEBRIS = "debris"
 Abstention = Literal["unfamiliar", "uncertain"]
 By = Literal["model", "taught"]
 

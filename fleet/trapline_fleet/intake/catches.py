@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from msgspec.structs import astuple
 
 from trapline import clock
-from trapline.messages.kinds import DEBRIS, Abstained, Catches, Timed
+from trapline.messages.kinds import Abstained, Catches, Timed
 from trapline.reports.days import day_of
+from trapline.vision.results import DEBRIS
 from trapline_fleet.records import Catch, Position
 from trapline_fleet.storage.tables import CATCHES
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trapline.vision.results import Name
+from trapline.vision.results import DEBRIS, Name
 from trapline.vision.teaching import scorer
-from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import WIDTH, strangers
 from trapline.vision.teaching.learner import learn
 from trapline.vision.teaching.lessons import Lessons, Proposal, with_proposal

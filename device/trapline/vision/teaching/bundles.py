@@ -28,7 +28,8 @@ from trapline.bundle import (
 from trapline.errors import BundleError, ConfigError, PhotoError
 from trapline.files import make_folder, write_whole
 from trapline.packing import pack, unpack
-from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.results import DEBRIS
+from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import describe_pictures
 from trapline.vision.teaching.learner import learn
 from trapline.vision.teaching.lessons import Lessons

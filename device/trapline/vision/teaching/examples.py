@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from trapline.arrays import Floats
 
-# The label of what is no insect.
-DEBRIS = "debris"
-
 
 @dataclass(frozen=True, eq=False)
 class Example:

@@ -10,7 +10,8 @@ import numpy as np
 
 from trapline.arrays import Floats, Indices, Mask
 from trapline.bundle import Species
-from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.results import DEBRIS
+from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import WIDTH, strangers
 from trapline.vision.teaching.lessons import Lesson, Lessons
 from trapline.vision.teaching.reliability import Scores, judge

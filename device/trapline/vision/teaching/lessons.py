@@ -10,8 +10,8 @@ import numpy as np
 from trapline.arrays import Floats, Indices
 from trapline.bundle import Species
 from trapline.packing import pack, unpack
-from trapline.vision.results import By, Name
-from trapline.vision.teaching.examples import DEBRIS, Example
+from trapline.vision.results import DEBRIS, By, Name
+from trapline.vision.teaching.examples import Example
 from trapline.vision.teaching.features import WIDTH, features_id
 from trapline.vision.teaching.reliability import MIN_OTHERS, Progress
 from trapline.vision.teaching.scorer import Scorer, beyond_rivals, kernel

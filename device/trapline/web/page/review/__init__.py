@@ -3,9 +3,9 @@
 from flask import Blueprint
 
 from trapline.ledger.labels import MAX_LABEL_CHARS, spoken
-from trapline.messages.kinds import DEBRIS
 from trapline.store.piles import Pile
 from trapline.store.verdicts import OTHER
+from trapline.vision.results import DEBRIS
 from trapline.web.page.context import PageContext
 from trapline.web.page.review import adding, bundles, files, pictures, species
 from trapline.web.page.review.editing import name_the_browser
