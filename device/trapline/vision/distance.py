@@ -10,6 +10,7 @@ from trapline.vision.boxes import lengths
 from trapline.vision.framing import Framing
 from trapline.vision.maps import window
 from trapline.vision.outline import area, filled, holds, rectangle
+from trapline.vision.ranks import quantile
 from trapline.vision.results import Quality
 from trapline.vision.shapes import SMALL
 
@@ -33,7 +34,7 @@ def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
         is_tiny = _is_thumbnail(*framing.viewport.field.size, boxes)
         return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
     # From afar only the largest insects are found, so nearly all must be large.
-    is_close_up = len(boxes) >= _SEVERAL and np.quantile(lengths(boxes), 0.25) >= CLOSE_UP_PX
+    is_close_up = len(boxes) >= _SEVERAL and quantile(lengths(boxes), 0.25) >= CLOSE_UP_PX
     # A small one may be a sticker on the real card.
     if is_close_up and _share(framing) >= SMALL:
         return "ok"

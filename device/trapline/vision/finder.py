@@ -58,7 +58,8 @@ def _coloured_cards(shapes: list[Shape]) -> list[Shape]:
             return shape is main or (shape.is_card and shape.edges == 4)
         return shape.is_card or paint == paint_of(main.colour)
 
-    return [one for one in shapes if one.face.sum() >= LARGE * main.face.sum() and belongs(one)]
+    least = LARGE * np.count_nonzero(main.face)
+    return [one for one in shapes if np.count_nonzero(one.face) >= least and belongs(one)]
 
 
 def _with_white_cards(sketch: Sketch, surfaces: list[Surface], cards: list[Shape]) -> list[Shape]:

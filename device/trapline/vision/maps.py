@@ -12,7 +12,7 @@ from trapline.vision import outline
 from trapline.vision.framing import Framing
 from trapline.vision.pose import Pose, shift
 from trapline.vision.scale import resize
-from trapline.vision.surfaces import BLUE_HUES, GREENISH_HUES, YELLOW_HUES
+from trapline.vision.surfaces import BLUE_HUES, GREENISH_HUES, YELLOW_HUES, strongest
 
 # The card's colour at a place is the median of this many cells across, of this many map pixels.
 _MEDIAN_CELLS, _CELL_PX = 11, 4
@@ -71,8 +71,8 @@ class FrameMaps:
     def ink(self) -> Pixels:
         """How much each pixel of the card differs from those around it, in any light: 0 to 255."""
         card = cv2.resize(self._card, self.size)
-        gain = (255 / (_strongest(self._card) + np.float32(_DARK_LEVEL))).astype(np.float32)
-        contrast = _strongest(cv2.absdiff(self._small, card))
+        gain = (255 / (strongest(self._card) + np.float32(_DARK_LEVEL))).astype(np.float32)
+        contrast = strongest(cv2.absdiff(self._small, card))
         ink = cv2.multiply(contrast, cv2.resize(gain, self.size), dtype=cv2.CV_8U)
         samples = ink[::5, ::5][self.inside[::5, ::5] > 0]
         noise = 2 + 3 * float(np.median(samples)) if len(samples) else 0
@@ -116,7 +116,7 @@ class FrameMaps:
         """Whether anything shows sharply, be it an insect, print, dirt or the card's own edge."""
         stamp = round(_STAMP_SHARE * self.size[1])
         body = self._small[stamp : self.size[1] - stamp]
-        steps = _strongest(cv2.morphologyEx(body, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
+        steps = strongest(cv2.morphologyEx(body, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
         return bool(
             np.count_nonzero(steps > _SHARP_STEP * (self.colour[2] + _DARK_LEVEL)) >= _SHARP_PX
         )
@@ -203,11 +203,6 @@ def filled(face: Pixels) -> Pixels:
     filled = np.zeros_like(face)
     outlines = cv2.findContours(face, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     return cv2.drawContours(filled, outlines, -1, (255,), cv2.FILLED)
-
-
-def _strongest(pixels: Pixels) -> Pixels:
-    blue, green, red = cv2.split(pixels)
-    return cv2.max(cv2.max(blue, green), red)
 
 
 def has_card_hue(hue: Pixels) -> Pixels:

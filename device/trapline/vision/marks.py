@@ -8,10 +8,11 @@ import numpy as np
 
 from trapline.arrays import Floats, Indices, Mask, Pixels
 from trapline.vision.outline import Outline, filled
-from trapline.vision.surfaces import DARK_LEVEL, level_of
+from trapline.vision.ranks import median, quantile
+from trapline.vision.surfaces import DARK_LEVEL, level_of, strongest
 
-# Marks are measured in cells of this many scan pixels, against the median of 9 half cells across.
-_CELL_PX, _GROUND_CELLS = 32, 9
+# Marks are measured in cells of this many scan pixels, against the ground of the cells around.
+_CELL_PX = 32
 # Cameras burn their time stamps into this share of the top or bottom, sharp whatever the lens.
 _STAMP_SHARE = 0.07
 # This share of the scan's length is left out along a card's own edges.
@@ -36,16 +37,24 @@ class Marks:
         self.half = cv2.resize(scan, (scan.shape[1] // 2, scan.shape[0] // 2))
         self._cells = scan.shape[1] // _CELL_PX, scan.shape[0] // _CELL_PX
         self._on_card = _inner_cells(outlines, self._cells)
-        self._ground = cv2.medianBlur(self._resized(2), _GROUND_CELLS)
-        self.colour: Floats = np.median(self._ground[::2, ::2][self._on_card], axis=0)
+        self._ground = self._half_cells = self._resized(2)
+        # Three medians of 5 half cells do much as one of 9, in a fifth of the time.
+        for _ in range(3):
+            self._ground = cv2.medianBlur(self._ground, 5)
+        self.colour = median(_where(self._ground[::2, ::2], self._on_card))
 
     @cached_property
     def contrast(self) -> float:
         """That of the strongest mark. It is about 0.8 for an insect, and a veil lowers it."""
-        ground = cv2.resize(self._ground, self.half.shape[1::-1])
-        blue, green, red = cv2.split(cv2.absdiff(self.half, ground))
-        departure = cv2.blur(cv2.max(cv2.max(blue, green), red), (2, 2))
-        return float((self._cell_peaks(departure) / self._levels)[self._on_card].max())
+        return float(self._contrasts(slice(0, self._cells[1])).max())
+
+    def has_contrast(self, least: float) -> bool:
+        """Say whether any mark reaches a contrast. Usually the most detailed one does."""
+        row = int(self._edge_cells[0]) // self._cells[0]
+        # The rows on either side are taken too, since the ground is interpolated.
+        top = max(0, row - 1)
+        in_row = float(self._contrasts(slice(top, row + 2))[row - top].max())
+        return in_row >= least or self.contrast >= least
 
     @cached_property
     def is_grey(self) -> bool:
@@ -59,7 +68,9 @@ class Marks:
     @cached_property
     def samples(self) -> Pixels:
         """Four pixels from each cell, with their channels sorted from weakest to strongest."""
-        return np.sort(self._resized(2)[self._on_card.repeat(2, 0).repeat(2, 1)], axis=1)
+        blue, green, red = _where(self._half_cells, self._on_card.repeat(2, 0).repeat(2, 1)).T
+        low, high = np.minimum(blue, green), np.maximum(blue, green)
+        return np.column_stack([np.minimum(low, red), red.clip(low, high), np.maximum(high, red)])
 
     @cached_property
     def blur_px(self) -> float:
@@ -68,12 +79,7 @@ class Marks:
         Blurring an edge of width s by t leaves it a slope in proportion to 1 / sqrt(s^2 + t^2).
         So its slopes under two known blurs give s, whatever its contrast.
         """
-        grey = cv2.transform(self.half, _MEAN)
-        detail = self._cell_peaks(cv2.absdiff(cv2.blur(grey, (3, 3)), cv2.blur(grey, (9, 9))))
-        detail = np.where(self._on_card, detail, -1.0).ravel()
-        cells = np.argsort(-detail, kind="stable")[:_EDGE_CELLS]
-        cells = cells[detail[cells] >= _EDGE_SHARE * detail.max()]
-        squared = float(np.quantile(_slope_ratios(self._patches(cells)), 0.6)) ** 2
+        squared = float(quantile(_slope_ratios(self._patches(self._edge_cells)), 0.6)) ** 2
         return math.sqrt(max(0, 4 - squared) / (squared - 1)) if squared > 1 else math.inf
 
     @cached_property
@@ -85,7 +91,7 @@ class Marks:
         small = cv2.resize(
             self.half, np.multiply(self._cells, 4).tolist(), None, 0, 0, cv2.INTER_AREA
         )
-        strongest = 0.0
+        most = 0.0
         for sigma in (1.5, 4):
             soft = cv2.GaussianBlur(small.astype(np.float32), (0, 0), sigma)
             xx, yy, xy = (cv2.Sobel(soft, -1, *way, scale=0.25) for way in ((2, 0), (0, 2), (1, 1)))
@@ -93,8 +99,18 @@ class Marks:
             # A Gaussian spot of this size and of contrast c curves by c / (4 sigma^2).
             spots = self._cell_peaks(lesser_curve) * 4 * sigma**2 / self._levels
             inner = _inner(self._on_card, math.ceil(sigma / 2))
-            strongest = max(strongest, float(spots[inner].max()))
-        return strongest
+            most = max(most, float(spots[inner].max()))
+        return most
+
+    @cached_property
+    def _edge_cells(self) -> Indices:
+        """The cells with the most detail, the best first."""
+        blue, green, red = cv2.split(self.half)
+        grey = cv2.addWeighted(cv2.addWeighted(blue, 0.5, green, 0.5, 0), 2 / 3, red, 1 / 3, 0)
+        detail = self._cell_peaks(cv2.absdiff(cv2.blur(grey, (3, 3)), cv2.blur(grey, (9, 9))))
+        detail = np.where(self._on_card, detail, np.int16(-1)).ravel()
+        cells = np.argsort(-detail, kind="stable")[:_EDGE_CELLS]
+        return np.asarray(cells[detail[cells] >= _EDGE_SHARE * detail.max()])
 
     @cached_property
     def _levels(self) -> Floats:
@@ -103,16 +119,28 @@ class Marks:
     def _resized(self, px_a_cell: int) -> Pixels:
         return cv2.resize(self.half, (px_a_cell * self._cells[0], px_a_cell * self._cells[1]))
 
+    def _contrasts(self, rows: slice) -> Floats:
+        """Return the strongest contrast in each cell of some rows, or 0 off the card."""
+        part = self.half[rows.start * _CELL_PX // 2 : rows.stop * _CELL_PX // 2]
+        ground = cv2.resize(self._ground[2 * rows.start : 2 * rows.stop], part.shape[1::-1])
+        departure = cv2.blur(strongest(cv2.absdiff(part, ground)), (2, 2))
+        return self._cell_peaks(departure) / self._levels[rows] * self._on_card[rows]
+
     def _cell_peaks(self, values: Floats) -> Floats:
-        columns, rows = self._cells
-        strips = values.reshape(rows, -1, values.shape[1]).max(axis=1)
-        return strips.reshape(rows, columns, -1).max(axis=2)
+        side = values.shape[1] // self._cells[0]
+        strips = values.reshape(-1, side, values.shape[1]).max(axis=1)
+        # NumPy is far faster across rows than along them.
+        return np.asarray(strips.T.copy().reshape(self._cells[0], side, -1).max(axis=1).T)
 
     def _patches(self, cells: Indices) -> Pixels:
         """Return a square of the scan around each cell, two cells wide."""
         middles = (np.column_stack(np.divmod(cells, self._cells[0])) + 0.5) * _CELL_PX - 0.5
         size = 2 * _CELL_PX, 2 * _CELL_PX
         return np.stack([cv2.getRectSubPix(self.scan, size, (x, y)) for y, x in middles.tolist()])
+
+
+def _where(pixels: Pixels, mask: Mask) -> Pixels:
+    return pixels.reshape(-1, 3).compress(mask.ravel(), axis=0)
 
 
 def _inner_cells(outlines: list[Outline] | None, cells: tuple[int, int]) -> Mask:
@@ -143,7 +171,7 @@ def _slope_ratios(patches: Pixels) -> Floats:
     slopes = (_slopes(cv2.GaussianBlur(grey, (0, 0), sigma)) for sigma in (1, 2))
     fine, coarse = (one.reshape(number, side, side)[:, 8:-8, 8:-8] for one in slopes)
     # Sensor noise is steep too, however bad the focus. It shows where a patch is flattest.
-    noise = np.quantile(fine[:, ::3, ::3], 0.1, axis=(1, 2))
+    noise = quantile(fine[:, ::3, ::3].reshape(number, -1).T, 0.1)
     steepest = fine.max(axis=(1, 2)) - np.maximum(3 * noise, _ROUNDING)
     return np.asarray(steepest / coarse.max(axis=(1, 2)).clip(1e-3))
 

@@ -51,9 +51,12 @@ def holds(outline: Outline, points: Floats) -> Mask:
 
 def cut(outline: Outline, sides: Sides) -> Outline:
     """Return the part of an outline that lies inside all the sides."""
-    # Plain floats, as NumPy is slow on a handful of points.
-    points = outline.tolist()
-    for a, b, c in sides.tolist():
+    return np.reshape(_cut(outline.tolist(), sides.tolist()), (-1, 2))
+
+
+def _cut(points: list[list[float]], sides: list[list[float]]) -> list[list[float]]:
+    """Cut in plain floats, as NumPy is slow on a handful of points."""
+    for a, b, c in sides:
         kept = []
         for (x, y), (next_x, next_y) in zip(points, points[1:] + points[:1], strict=True):
             here, there = a * x + b * y + c, a * next_x + b * next_y + c
@@ -63,7 +66,7 @@ def cut(outline: Outline, sides: Sides) -> Outline:
                 share = here / (here - there)
                 kept.append([x + share * (next_x - x), y + share * (next_y - y)])
         points = kept
-    return np.reshape(points, (-1, 2))
+    return points
 
 
 def four_sides(points: Floats, frame: Outline) -> Sides:
@@ -75,10 +78,11 @@ def four_sides(points: Floats, frame: Outline) -> Sides:
     slack = 0.004 * cv2.arcLength(corners, closed=True)
     sides = sides_of(cv2.approxPolyDP(corners, slack, closed=True).reshape(-1, 2).astype(float))
     sides[:, 2] -= distances(corners, sides).min(axis=0)
-    while len(sides) > 4:
-        fewer = [np.delete(sides, index, axis=0) for index in range(len(sides))]
-        sides = min(fewer, key=lambda rest: area(cut(frame, rest)))
-    return sides
+    kept, whole = sides.tolist(), frame.tolist()
+    while len(kept) > 4:
+        fewer = [kept[:index] + kept[index + 1 :] for index in range(len(kept))]
+        kept = min(fewer, key=lambda rest: area(np.array(_cut(whole, rest))))
+    return np.array(kept)
 
 
 def filled(outlines: list[Outline], size: tuple[int, int]) -> Pixels:

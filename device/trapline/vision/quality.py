@@ -14,6 +14,7 @@ from trapline.vision.card_check import looks_like_a_card
 from trapline.vision.framing import Framing, frame_card
 from trapline.vision.marks import Marks
 from trapline.vision.outline import Outline, rectangle
+from trapline.vision.ranks import quantile
 from trapline.vision.results import Quality
 from trapline.vision.scale import on_grid, scan_scale
 from trapline.vision.surfaces import PURE, hue_of, paint_of, saturation_of
@@ -50,7 +51,7 @@ def judge(
 ) -> Quality:
     """Judge the cards in a scan, of which the largest comes first. None takes all for card."""
     marks, sharp_px = _measure(scan, scale, outlines)
-    if np.quantile(marks.samples[:, 2], 0.95) < MIN_LEVEL:
+    if quantile(marks.samples[:, 2], 0.95) < MIN_LEVEL:
         return "dark"
     if outlines == []:
         return "no_card"
@@ -67,7 +68,7 @@ def judge(
 def focus_score(scan: Pixels, framing: Framing) -> float | None:
     """Return a score of which 1 is sharp enough, or None if there is nothing to focus on."""
     marks, sharp_px = _measure(scan, framing.viewport.scale, framing.outlines_in(scan))
-    if marks.contrast < MIN_WHITE_CONTRAST and marks.spots < _DUST:
+    if not marks.has_contrast(MIN_WHITE_CONTRAST) and marks.spots < _DUST:
         return None
     # A pixel's own width is added, which keeps the score finite in the sharpest photo.
     return math.hypot(sharp_px, 1) / math.hypot(marks.blur_px, 1)
@@ -109,7 +110,7 @@ def _judge_clarity(marks: Marks, sharp_px: float) -> Quality:
     """Ask for proof that the lens is clear: a strong and sharp mark, or a card's full colour."""
     saturation = saturation_of(marks.colour)
     is_yellowish = saturation > _WHITE and hue_of(marks.colour) in ("yellow", "greenish")
-    is_strong = marks.contrast >= (MIN_CONTRAST if is_yellowish else MIN_WHITE_CONTRAST)
+    is_strong = marks.has_contrast(MIN_CONTRAST if is_yellowish else MIN_WHITE_CONTRAST)
     is_sharp = marks.blur_px <= sharp_px
     if is_strong and is_sharp:
         return "ok"

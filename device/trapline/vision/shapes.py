@@ -6,13 +6,15 @@ outline reaches to the frame, since a bit of table costs less than an insect tha
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Indices, Mask
 from trapline.vision.outline import Outline, cut, distances, filled, four_sides, rectangle
-from trapline.vision.surfaces import Sketch, Surface, level_of, paint_of
+from trapline.vision.ranks import quantile
+from trapline.vision.surfaces import DARK_LEVEL, Sketch, Surface, paint_of
 
 # Gaps in tint. Within the first, two colours are one paint. Past the second they are two; for
 # white, which shade turns blue, that takes the third.
@@ -25,6 +27,7 @@ _SHADOW_ON_WHITE = 0.4
 # A side is an edge if it shows along this share of its length, both near it and far beyond it:
 # past a grid line the card goes on. These are sketch pixels.
 _EDGE_SHARE, _NEAR_PX, _FAR_PX = 0.7, 4, 12
+_ALONG = np.linspace(0, 1, 24)[:, None]
 # How much of its outline a card fills; an ellipse, such as a leaf, fills 0.79. What is large and
 # yellow, or has four straight edges, is nearly always a card, so more of it may be hidden.
 FILL, _HIDDEN_FILL = 0.86, 0.65
@@ -54,7 +57,7 @@ class Shape:
     # The share of its edges that it reaches. A round thing touches each in one place only.
     straightness: float
 
-    @property
+    @cached_property
     def is_card(self) -> bool:
         if paint_of(self.colour) == "yellow" and self.share >= LARGE:
             return self.fill >= _HIDDEN_FILL and (self.edges >= 2 or self.share >= MOST)
@@ -65,28 +68,28 @@ class Shape:
             may_be_sky = self.edges < 2 and paint_of(self.colour)
             is_bounded = self.share >= (NEARLY_ALL if may_be_sky else MOST)
         is_whole = self.fill >= (_HIDDEN_FILL if self.edges == len(self.outline) == 4 else FILL)
-        is_one_piece = self.face.mean() >= _BARE * self.share
+        is_one_piece = _share_of(self.face) >= _BARE * self.share
         return is_bounded and is_whole and is_one_piece and self.brightness >= MOST
 
 
 def by_tint(sketch: Sketch, surface: Surface) -> Shape:
     """Outline a surface together with all of its tint that adjoins it."""
     gap = sketch.tint_gap(surface.colour)
-    light = sketch.levels / np.median(sketch.levels[surface.mask])
+    light, plain = sketch.levels / _level(surface), sketch.plain(PLAIN_STEP)
     is_painted = paint_of(surface.colour)
     other, shadow = (_OTHER_TINT, SHADOW) if is_painted else (_OTHER_THAN_WHITE, _SHADOW_ON_WHITE)
     lit = light > shadow
-    alike = (gap < _SAME_TINT) & lit & sketch.plain(PLAIN_STEP)
+    alike = (gap < _SAME_TINT) & lit & plain
     parts = cv2.connectedComponents(_closed(alike | surface.mask).astype(np.uint8))[1]
-    face = np.asarray(parts == parts[surface.mask][0])
+    face = np.asarray(parts == parts.flat[surface.mask.argmax()])
 
     def is_edge(inner: _Points, outer: _Points) -> Mask:
         # Vignetting changes the tint too, but with no step.
-        step = level_of(np.abs(sketch.tints[outer] - sketch.tints[inner]))
+        step = np.abs(_tints(sketch, outer) - _tints(sketch, inner)).max(axis=0)
         return np.asarray(~lit[outer] | (gap[outer] > other) & ((step > other) | ~face[inner]))
 
     # A bench that is not dark enough to be cut off must not count against the card either.
-    like_it = (gap < other) & (light > SHADOW) & sketch.plain(PLAIN_STEP)
+    like_it = (gap < other) & (light > SHADOW) & plain
     return _shape(sketch, surface, face, like_it, is_edge)
 
 
@@ -99,7 +102,7 @@ def by_step(sketch: Sketch, surface: Surface) -> Shape:
 
     def is_edge(inner: _Points, outer: _Points) -> Mask:
         darker = sketch.levels[outer] < (1 - FAINT_STEP) * sketch.levels[inner]
-        within, beyond = (np.ptp(sketch.tints[points], axis=1) for points in (inner, outer))
+        within, beyond = (np.ptp(_tints(sketch, points), axis=0) for points in (inner, outer))
         return np.asarray(darker | (beyond > within + _SAME_TINT) | ~plain[outer])
 
     return _shape(sketch, surface, _closed(surface.mask), plain, is_edge)
@@ -123,30 +126,40 @@ def _shape(
     points = (np.concatenate(rims) + rectangle(0, 0, 1, 1)).reshape(-1, 2)
     sides = four_sides(points, frame)
     corners = cut(frame, sides)
-    seen, reached = [], []
-    for index, side in enumerate(sides):
-        ends = corners[np.abs(distances(corners, side[None])[:, 0]) < 1e-3]
-        if len(ends) >= 2:
-            along = np.linspace(ends[0], ends[-1], 24)
-            inner = _at(along + _NEAR_PX * side[:2], sketch)
-            near, far = (_at(along - reach * side[:2], sketch) for reach in (_NEAR_PX, _FAR_PX))
-            if min(is_edge(inner, one).mean() for one in (near, far)) >= _EDGE_SHARE:
-                seen.append(index)
-                reached.append(face[inner].mean())
-    edges, straightness = sides[seen], float(np.mean(reached or [1]))
+    # A side that lies wholly beyond the frame has no corners on it.
+    on_side = np.abs(distances(corners, sides)).T < 1e-3
+    sides = sides[on_side.sum(axis=1) >= 2]
+    ends = np.reshape([corners[one][[0, -1]] for one in on_side if one.sum() >= 2], (-1, 2, 2))
+    along = ends[:, :1] + _ALONG * (ends[:, 1:] - ends[:, :1])
+    inner, near, far = (
+        _at(along + reach * sides[:, None, :2], sketch) for reach in (_NEAR_PX, -_NEAR_PX, -_FAR_PX)
+    )
+    seen = np.minimum(*(is_edge(inner, one).mean(axis=1) for one in (near, far))) >= _EDGE_SHARE
+    edges, straightness = sides[seen], _share_of(face[inner][seen]) if seen.any() else 1
     inside = filled([cut(frame, edges)], sketch.size) > 0
-    fill = float((face | _closed(like_it))[inside].mean())
+    fill = _share_of((face | _closed(like_it))[inside])
     # A plain surface ends a pixel short of its edge.
     outline = cut(frame, edges + np.array([0, 0, 1 + _MARGIN_PX]))
-    brightest = np.quantile(sketch.levels[inside][::7], 0.95)
-    brightness = float(np.median(sketch.levels[surface.mask]) / brightest)
-    share = float(inside.mean())
+    brightness = _level(surface) / float(quantile(sketch.levels[inside][::7], 0.95))
+    share = _share_of(inside)
     return Shape(outline, face, surface.colour, len(edges), share, fill, brightness, straightness)
 
 
 def _at(points: Floats, sketch: Sketch) -> _Points:
-    x, y = points.clip(0, np.subtract(sketch.size, 1)).astype(int).T
-    return y, x
+    whole = np.minimum(np.maximum(points, 0).astype(int), np.subtract(sketch.size, 1))
+    return whole[..., 1], whole[..., 0]
+
+
+def _tints(sketch: Sketch, points: _Points) -> Floats:
+    return sketch.tints[:, points[0], points[1]]
+
+
+def _level(surface: Surface) -> float:
+    return float(surface.colour.max()) + DARK_LEVEL
+
+
+def _share_of(mask: Mask) -> float:
+    return int(np.count_nonzero(mask)) / max(1, mask.size)
 
 
 def _closed(mask: Mask) -> Mask:

@@ -1,12 +1,14 @@
 """Divide a photo into its plain surfaces, as they would look without insects or print."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Mask, Pixels
+from trapline.vision.ranks import median, quantile
 
 _SKETCH_PX = 200
 # Keeps the noise of a black bench from passing for colour.
@@ -29,13 +31,15 @@ def level_of(colours: Pixels | Floats) -> Floats:
     return np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2])
 
 
-def tint_of(colours: Pixels | Floats) -> Floats:
-    """Return each colour over its own level, which a shadow hardly changes."""
-    return colours / (level_of(colours)[..., None] + np.float32(DARK_LEVEL))
+def strongest(pixels: Pixels) -> Pixels:
+    """Return what `level_of` does for a whole picture, and faster."""
+    blue, green, red = cv2.split(pixels)
+    return cv2.max(cv2.max(blue, green), red)
 
 
 def saturation_of(colour: Floats) -> float:
-    return float(np.ptp(colour) / max(colour.max(), 1))
+    weakest, _, level = sorted(colour.tolist())
+    return float(level - weakest) / max(float(level), 1)
 
 
 def hue_of(colour: Floats) -> Paint | None:
@@ -61,7 +65,7 @@ class Surface:
     mask: Mask
     colour: Floats
 
-    @property
+    @cached_property
     def is_cut(self) -> bool:
         """Whether it reaches the frame."""
         return bool(self.mask[[0, -1]].any() or self.mask[:, [0, -1]].any())
@@ -78,9 +82,11 @@ class Sketch:
         sampled = cv2.resize(pixels, (2 * width, 2 * height))
         # Two medians of 5 pixels do much as one of 7, and OpenCV has a far faster way for them.
         self.colours = cv2.medianBlur(cv2.medianBlur(cv2.resize(sampled, self.size), 5), 5)
-        self.tints = tint_of(self.colours)
-        self.levels = level_of(self.colours) + np.float32(DARK_LEVEL)
-        self._even_tint = level_of(_steps(self.tints)) < _TINT_STEP
+        channels = np.array(cv2.split(self.colours), np.float32)
+        self.levels = channels.max(axis=0) + np.float32(DARK_LEVEL)
+        # A plane for each channel. A tint is a colour over its level, which shade hardly changes.
+        self.tints = channels / self.levels
+        self._even_tint = np.max([_steps(plane) for plane in self.tints], axis=0) < _TINT_STEP
         self._level_steps = _steps(np.log(self.levels))
 
     def plain(self, level_step: float) -> Mask:
@@ -93,11 +99,11 @@ class Sketch:
         _, parts, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
         areas = stats[1:, cv2.CC_STAT_AREA]
         found = []
-        for index in np.argsort(-areas)[:most]:
+        for index in np.argsort(-areas)[:most].tolist():
             if areas[index] >= min_share * plain.size:
                 part = np.asarray(parts == index + 1)
                 sample = np.flatnonzero(part)[:: 1 + areas[index] // 500]
-                found.append(Surface(part, np.median(self.colours.reshape(-1, 3)[sample], axis=0)))
+                found.append(Surface(part, median(self.colours.reshape(-1, 3).take(sample, 0))))
         return found
 
     def pale_islands(self, level_step: float, min_share: float) -> list[Surface]:
@@ -115,13 +121,14 @@ class Sketch:
 
     def tint_gap(self, colour: Floats) -> Floats:
         """Return how far each pixel's tint is from a colour's."""
-        return level_of(np.abs(self.tints - tint_of(colour).astype(np.float32)))
+        tint = (colour / (colour.max() + DARK_LEVEL)).astype(np.float32)
+        return np.asarray(np.abs(self.tints - tint[:, None, None]).max(axis=0))
 
     def _is_whiter(self, mask: Mask) -> bool:
         around = (cv2.dilate(mask.astype(np.uint8), _GAP) > 0) & ~mask
-        inside, outside = (self.colours[one][::5].min(axis=1) for one in (mask, around))
+        weakest = np.min(cv2.split(self.colours), axis=0)
         # Insects and dirt darken much of a card, so its lighter part is taken.
-        return bool(np.quantile(inside, 0.75) > np.quantile(outside, 0.75))
+        return bool(quantile(weakest[mask][::5], 0.75) > quantile(weakest[around][::5], 0.75))
 
 
 def _opened(mask: Mask) -> Mask:
