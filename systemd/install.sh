@@ -83,4 +83,5 @@ systemctl daemon-reload
 # Also before it, so that the two do not each make a token.
 /usr/local/bin/trapline page || true
 systemctl enable --now trapline
-echo "Installed. Set the broker in $config, then: sudo trapline check && sudo systemctl restart trapline"
+echo "Installed, and counting. Alerts to a phone and a broker are optional settings in $config."
+echo "After a change there: sudo trapline check && sudo systemctl restart trapline"

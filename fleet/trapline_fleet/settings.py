@@ -5,12 +5,23 @@ from pathlib import Path
 from pydantic import Field, ValidationInfo, field_validator
 
 from trapline.config import MqttConfig, TimeZone, WebConfig
+from trapline.config.alerts import Limits, NotifyConfig
 from trapline.settings import Number, Strict
 
 
 class ServiceConfig(Strict):
     silent_after_h: Number = Field(default=1, gt=0)
     rising_factor: Number = Field(default=2, gt=1)
+
+
+class SiteAlerts(Strict):
+    per_week: Limits = Field(default_factory=dict)
+
+
+class FleetAlerts(SiteAlerts):
+    """The grower's limits for the whole fleet, and for some of its sites."""
+
+    sites: dict[str, SiteAlerts] = Field(default_factory=dict)
 
 
 class FleetConfig(Strict):
@@ -20,6 +31,8 @@ class FleetConfig(Strict):
     mqtt: MqttConfig = MqttConfig()
     web: WebConfig = WebConfig()
     service: ServiceConfig = ServiceConfig()
+    alerts: FleetAlerts = FleetAlerts()
+    notify: NotifyConfig = NotifyConfig()
 
     @field_validator("db")
     @classmethod

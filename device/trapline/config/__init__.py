@@ -21,6 +21,7 @@ from pydantic import (
 
 from trapline.clock import zone_named
 from trapline.config.address import Address
+from trapline.config.alerts import AlertsConfig, NotifyConfig
 from trapline.config.source import Source
 from trapline.runners import Backend
 from trapline.settings import Number, SettingsPath, Strict, Whole
@@ -31,7 +32,6 @@ _BROKER_FORM = (
 )
 Share = Annotated[Number, Field(ge=0, le=1)]
 Millimetres = Annotated[Number, Field(ge=10, le=5000)]
-Count = Annotated[Whole, Field(ge=1)]
 Side = Annotated[Whole, Field(ge=160, le=20_000)]
 DateOrder = Literal["day-first", "month-first", "year-first"]
 
@@ -136,14 +136,6 @@ class CardConfig(Strict):
     warn_days: Number = Field(default=28, gt=0)
 
 
-class AlertsConfig(Strict):
-    # Label to the number of new catches that raises an alert.
-    per_day: dict[str, Count] = Field(default_factory=dict)
-    per_week: dict[str, Count] = Field(default_factory=dict)
-    unfamiliar_per_day: Count = 10
-    blind_frames: Whole = Field(default=3, ge=1, le=1000)
-
-
 class WebConfig(Strict):
     # None is loopback, on any port if the usual one is taken.
     listen: InstanceOf[Address] | Literal["off"] | None = None
@@ -214,6 +206,7 @@ class TrapConfig(Strict):
     camera: CameraConfig = CameraConfig()
     card: CardConfig = CardConfig()
     alerts: AlertsConfig = AlertsConfig()
+    notify: NotifyConfig = NotifyConfig()
     web: WebConfig = WebConfig()
     storage: StorageConfig = StorageConfig()
     mqtt: MqttConfig = MqttConfig()
