@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 # Lowest first. A folder imports only from itself and from those before it, and any may import the
 # plain modules at the top of the package.
 LAYERS = """
-    runners simulator vision labels config cameras tracking messages store ledger mqtt
+    runners simulator vision labels config cameras tracking messages store history ledger mqtt
     reports alerts review service web cli
 """.split()  # noqa: SIM905
 # The last layer of the device that each package may use, and the package that it builds on.

@@ -62,6 +62,7 @@ class Ledger:
         self._card: TrackedCard | None = None
         # Whether the time of the last frame recorded could be believed.
         self.was_trusted = False
+        self._scan: Pixels | None = None
 
     def use(self, model: Model) -> None:
         camera, card = self._config.camera, self._config.card
@@ -97,10 +98,16 @@ class Ledger:
                 if counts.quality == "ok":
                     self._alerts.set(conditions.STORE_REPLACED, None)
                 self._alerts.set(conditions.TRAP_FAILED, None)
+                self._scan = sight.maps.scan if counts.quality == "ok" else None
                 return counts
         except BaseException:
             self._card = None
             raise
+
+    def take_sight(self) -> tuple[TrackedCard, Pixels] | None:
+        """Hand over the card and the scan of the frame just recorded, if that was usable."""
+        scan, self._scan = self._scan, None
+        return (self._card, scan) if self._card and scan is not None else None
 
     def skip(self, frame: Frame, cause: str, for_good: bool) -> None:
         """Tell subscribers of a photo that gave no frame."""

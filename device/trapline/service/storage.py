@@ -1,5 +1,6 @@
-"""Keep the state folder within its cap: photos go first, then crops, and counts never."""
+"""Keep the state folder within its cap: pictures go first, then crops, and counts never."""
 
+import logging
 import os
 import shutil
 from collections import deque
@@ -11,12 +12,17 @@ from sqlite_utils import Database
 
 from trapline.arrays import Pixels
 from trapline.config import StorageConfig
-from trapline.errors import StoreError
+from trapline.errors import PhotoMemoryError, StoreError
 from trapline.files import nearest_existing, write_whole
+from trapline.history.files import FOLDER, kept_names
+from trapline.history.keeper import HistoryKeeper
 from trapline.store.crops import drop_oldest_crops
 from trapline.store.database import FILE_NAME, file_bytes, used_bytes
 from trapline.store.outbox import Outbox
-from trapline.vision.photo import encode_jpeg
+from trapline.tracking.card import TrackedCard
+from trapline.vision.photo import encode_jpeg, enough_memory
+
+log = logging.getLogger(__name__)
 
 MB = 1_000_000
 LAST_PHOTO, _PHOTOS = "last-photo", "photos"
@@ -24,6 +30,8 @@ LAST_PHOTO, _PHOTOS = "last-photo", "photos"
 _RESERVE, _RESERVE_BYTES = "reserve", 2 * MB
 # For the reserve, and for SQLite's log, which grows to about 4 MB between checkpoints.
 _OVERHEAD_BYTES = 9 * MB
+# Of the room for pictures, a live camera's whole photos are sure of this share, and no more.
+_WHOLE_PHOTOS_SHARE = 0.25
 
 
 def free_mb(folder: Path) -> float:
@@ -45,7 +53,10 @@ def make_room_to_start(state: Path, config: StorageConfig) -> None:
     """Give up the reserve and, on a low disk, photos: a trap that cannot start never tidies."""
     with suppress(OSError):
         (state / _RESERVE).unlink(missing_ok=True)
-        for path in _numbered_photos(state):
+        for path in [
+            *_numbered_photos(state),
+            *(state / FOLDER / one for one in kept_names(state)),
+        ]:
             if free_mb(state) >= max(config.min_free_mb, _OVERHEAD_BYTES / MB):
                 break
             path.unlink()
@@ -62,10 +73,11 @@ class Storage:
         self._photo_bytes = sum(size for _, size in self._photos)
         last_photo = state / LAST_PHOTO
         self._last_photo_bytes = last_photo.stat().st_size if last_photo.exists() else 0
+        self._history = HistoryKeeper(state, db)
 
     @property
     def used_mb(self) -> float:
-        photo_bytes = self._photo_bytes + self._last_photo_bytes
+        photo_bytes = self._photo_bytes + self._last_photo_bytes + self._history.used_bytes
         return (photo_bytes + file_bytes(self._db) + _OVERHEAD_BYTES) / MB
 
     def check_store(self) -> None:
@@ -80,25 +92,35 @@ class Storage:
             return
         data = encode_jpeg(pixels)
         number = int(self._photos[-1][0].name[:8]) + 1 if self._photos else 1
-        self._drop_photos(len(data))
-        if self._excess_bytes() + len(data) <= 0:
+        if self._make_room(len(data), is_whole_photo=True):
             self._folder.mkdir(exist_ok=True)
             write_whole(path := self._folder / f"{number:08}_{name}.jpg", data)
             self._photos.append((path, len(data)))
             self._photo_bytes += len(data)
 
+    def keep_moment(self, card: TrackedCard, picture: Pixels) -> None:
+        """Keep a small picture of the usable frame just recorded, if it is worth the room."""
+        if not self._config.keep_photos:
+            return
+        try:
+            with enough_memory():
+                photo = self._history.photo_to_keep(card, picture)
+            if photo and self._make_room(len(photo[1])):
+                self._history.add(*photo)
+        except (OSError, PhotoMemoryError) as error:
+            log.warning("this photo is counted, but is not kept for the history: %s", error)
+
     def keep_last_photo(self, data: bytes) -> None:
         """Save the card's last photo, if there is room, for the page to show after a restart."""
         path, self._last_photo_bytes = self._state / LAST_PHOTO, 0
         path.unlink(missing_ok=True)
-        self._drop_photos(len(data))
-        if self._config.keep_photos and self._excess_bytes() + len(data) <= 0:
+        if self._config.keep_photos and self._make_room(len(data)):
             write_whole(path, data)
             self._last_photo_bytes = len(data)
 
     def tidy(self) -> str | None:
         """Make room, and say what is wrong if that is not enough."""
-        self._drop_photos(0)
+        self._make_room(0)
         free, allowed = free_mb(self._state), self._config.max_mb * MB - _OVERHEAD_BYTES
         # The file never shrinks, but SQLite fills its free pages before it grows.
         target = min(allowed, file_bytes(self._db) + free * MB - _OVERHEAD_BYTES) - MB
@@ -123,8 +145,17 @@ class Storage:
         over_cap = self.used_mb - self._config.max_mb
         return MB * max(over_cap, self._config.min_free_mb - free_mb(self._state))
 
-    def _drop_photos(self, room_bytes: int) -> None:
-        while self._photos and self._excess_bytes() + room_bytes > 0:
-            path, size = self._photos.popleft()
-            path.unlink(missing_ok=True)
-            self._photo_bytes -= size
+    def _make_room(self, size: int, is_whole_photo: bool = False) -> bool:
+        """Delete pictures until one more of this size fits, and say whether it does."""
+        while (wanted := self._excess_bytes() + size) > 0:
+            whole = self._photo_bytes + (size if is_whole_photo else 0)
+            if whole <= _WHOLE_PHOTOS_SHARE * (whole + self._history.used_bytes):
+                if not self._history.drop_one(wanted):
+                    return False
+            elif self._photos:
+                path, freed = self._photos.popleft()
+                path.unlink(missing_ok=True)
+                self._photo_bytes -= freed
+            else:
+                return False
+        return True

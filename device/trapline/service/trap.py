@@ -235,6 +235,8 @@ class Trap:
         self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
         self.live_state.show(frame, pixels, counts, self.ledger.places)
+        if sight := self.ledger.take_sight():
+            self._storage.keep_moment(*sight)
         if counts.quality == "ok":
             write_bookmark(self._config.state, frame, self.ledger.was_trusted)
         if self._live and counts.quality != "ok":

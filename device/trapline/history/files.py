@@ -1,0 +1,103 @@
+"""The kept photos on disk: one file each, with a small picture and the places of the catches.
+
+The store does not list them, so a power cut cannot make the two disagree, and a full disk cannot
+prevent a deletion.
+"""
+
+import logging
+import math
+import re
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+from sqlite_utils import Database
+
+from trapline.arrays import Pixels
+from trapline.history.places import Places
+from trapline.packing import pack, unpack
+from trapline.store.history import KeptFrame, kept_frames
+from trapline.vision.framing import Window
+from trapline.vision.scale import resize
+
+log = logging.getLogger(__name__)
+
+FOLDER = "history"
+# The frame's ID and time, and the start of the ID of the store's first card.
+_NAME = re.compile(r"\d{10}-\w+-\w+")
+_MAX_PIXELS, _MAX_JPEG_BYTES = 2_200_000, 400_000
+
+
+@dataclass(frozen=True)
+class KeptPhoto:
+    time: str
+    # The size of the whole photo, and the part of it that the JPEG shows.
+    size: tuple[int, int]
+    window: Window
+    places: Places
+    jpeg: bytes
+
+    def packed(self) -> bytes:
+        places = self.places
+        return pack(
+            time=self.time,
+            size=self.size,
+            window=self.window,
+            card_id=places.card_id,
+            pose=places.pose,
+            ids=np.array(places.ids, bytes),
+            boxes=places.boxes.round().astype(np.int32),
+            on_card=places.on_card,
+            jpeg=np.frombuffer(self.jpeg, np.uint8),
+        )
+
+
+def small_jpeg(picture: Pixels) -> bytes:
+    """Encode a picture, small enough for a page's first view."""
+    height, width = picture.shape[:2]
+    if (scale := math.sqrt(_MAX_PIXELS / (width * height))) < 1:
+        picture = resize(picture, math.ceil(width * scale), math.ceil(height * scale))
+    for quality in (80, 55, 25):
+        jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(picture), quality, "BGR", "420")
+        if len(jpeg) <= _MAX_JPEG_BYTES:
+            break
+    return jpeg
+
+
+def kept_names(state: Path) -> list[str]:
+    """List the kept photos, oldest first."""
+    return sorted(filter(_NAME.fullmatch, (path.name for path in (state / FOLDER).glob("*"))))
+
+
+def read_kept(state: Path, name: str) -> KeptPhoto | None:
+    """Read a kept photo, or return None if it is gone or damaged."""
+    if not _NAME.fullmatch(name):
+        return None
+    try:
+        saved = unpack((state / FOLDER / name).read_bytes())
+    except FileNotFoundError:
+        return None
+    except (OSError, zlib.error) as error:
+        log.warning("the kept photo %s cannot be read: %s", name, error)
+        return None
+    places = Places(
+        str(saved["card_id"]),
+        saved["pose"],
+        saved["ids"].astype(str).tolist(),
+        saved["boxes"].astype(float),
+        saved["on_card"].astype(bool),
+    )
+    (width, height), window = saved["size"].tolist(), Window(*saved["window"].tolist())
+    return KeptPhoto(str(saved["time"]), (width, height), window, places, saved["jpeg"].tobytes())
+
+
+def frames_kept_of(state: Path, db: Database, card_id: str) -> list[KeptFrame]:
+    """Return the frames of a card whose photos are kept, in order."""
+    return kept_frames(db, kept_names(state), card_id)
+
+
+def newest_photo(state: Path, db: Database, card_id: str) -> KeptPhoto | None:
+    photos = (read_kept(state, frame.name) for frame in frames_kept_of(state, db, card_id)[::-1])
+    return next(filter(None, photos), None)

@@ -1,0 +1,50 @@
+"""What the store knows of the frames whose photos are kept, and of when each catch landed."""
+
+import json
+from collections import defaultdict
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+
+class KeptFrame(NamedTuple):
+    id: int
+    # The name of its kept photo's file.
+    name: str
+    card_id: str
+    time: str
+    clock_trusted: bool
+    width: int
+    height: int
+
+
+# The ID alone would not do, since a store that is replaced or restored gives the same IDs again.
+_NAME = (
+    "printf('%010d-%s-%.8s', frames.id, strftime('%Y%m%dT%H%M%SZ', time), "
+    "(SELECT id FROM cards ORDER BY number LIMIT 1))"
+)
+_KEPT = f"frames.id, {_NAME}, card_id, time, clock_trusted, width, height"
+
+
+def newest_frame(db: Database) -> KeptFrame:
+    return KeptFrame(*db.execute(f"SELECT {_KEPT} FROM frames ORDER BY id DESC LIMIT 1").fetchone())
+
+
+def kept_frames(db: Database, names: list[str], card_id: str | None = None) -> list[KeptFrame]:
+    """Return the frames that these files are of, on one card or on any, in the same order."""
+    rows = db.execute(
+        f"SELECT {_KEPT} FROM json_each(?) AS file "
+        "CROSS JOIN frames ON frames.id = substr(file.value, 1, 10) + 0 "
+        f"WHERE coalesce(card_id = ?, 1) AND file.value = {_NAME}",
+        [json.dumps(names), card_id],
+    )
+    return list(map(KeptFrame._make, rows))
+
+
+def landing_frames(db: Database) -> dict[str, list[int]]:
+    """Return, for each card, the IDs of the frames in which an insect landed, in order."""
+    landings = defaultdict(list)
+    query = "SELECT DISTINCT card_id, first_frame_id FROM new_catches ORDER BY 2"
+    for card_id, frame_id in db.execute(query):
+        landings[card_id].append(frame_id)
+    return landings
