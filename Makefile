@@ -3,22 +3,43 @@ OLDEST_PYTHON ?= python3.10
 python3.10_in = rm -rf $(1) && \
 	micromamba create --yes --quiet --prefix '$(CURDIR)/$(1)' --channel conda-forge python=3.10 pip
 
-.PHONY: demo jetpack nvidia schemas test test-oldest
+# One thread each, or the workers' threads spin against each other.
+PYTEST = OMP_NUM_THREADS=1 $(dir $<)bin/pytest
+TWO_WORKERS = --numprocesses=2 --dist=worksteal
+TOOLCHAIN_TESTS = tests/jetpack tests/gpu tests/test_packaging.py
+# Makes a target wait for these, where the same command asks for them too.
+after = $(filter $(1),$(MAKECMDGOALS))
+
+# The trap's tests often wait for a broker or a timeout. The parts under `nice` use the cores
+# meanwhile, and give way at once, so that those tests keep their deadlines.
+MAKEFLAGS += --jobs
+
+.PHONY: demo jetpack lint nvidia schemas test test-oldest test-toolchains test-trap test-workstation
 
 demo: .venv/ready
 	.venv/bin/trapline demo
 
-test: .venv-dev/ready
+test: lint test-trap test-workstation test-toolchains
+
+lint: .venv-dev/ready
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/ruff format --check .
-	.venv-dev/bin/mypy
-	@# One thread each, or the two workers' torch threads spin against each other.
-	OMP_NUM_THREADS=1 .venv-dev/bin/pytest --numprocesses=2 --dist=worksteal
+	nice .venv-dev/bin/mypy
+
+# Every test that the next two leave.
+test-trap: .venv-dev/ready | $(call after,test-oldest)
+	$(PYTEST) $(TWO_WORKERS) $(addprefix --ignore=,tests/workstation $(TOOLCHAIN_TESTS))
+
+test-workstation: .venv-dev/ready
+	nice env $(PYTEST) $(TWO_WORKERS) tests/workstation
+
+test-toolchains: .venv-dev/ready | $(call after,jetpack nvidia)
+	nice env $(PYTEST) $(TOOLCHAIN_TESTS)
 
 # The device's tests on the oldest versions that it supports, which are JetPack 6's. The installer
 # has its own test there, in tests/jetpack. Browsers and long waits would add only time.
 test-oldest: .venv-oldest/ready
-	OMP_NUM_THREADS=1 .venv-oldest/bin/pytest --numprocesses=2 --dist=worksteal tests/device \
+	$(PYTEST) $(TWO_WORKERS) tests/device \
 		-k 'not (the_installer or in_a_browser or endurance or page_process or fatal_photos)'
 
 schemas: .venv/ready

@@ -25,6 +25,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Give each worker its own cores, or ONNX Runtime's threads spin against the other's."""
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    if worker and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        shares = min(len(cores), int(os.environ["PYTEST_XDIST_WORKER_COUNT"]))
+        os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % shares :: shares])
+
+
 @pytest.fixture(scope="session")
 def counter():
     return Counter()

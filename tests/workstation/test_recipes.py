@@ -149,7 +149,7 @@ def test_two_ranks_learn_one_model_from_different_batches(pictures, trapline, tm
     train = ["train", pictures, "--config", tmp_path / "small.toml", "--out"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    subprocess.run([*torchrun, "two.py", *train, "both"], cwd=tmp_path, check=True, timeout=200)
+    subprocess.run([*torchrun, "two.py", *train, "both"], cwd=tmp_path, check=True, timeout=900)
     torch.testing.assert_close(*(torch.load(tmp_path / f"{rank}.weights") for rank in (0, 1)))
     assert trapline(*train, tmp_path / "alone").status == 0
     both, alone = (read_checkpoint(tmp_path / n / "classifier.pt") for n in ("both", "alone"))

@@ -129,7 +129,8 @@ def test_a_disk_that_takes_no_more_stops_the_trap_with_the_cause(rig, room):
     rig.add(6, 8, 10, 12)
     rig.subscriber.received.clear()
     done = subprocess.run(
-        [sys.executable, "-m", "trapline", "run", "--source", rig.folder, *rig.options],
+        # Under this limit Python would leave cut-off bytecode, which breaks later imports.
+        [sys.executable, "-B", "-m", "trapline", "run", "--source", rig.folder, *rig.options],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         capture_output=True,
         text=True,
