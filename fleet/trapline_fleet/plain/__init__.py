@@ -1,0 +1,1 @@
+"""Cards without a camera, which technicians photograph by hand."""

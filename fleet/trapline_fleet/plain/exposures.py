@@ -1,0 +1,33 @@
+"""Add up the sides of a card, which need not have been photographed at the same visits."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import pairwise
+
+from trapline_fleet.plain.records import Exposure
+
+
+def joined(sides: Sequence[Exposure]) -> list[Exposure]:
+    """Return exposures that do not overlap, oldest first, with the same totals.
+
+    A side that was left out at a visit spans several of them, and its catch is shared by time.
+    """
+    if all(one.end <= later.start for one, later in pairwise(sides)):
+        return list(sides)
+    times = sorted({time for side in sides for time in side[:2]})
+    pieces: dict[tuple[float, float], Exposure] = {}
+    for side in sides:
+        within = times[bisect_left(times, side.start) : bisect_left(times, side.end) + 1]
+        for span in pairwise(within):
+            _, _, counts, abstentions = pieces.get(span) or Exposure(*span, {}, 0)
+            for label, number in side.counts.items():
+                counts[label] = counts.get(label, 0) + _share(number, side, span)
+            abstentions += _share(side.abstentions, side, span)
+            pieces[span] = Exposure(*span, counts, abstentions)
+    return [pieces[span] for span in sorted(pieces)]
+
+
+def _share(number: int, side: Exposure, span: tuple[float, float]) -> int:
+    """Return the whole insects that fall to a part of a side's time. The parts add up exactly."""
+    before, after = (round(number * (t - side.start) / (side.end - side.start)) for t in span)
+    return after - before

@@ -1,0 +1,104 @@
+"""What the fleet knows of a position and its visits. Times are seconds since 1970.
+
+The records are stored as JSON, so a field with a default can be added without a migration.
+"""
+
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+Box = tuple[float, float, float, float]
+DAY_S = 86_400
+
+
+class Exposure(NamedTuple):
+    """What was caught between two times. Every label that the model sought has a number."""
+
+    start: float
+    end: float
+    counts: dict[str, int]
+    abstentions: int
+
+
+class Position(Struct):
+    """A place in the crop where one card after another hangs."""
+
+    id: str
+    name: str
+    site: str | None = None
+    retired: bool = False
+    roles: dict[str, str] = field(default_factory=dict)
+    # It rises with every change, so that a page can show which state it was made from.
+    version: int = 0
+    # The time of its last accepted visit.
+    visited: float | None = None
+
+
+class Mark(Struct, array_like=True):
+    """An insect in a photo. Its box is in the pixels of the photo's maps."""
+
+    box: Box
+    label: str | None
+    # For an insect with no label: its taxon or the model's guess, or else why it has no name.
+    hint: str | None = None
+
+
+class Match(Struct):
+    """How a photo lies over one side of the card that hung at the last visit."""
+
+    side: int
+    # Otherwise the insects would fit, but are too few to prove that it is this card.
+    is_sure: bool
+    # The rows of the photo's marks that have landed since.
+    new: list[int]
+    # Where the side's other insects lie, which this photo does not show.
+    missing: list[Box] = field(default_factory=list)
+
+
+class Photo(Struct):
+    """One side of a card, as it was photographed."""
+
+    # The digest of its file.
+    id: str
+    # The width and height of its maps, and the card's outline in them.
+    size: tuple[int, int]
+    outline: list[tuple[float, float]]
+    marks: list[Mark]
+    # Once its visit is accepted, only the match that was used remains.
+    matches: list[Match] = field(default_factory=list)
+
+
+class Side(Struct):
+    """One side of a card, by its latest photo."""
+
+    photo_id: str
+    photographed: float
+
+
+class Card(Struct):
+    id: str
+    # None if nobody knows.
+    hung: float | None
+    sides: list[Side]
+
+
+class Visit(Struct):
+    """The one or two photos of an upload. It waits until someone accepts or discards it."""
+
+    id: str
+    position_id: str
+    photo_ids: list[str]
+    taken: float
+    # Whether the photos told that time. If not, it is the time of the upload.
+    is_dated: bool
+    model_id: str
+    # The role of each label that the model could give.
+    roles: dict[str, str]
+    # The version of the position that its photos' matches were made for.
+    compared_at: int = -1
+    # It shows the card that hung before the present one.
+    shows_earlier_card: bool = False
+    # The card as this visit leaves it. None while the visit waits.
+    card: Card | None = None
+    # For each photo, what it adds. None if the time in which its insects landed is not known.
+    caught: list[Exposure | None] = field(default_factory=list)
