@@ -315,7 +315,7 @@ def test_another_file_is_refused_and_left_as_it_was(tmp_path, script, reason):
 def test_an_upgrade_is_whole_or_not_at_all(db, database, tmp_path, monkeypatch):
     steps = tmp_path / "migrations"
     shutil.copytree(Path(collector.__file__).parents[1] / "storage/migrations", steps)
-    monkeypatch.setattr("trapline_fleet.storage.database._MIGRATIONS", steps)
+    monkeypatch.setattr("trapline_fleet.storage.upgrading._MIGRATIONS", steps)
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     trap = SimulatedTrap("a", START).live(5)
     store(database, trap.deliveries)
@@ -329,7 +329,12 @@ def test_an_upgrade_is_whole_or_not_at_all(db, database, tmp_path, monkeypatch):
     with pytest.raises(StoreError, match="nonsense"):
         Database(db, create=True)
     (steps / "versions/next.py").write_text(step)
-    with pytest.raises(StoreError, match="run `trapline collect`"):
-        Database(db)
+    # A reader sees the new tables, while the earlier release's collector goes on with the old.
+    with closing(Database(db)) as reader:
+        with reader.reading() as connection:
+            assert connection.exec_driver_sql("SELECT count(*) FROM notes").scalar() == 0
+        assert stored_totals(reader) == true_totals(trap)
+    with database.reading() as connection:
+        assert connection.exec_driver_sql("SELECT * FROM alembic_version").scalar() == version
     with closing(Database(db, create=True)) as upgraded:
         assert stored_totals(upgraded) == true_totals(trap)

@@ -3,31 +3,27 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import psycopg
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from filelock import FileLock, Timeout
 
 from trapline.errors import ConfigError, StoreBusyError, StoreError
 from trapline.files import make_folder
 from trapline_fleet.storage.tables import fact
+from trapline_fleet.storage.upgrading import latest_version, upgrade, version_of
 
 _URL_FORM = (
     "give an SQLite file's path or postgresql://USER@HOST:PORT/NAME, "
     "and percent-encode a password's signs"
 )
-_MIGRATIONS = Path(__file__).with_name("migrations")
 # PostgreSQL's lock table is small, so traps share this many locks. Collectors' places follow.
 _TRAP_LOCKS = 256
-_UPGRADE_LOCK = zlib.crc32(b"trapline upgrade")
 _FAULTS_OF_DATA = (
     sqlite3.DataError,
     sqlite3.IntegrityError,
@@ -65,12 +61,14 @@ class Database:
                 make_folder(Path(self.name).parent)
             elif not Path(self.name).is_file():
                 raise StoreError(f"{self.name} is not a file; give the --db of `trapline collect`")
-        self._engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=self.is_server)
-        if not self.is_server:
-            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._closing, self._is_behind = ExitStack(), False
+        self._engine = self._engine_of(url)
         try:
-            self._upgrade(create)
-            with self.reading() as connection:
+            if create:
+                self._upgrade()
+            else:
+                self._prepare_to_read()
+            with self._connection() as connection:
                 self.fleet_id = fact(connection, "fleet_id")
         except BaseException:
             self.close()
@@ -79,7 +77,7 @@ class Database:
         self._lock_space = int(self.fleet_id[:7], 16)
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._closing.close()
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -89,6 +87,9 @@ class Database:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             else:
                 connection.exec_driver_sql("BEGIN")
+            if self._is_behind:
+                # The view is never committed, so this is undone when it ends.
+                upgrade(connection, self.name)
             yield connection
 
     @contextmanager
@@ -145,28 +146,34 @@ class Database:
                 self._engine.dispose()
             raise kind(f"{self.name}: {' '.join(str(cause).split())}") from None
 
-    def _upgrade(self, allowed: bool) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-        steps = [step.revision for step in ScriptDirectory.from_config(config).walk_revisions()]
-        with self.writing() if allowed else self.reading() as connection:
-            if self.is_server and allowed:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_UPGRADE_LOCK)))
-            version = MigrationContext.configure(connection).get_current_revision()
-            if version == steps[0]:
-                return
-            if version and version not in steps:
-                raise StoreError(f"{self.name} is a newer Trapline's, or another program's")
-            if version is None and sa.inspect(connection).get_table_names():
-                raise StoreError(f"{self.name} holds other tables; the collector needs its own")
-            if not allowed:
-                raise StoreError(f"{self.name} is empty or old; run `trapline collect` on it first")
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-        if not self.is_server:
+    def _upgrade(self) -> None:
+        with self.writing() as connection:
+            was_behind = upgrade(connection, self.name)
+        if was_behind and not self.is_server:
             # Only now, since it changes a file that might have been someone else's.
             with self._connection() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    def _prepare_to_read(self) -> None:
+        """Let an earlier release's database be read unchanged, as its collector may still run."""
+        with self.reading() as connection:
+            if (version := version_of(connection, self.name)) is None:
+                raise StoreError(f"{self.name} is empty; run `trapline collect` on it first")
+            self._is_behind = version != latest_version()
+            if self._is_behind and not self.is_server:
+                # A trial upgrade of the file itself would lock its collector out.
+                copy = Path(self._closing.enter_context(TemporaryDirectory())) / "fleet.db"
+                source: Any = connection.connection.driver_connection
+                with closing(sqlite3.connect(copy)) as target:
+                    source.backup(target)
+                self._engine = self._engine_of(sa.URL.create("sqlite", database=str(copy)))
+
+    def _engine_of(self, url: sa.URL) -> sa.Engine:
+        engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=self.is_server)
+        self._closing.callback(engine.dispose)
+        if not self.is_server:
+            sa.event.listen(engine, "connect", _prepare_sqlite)
+        return engine
 
 
 def _url_of(path_or_url: str) -> sa.URL:
