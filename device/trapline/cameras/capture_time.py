@@ -28,8 +28,8 @@ _LATEST_NAMES, _SPREAD_NAMES = 1000, 200
 # This many photos are opened to see whether their files' times agree with their EXIF.
 _WITNESSES = 20
 _BY_FILE = (
-    "%s and its like are dated by the files' own times, which is wrong if they were copied "
-    "slowly; then copy them with their times, as `cp -p` does, and count into a new --state"
+    "%s and its like are dated by the files' own times, which is wrong if a copy gave them; "
+    "then copy them with their times, as `cp -p` does, and count into a new --state"
 )
 _NO_TIME = (
     "neither EXIF nor the names give a time, and the files' own times may be those of a copy; "
@@ -137,7 +137,7 @@ class CaptureTimes:
                 photo, time=name.time, doubt=name.doubt, is_named=True, is_told=name.has_time_of_day
             )
         if file.is_real:
-            return replace(photo, is_by_file=True)
+            return replace(photo, is_by_file=True, doubt=_NO_TIME if file.may_be_copy else None)
         return replace(photo, doubt=_NO_TIME, gives_order=False)
 
     def _exif_time(self, path: Path, modified: datetime) -> datetime | None:

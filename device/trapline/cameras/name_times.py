@@ -20,12 +20,18 @@ from trapline.cameras.cross_check import (
 )
 from trapline.cameras.file_times import FileTime
 from trapline.cameras.stamps import Stamp
+from trapline.cameras.unchecked import in_folders_of_visits, look_like_twelve_hours
 from trapline.config import DateOrder
 
 _EVENING = time(23, 59, 59)
 # Digits without separators are dates only if nearly all of their kind are.
 _NEARLY_ALL = 0.9
 _YEARS = range(2000, 2060)
+_HALF_DAY = "the names do not tell morning from afternoon"
+_VISIT = (
+    "a folder's date may be that of a visit or a download, and not of its photos; "
+    "copy them again with their times, as `cp -p` does"
+)
 
 
 class NameTime(NamedTuple):
@@ -79,8 +85,16 @@ class NameReader:
                     else:
                         doubt = "the date in the names may be that of the series, or an ID"
                 times[path] = NameTime(taken, stamp.time is not None, doubt)
-        if all(one.time and 1 <= one.time.hour <= 12 for one in group.values()):
+        if times and all(_fits_twelve_hours(stamp.time) for stamp in group.values()):
             times = self._with_afternoons(times, files)
+        by_folder = {
+            path: name.time.astimezone(self._zone).date()
+            for path, name in times.items()
+            if not name.has_time_of_day and "/" in path[group[path].start :]
+        }
+        for path in in_folders_of_visits(by_folder):
+            if not (files[path].is_real or times[path].doubt):
+                times[path] = times[path]._replace(doubt=_VISIT)
         readings = _readings(times, files)
         against = contradicted(list(readings.values()), _may_be_an_id(form), self._zone)
         if against and are_overruled(list(readings.values()), against, self._zone):
@@ -98,9 +112,12 @@ class NameReader:
             local, file = name.time.astimezone(self._zone), files[path]
             am, pm = (local.replace(hour=local.hour % 12 + half) for half in (0, 12))
             taken = (pm if pm <= file.time + UPLOAD else am).astimezone(timezone.utc)
-            doubt = None if file.is_real else "the names do not tell morning from afternoon"
+            doubt = None if file.is_real else _HALF_DAY
             twelve[path] = NameTime(taken, True, name.doubt or doubt)
         plain, other = (list(_readings(one, files).values()) for one in (times, twelve))
+        local_times = [name.time.astimezone(self._zone) for name in times.values()]
+        if not plain and look_like_twelve_hours(local_times):
+            return {path: one._replace(doubt=one.doubt or _HALF_DAY) for path, one in times.items()}
         return twelve if in_step(other) > max(in_step(plain), len(plain) / 2) else times
 
     def _possible_orders(
@@ -152,6 +169,11 @@ def _readings(times: Mapping[str, NameTime], files: Mapping[str, FileTime]) -> d
         for path, name in times.items()
         if (file := files[path]).is_real and clock.is_plausible(file.time) and not name.doubt
     }
+
+
+def _fits_twelve_hours(at: time | None) -> bool:
+    # A name that states its zone was written by a program, with 24 hours.
+    return at is not None and at.tzinfo is None and 1 <= at.hour <= 12
 
 
 def _may_be_an_id(form: str) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import logging
 from collections.abc import Callable, Iterator
 from datetime import timedelta, tzinfo
 from functools import partial
@@ -12,11 +13,19 @@ import cv2
 from trapline.arrays import Pixels
 from trapline.cameras import Camera, Frame
 from trapline.cameras.capture_time import CaptureTimes
+from trapline.cameras.cross_check import UPLOAD
 from trapline.config import CameraConfig
 from trapline.errors import ConfigError, PhotoError
 from trapline.files import is_photo
 from trapline.text import printable
 from trapline.vision.photo import as_pixels
+
+log = logging.getLogger(__name__)
+
+_TIME_LAPSE = (
+    "%s may be a time-lapse, so it gets untrusted days; set camera.video_frame_s to the real "
+    "seconds between its frames, and count it into a new --state"
+)
 
 
 class VideoCamera(Camera):
@@ -42,6 +51,14 @@ class VideoCamera(Camera):
         began_s = {path.name: stat.st_mtime - self._length * self._frame_s}
         times = CaptureTimes(zone, settings.date_order)
         (self._start,) = times.date(path.resolve().parent, began_s, [path.name])
+        # A time-lapse plays faster than it was filmed, so its file ends later than its frames.
+        is_real_time = (
+            abs(began_s[path.name] - self._start.time.timestamp()) <= UPLOAD.total_seconds()
+        )
+        self._is_dated = self._start.doubt is None
+        if self._is_dated and not (settings.video_frame_s or is_real_time):
+            self._is_dated = False
+            log.warning(_TIME_LAPSE, self._name)
 
     def is_due(self) -> bool:
         return self._video.isOpened()
@@ -61,7 +78,7 @@ class VideoCamera(Camera):
                         version,
                         partial(str, version),
                         self._read,
-                        is_dated=self._start.doubt is None,
+                        is_dated=self._is_dated,
                     )
             if not grabbed:
                 self._video.release()

@@ -1,6 +1,7 @@
 """Live cameras and video. The Pi's camera is a fake, and the stream is served by the test."""
 
 import json
+import os
 import shutil
 import socket
 import threading
@@ -226,6 +227,12 @@ def test_a_video_is_counted_once_on_its_own_time_scale(trapline, tmp_path, video
     (card,) = json.loads(trapline("report", *config, "--json").out)["cards"]
     assert (card["opened"], sum(card["counts"].values())) == ("2026-06-01T10:00:00.000Z", 6)
     assert sum(day["observed_hours"] for day in card["days"]) == 3.5
+
+
+@pytest.mark.parametrize(("ended", "is_dated"), [("01T10:00:02", True), ("08T10:00:00", False)])
+def test_a_videos_frame_rate_dates_it_only_if_its_file_ended_in_time(video, ended, is_dated):
+    os.utime(video, (clock.parse(f"2026-06-{ended}Z").timestamp(),) * 2)
+    assert [frame.is_dated for frame in camera_of(str(video)).poll()] == [is_dated] * 8
 
 
 def test_a_cut_video_and_a_file_that_is_none_are_named(trapline, tmp_path, video):

@@ -314,6 +314,56 @@ def test_late_files_do_not_spoil_right_names(tmp_path, late, form, hours):
     assert "IMG" in form or list(found) == times
 
 
+@pytest.mark.parametrize("pause_s", [31, 40, 60, 200])
+@pytest.mark.parametrize("number", [2, 12])
+def test_a_slow_copy_gives_no_times(tmp_path, caplog, pause_s, number):
+    paths = names("IMG_{n}")[:number]
+    write(tmp_path, paths, [COPIED + timedelta(seconds=pause_s * n) for n in range(number)])
+    assert read(poll(tmp_path)) == [(path, None) for path in paths]
+    assert "cp -p" in caplog.text
+
+
+def test_a_slow_copy_does_not_spoil_the_times_of_the_photos_that_follow_it(tmp_path):
+    slowly = [TIMES[3] + timedelta(seconds=40 * n) for n in range(4)]
+    write(tmp_path, names("IMG_{n}"), slowly + TIMES[4:])
+    assert [time for _, time in read(poll(tmp_path))] == [None] * 4 + TIMES[4:]
+
+
+@pytest.mark.parametrize(("days", "pause_s"), [(1, 300), (1, 600), (3, 60)])
+def test_a_camera_is_slower_than_a_copy_or_goes_on_for_longer(tmp_path, days, pause_s):
+    times = [TIMES[1] + timedelta(day, pause_s * n) for day in range(days) for n in range(5)]
+    write(tmp_path, names("IMG_{n}", times), times)
+    assert [time for _, time in read(poll(tmp_path))] == times
+
+
+@pytest.mark.parametrize(
+    ("photos_by_day", "trusted"),
+    [
+        ({3: 12}, []),
+        ({1: 8, 3: 4}, []),
+        ({2: 4, 9: 4, 16: 4}, []),
+        ({2: 8, 3: 4}, [3]),
+        ({1: 1, 2: 8, 3: 3}, [1, 2, 3]),
+        ({1: 4, 2: 4, 9: 4, 10: 4}, [1, 2, 9, 10]),
+        ({2: 2, 9: 2, 16: 1}, [2, 9, 16]),
+    ],
+)
+def test_a_copied_folder_may_be_named_for_a_visit(tmp_path, photos_by_day, trusted):
+    days = [day for day, number in photos_by_day.items() for _ in range(number)]
+    paths = [f"2026-06-{day:02}/IMG_{n}.jpg" for n, day in enumerate(days)]
+    write(tmp_path, paths, [COPIED] * len(paths))
+    found = [(path, time and time.astimezone(ZONE).day) for path, time in read(poll(tmp_path))]
+    assert found == [(p, d if d in trusted else None) for p, d in zip(paths, days, strict=True)]
+
+
+@pytest.mark.parametrize("hours", [(8, 11, 14, 17), (1, 7, 13, 20)])
+def test_a_copy_with_a_twelve_hour_clock_in_its_names_is_not_trusted(tmp_path, caplog, hours):
+    times = [time.replace(hour=hours[n % 4]) for n, time in enumerate(DRIFTING)]
+    write(tmp_path, names("{t:%Y-%m-%d_%I-%M-%S}", times), copied())
+    assert [frame.is_dated for frame in poll(tmp_path)] == [False] * 12
+    assert "morning from afternoon" in caplog.text
+
+
 def test_the_log_says_once_that_file_times_date_the_photos(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     write(tmp_path / "named", names(PLAIN), TIMES)
