@@ -175,7 +175,7 @@ def _clock(config: TrapConfig) -> Check:
     last = None
     with suppress(StoreError), read_store(config.state) as db:
         last = last_live_time(db)
-    if fault := ClockWatch(last).fault():
+    if fault := ClockWatch(last, config.state).fault():
         return Check("clock", "fail", fault, remedy)
     reading = f"{clock.rfc3339(clock.now())}; days are in {config.timezone}"
     if is_synchronised():

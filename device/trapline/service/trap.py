@@ -55,7 +55,7 @@ class Trap:
         self.outbox, self._admission, self.alerts = outbox, Admission(db), Alerts(db, outbox)
         self.ledger = Ledger(db, outbox, config, AlertRules(db, self.alerts, config))
         self._storage = Storage(config.state, db, outbox, config.storage)
-        self._clock, self._systemd = ClockWatch(last_live_time(db)), Notifier()
+        self._clock, self._systemd = ClockWatch(last_live_time(db), config.state), Notifier()
         self._loader, self.live_state = Loader(config), LiveState(config)
         self._fatal_photos = FatalPhotos(config, self._systemd.feed_watchdog)
         self._teacher = Teacher(config.state, db, self.ledger, self.alerts)

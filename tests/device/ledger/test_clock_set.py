@@ -11,7 +11,7 @@ from trapline import clock
 from trapline.cameras import Camera, Frame
 from trapline.config import TrapConfig
 from trapline.reports.report import build_report
-from trapline.service import clock_watch
+from trapline.service import boots, clock_watch
 from trapline.service.startup import open_trap
 from trapline.store.cards import current_card
 from trapline.store.catches import catch_marks
@@ -42,6 +42,60 @@ def test_days_before_the_clock_was_set_are_untrusted(tmp_path, monkeypatch, erro
     with read_store(tmp_path) as db:
         (card,) = build_report(db).cards
     assert sorted(day.clock_trusted for day in card.days) == [False, True]
+
+
+@pytest.fixture
+def board(tmp_path, monkeypatch):
+    """The kernel's files of a board with no network, which has been running for a while."""
+    (kernel := tmp_path / "kernel/rtc0").mkdir(parents=True)
+    (boot_id := kernel / "boot_id").write_text("first")
+    for name, path in (
+        ("_BOARD", kernel),
+        ("_BOOT_ID", boot_id),
+        ("_HARDWARE_CLOCKS", kernel.parent),
+    ):
+        monkeypatch.setattr(boots, name, path)
+    monkeypatch.setattr(clock_watch, "is_synchronised", lambda: False)
+    monkeypatch.setattr(clock_watch, "_NETWORK_WAIT_S", 0)
+    return kernel
+
+
+def test_after_a_power_cut_a_boards_clock_is_untrusted_until_it_is_set(
+    tmp_path, monkeypatch, board
+):
+    config, real_now = TrapConfig(state=tmp_path / "state"), clock.now
+
+    def is_trusted(trap, insects):
+        trap.run(OneShot(insects), until_done=True)
+        assert trap.outbox.clock_trusted == ("clock_wrong" not in trap.alerts.details())
+        return trap.outbox.clock_trusted
+
+    with open_trap(config) as trap:
+        assert is_trusted(trap, 4)
+    (board / "boot_id").write_text("second")
+    with open_trap(config) as trap:
+        assert not is_trusted(trap, 5)
+    with open_trap(config) as trap:
+        assert not is_trusted(trap, 6)
+        monkeypatch.setattr(clock, "now", lambda: real_now() + timedelta(seconds=90))
+        assert is_trusted(trap, 7)
+    assert clock_watch.ClockWatch(None, config.state).fault() is None
+
+
+@pytest.mark.parametrize("keeper", ["a battery", "the network", "a flat battery"])
+def test_a_battery_or_the_network_keeps_the_time_over_a_power_cut(
+    tmp_path, monkeypatch, board, keeper
+):
+    assert clock_watch.ClockWatch(None, tmp_path).fault() is None
+    (board / "boot_id").write_text("second")
+    kept_s = int(clock.now().timestamp()) if keeper == "a battery" else 20
+    (board / "since_epoch").write_text(f"{kept_s}\n")
+    if keeper == "the network":
+        answers = iter([False, False])
+        monkeypatch.setattr(clock_watch, "is_synchronised", lambda: next(answers, True))
+        monkeypatch.setattr(clock_watch, "_NETWORK_WAIT_S", float("inf"))
+        monkeypatch.setattr(clock_watch.time, "sleep", lambda _: None)
+    assert bool(clock_watch.ClockWatch(None, tmp_path).fault()) == (keeper == "a flat battery")
 
 
 @pytest.mark.parametrize("error_days", [200, 600])

@@ -198,8 +198,8 @@ def test_with_the_clock_at_1970_frames_count_in_order_and_are_marked(rig, monkey
 
 
 @pytest.mark.parametrize("jump", [timedelta(hours=-1), timedelta(days=400)])
-def test_a_jump_is_believed_after_an_hour_or_from_a_synchronised_clock(monkeypatch, jump):
-    now, watch = clock.now(), ClockWatch(None)
+def test_a_jump_is_believed_after_an_hour_or_from_a_synchronised_clock(monkeypatch, tmp_path, jump):
+    now, watch = clock.now(), ClockWatch(None, tmp_path)
     monkeypatch.setattr(clock_watch, "is_synchronised", lambda: False)
     assert watch.fault() is None
     monkeypatch.setattr(clock, "now", lambda: now + jump)
@@ -207,7 +207,7 @@ def test_a_jump_is_believed_after_an_hour_or_from_a_synchronised_clock(monkeypat
     with monkeypatch.context() as an_hour_later:
         an_hour_later.setattr(clock_watch, "_SETTLE_S", 0)
         assert watch.fault() is None
-    assert ClockWatch(now + jump + timedelta(hours=1)).fault()
+    assert ClockWatch(now + jump + timedelta(hours=1), tmp_path).fault()
     monkeypatch.setattr(clock_watch, "is_synchronised", lambda: True)
     assert watch.fault() is None
 
