@@ -7,14 +7,15 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.config import TrapConfig
+from trapline.config.alerts import limited_species
 from trapline.ledger.alerts import Alerts
 from trapline.messages import conditions
+from trapline.store.arrivals import Arrivals, count_arrivals, count_undated
 from trapline.store.cards import current_card
-from trapline.store.catches import count_new, count_undated
 from trapline.store.frames import has_usable, last_frames, last_watched, trusted_span, trusted_times
 
 _DAY = timedelta(days=1)
-_SPANS = {"day": (_DAY, "24 hours"), "week": (7 * _DAY, "7 days")}
+SPANS = {"day": (_DAY, "24 hours"), "week": (7 * _DAY, "7 days")}
 # A surge is this many times the usual day, which is taken from the week before.
 _SURGE = 3
 
@@ -23,14 +24,15 @@ class AlertRules:
     def __init__(self, db: Database, raised: Alerts, config: TrapConfig) -> None:
         self._db, self._alerts, self._config = db, raised, config
         self._limits = {
-            f"{conditions.OVER_LIMIT}:{span}:{label}": (label, limit, *_SPANS[span])
+            f"{conditions.OVER_LIMIT}:{span}:{key}": (limited_species(key), limit, *SPANS[span])
             for span, limits in (("day", config.alerts.per_day), ("week", config.alerts.per_week))
-            for label, limit in limits.items()
+            for key, limit in limits.items()
         }
 
     def check_settings(self, labels: list[str]) -> None:
         """Check the limits against the model's labels: a misspelt one would be silent for ever."""
-        unknown = sorted({label for label, *_ in self._limits.values()} - set(labels))
+        limited = {label for label, *_ in self._limits.values() if label is not None}
+        unknown = sorted(limited - set(labels))
         detail = f"the model cannot name {', '.join(unknown)}; it knows {', '.join(labels)}"
         self._alerts.set(conditions.LIMIT_UNKNOWN, detail if unknown else None)
         for condition in self._alerts.details():
@@ -46,25 +48,25 @@ class AlertRules:
             return
         end = last + timedelta(milliseconds=1)
         for condition, (label, limit, span, words) in self._limits.items():
-            number = self._caught(label, end - span, end)
-            detail = f"{number} new {label} in {words}; your limit is {limit}"
-            detail += self._doubt(label, end - span, end)
+            arrivals = Arrivals(end - span, end, label)
+            number = count_arrivals(self._db, arrivals)
+            detail = limit_detail(label, number, words, limit) + self._doubt(arrivals)
             self._alerts.gauge(condition, number, limit, detail, corrected)
         self._check_strangers(end, corrected)
 
     def _check_strangers(self, end: datetime, corrected: bool) -> None:
         starts = [end - back * _DAY for back in range(2, 9)]
         watched = [
-            self._caught(None, start, start + _DAY, "unfamiliar")
+            count_arrivals(self._db, _strangers(start + _DAY))
             for start in starts
             if has_usable(self._db, clock.rfc3339(start), clock.rfc3339(start + _DAY))
         ]
         usual = sum(watched) / max(len(watched), 1)
         level = max(self._config.alerts.unfamiliar_per_day, _SURGE * usual)
-        number = self._caught(None, end - _DAY, end, "unfamiliar")
+        number = count_arrivals(self._db, _strangers(end))
         detail = f"{number} unfamiliar insects in 24 hours"
         detail += f", against {usual:.1f} a day before" if watched else ""
-        detail += self._doubt(None, end - _DAY, end)
+        detail += self._doubt(_strangers(end))
         self._alerts.gauge(conditions.UNFAMILIAR_SURGE, number, level, detail, corrected)
 
     def _check_camera(self) -> None:
@@ -89,13 +91,25 @@ class AlertRules:
             conditions.CARD_OLD, f"the card has hung {days:.0f} days" if is_old else None
         )
 
-    def _doubt(self, label: str | None, start: datetime, end: datetime) -> str:
+    def _doubt(self, arrivals: Arrivals) -> str:
         """Return a warning if some of these catches may be from outside the span."""
-        if count_undated(self._db, label, clock.rfc3339(start), clock.rfc3339(end)):
+        if count_undated(self._db, arrivals):
             return "; but their photos' times are not known, so they may have come more slowly"
         return ""
 
-    def _caught(
-        self, label: str | None, start: datetime, end: datetime, why: str | None = None
-    ) -> int:
-        return count_new(self._db, label, clock.rfc3339(start), clock.rfc3339(end), why)
+
+def limit_detail(label: str | None, number: int, span: str, limit: int) -> str:
+    return f"{number} new {label or 'insects of all kinds'} in {span}; your limit is {limit}"
+
+
+def arrivals_behind(condition: str, end: datetime) -> Arrivals | None:
+    """Return the insects that an alert counted, or None if it is not about the catch."""
+    kind, _, rest = condition.partition(":")
+    span, _, key = rest.partition(":")
+    if kind == conditions.OVER_LIMIT and span in SPANS:
+        return Arrivals(end - SPANS[span][0], end, limited_species(key))
+    return _strangers(end) if kind == conditions.UNFAMILIAR_SURGE else None
+
+
+def _strangers(end: datetime) -> Arrivals:
+    return Arrivals(end - _DAY, end, abstention="unfamiliar")

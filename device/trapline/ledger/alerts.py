@@ -8,11 +8,13 @@ from trapline import clock
 from trapline.messages.kinds import Alert
 from trapline.store.notices import drop_alert, put_alert, raised_alerts
 from trapline.store.outbox import Outbox
+from trapline.store.past_alerts import Raising, close_alert, open_alert, sql_of
 
 log = logging.getLogger(__name__)
 
 # A reading that wavers about its limit must not raise an alert again and again.
 _WELL_UNDER = 0.75
+_HISTORY_KEPT = 10_000
 
 
 class Alerts:
@@ -46,7 +48,11 @@ class Alerts:
         with self._db.atomic():
             if detail:
                 put_alert(self._db, condition, clock.rfc3339(time), detail)
+                is_trusted = self._outbox.clock_trusted and clock.is_plausible(time)
+                raising = Raising("", condition, detail, time.timestamp(), is_trusted)
+                open_alert(sql_of(self._db), raising, _HISTORY_KEPT)
             else:
                 drop_alert(self._db, condition)
+                close_alert(sql_of(self._db), "", condition, time.timestamp())
             self._outbox.add(alert, time)
         log.warning("alert %s: %s", condition, detail or "cleared")
