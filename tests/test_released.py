@@ -32,9 +32,18 @@ def rows_of(path):
         return {name: db.execute(f"SELECT * FROM {name}").fetchall() for name in names}
 
 
+def as_released(text):
+    """Read JSON without the fields that were added since, which must come last."""
+
+    def without_additions(record):
+        return dict([*record.items()][:-2]) if "exposed_hours" in record else record
+
+    return json.loads(text, object_hook=without_additions)
+
+
 def fleet_table(trapline, path, table):
     lines = trapline("fleet", table, "--db", path, "--json").out.splitlines()
-    return [json.loads(line) for line in lines]
+    return [as_released(line) for line in lines]
 
 
 @pytest.fixture
@@ -45,7 +54,7 @@ def state(tmp_path):
 
 def test_its_store_gives_the_same_report_and_loses_no_row(trapline, state):
     before = rows_of(state / "trap.db")
-    assert json.loads(trapline("report", "--state", state, "--json").out) == PRINTED["report"]
+    assert as_released(trapline("report", "--state", state, "--json").out) == PRINTED["report"]
     with open_store(state) as db:
         assert ReviewedSet(db).counts == {"Fungus gnat": 2, "debris": 1, "macrolophus": 1}
     after = rows_of(state / "trap.db")
@@ -94,6 +103,12 @@ def test_its_fleet_database_gives_the_same_tables_and_takes_more(trapline, state
     for table in ("days", "cards", "rejects"):
         assert fleet_table(trapline, path, table) == PRINTED[table]
     assert fleet_table(trapline, path, "service")[0]["site"] == "North"
+    # The times of each day's photos are found again in its messages.
+    (card, *_) = json.loads(trapline("report", "--state", state, "--json").out)["cards"]
+    days = map(json.loads, trapline("fleet", "days", "--db", path, "--json").out.splitlines())
+    for own, collected in zip(card["days"], days, strict=False):
+        assert collected["exposed_hours"] == own["exposed_hours"]
+        assert collected["day_status"] == own["day_status"]
     later = [Delivery(row[1], row[2].encode()) for row in rows_of(state / "trap.db")["outbox"]]
     with closing(Database(str(path), create=True)) as database:
         store_batch(database, later, 0)

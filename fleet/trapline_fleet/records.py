@@ -109,6 +109,8 @@ class LastHealth(Struct):
     site: Site | None
     timezone: str | None
     roles: dict[str, str] | None
+    interval_s: float | None = None
+    per_week: dict[str, int] | None = None
 
 
 class Trap(Struct):

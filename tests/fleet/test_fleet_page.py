@@ -103,7 +103,7 @@ def test_downloads_are_safe_in_a_spreadsheet_and_keep_gaps(client, odd):
         assert guarded in cells
         assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
     header, *rows = table("days", id=ODD_ID)
-    assert [row[header.index(guarded)] for row in rows] == ["", "2", "", "0"]
+    assert [row[header.index(guarded)] for row in rows] == ["", "2", "", ""]
 
 
 def test_a_species_named_like_a_column_gets_a_column_of_its_own(db, database, trapline):
@@ -116,14 +116,14 @@ def test_a_species_named_like_a_column_gets_a_column_of_its_own(db, database, tr
         for name in ("days", "cards")
     )
     names = ("complete", "complete (species)", "state", "whitefly")
-    assert [days[name] for name in names] == ["true", "2", "1", "0"]
+    assert [days[name] for name in names] == ["true", "2", "1", ""]
     assert (cards["complete"], cards["state (species)"]) == ("2", "1")
 
 
 def test_the_command_line_has_the_same_tables(db, odd, trapline):
     lines = trapline("fleet", "days", "--db", db, "--trap-id", ODD_ID, "--json").out.splitlines()
     caught = [(json.loads(line)["counts"] or {}).get(ODD) for line in lines]
-    assert caught == [None, 2, None, 0]
+    assert caught == [None, 2, None, None]
     assert f"'{ODD_ID}".replace('"', '""') in trapline("fleet", "cards", "--db", db, "--csv").out
     assert "silent" in trapline("fleet", "--db", db).out
     assert trapline("fleet", "--db", db, "--trap-id", "nobody").status == 2

@@ -5,7 +5,7 @@ import pytest
 
 from support.simulated_trap import SimulatedTrap
 from support.stored import records, store
-from trapline_fleet.views.days import Day
+from trapline.reports.days import DayCount
 from trapline_fleet.views.rising import rise_of
 
 START = datetime(2026, 6, 1, 12, tzinfo=timezone.utc)
@@ -121,7 +121,7 @@ def test_chance_seldom_reads_as_a_rise_and_a_tripling_mostly_does():
 
     def share_rising(before, now):
         weeks = draws.poisson([before] * 7 + [now] * 3, (300, 10)).tolist()
-        days = ([Day("", counts={"a": number}) for number in week] for week in weeks)
+        days = ([DayCount("", {"a": number}, 0) for number in week] for week in weeks)
         return np.mean([bool(rise_of(ten, "a", 1, 2)) for ten in days])
 
     assert max(share_rising(rate, rate) for rate in (0.5, 2, 10)) <= 0.02

@@ -330,4 +330,4 @@ def test_a_name_that_was_taken_back_keeps_no_column(database):
     store(database, trap.deliveries)
     with database.reading() as connection:
         header = Sheets(connection, ServiceConfig(), 0).named("days").header
-    assert header[6:-1] == ["aphid", "macrolophus", "nesidiocoris", "whitefly"]
+    assert header[6:-3] == ["aphid", "macrolophus", "nesidiocoris", "whitefly"]

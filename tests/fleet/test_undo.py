@@ -73,7 +73,8 @@ def own_view(trap):
 
 def fleet_view(database):
     assert not records(database, "rejects")
-    days = [(day["date"], day["counts"], day["abstentions"]) for day in records(database, "days")]
+    keys = "date", "counts", "abstentions", "day_status", "exposed_hours"
+    days = [tuple(map(day.get, keys)) for day in records(database, "days")]
     cards = {
         one["card_id"]: (one["counts"], one["abstentions"], one["state"])
         for one in records(database, "cards")

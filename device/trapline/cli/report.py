@@ -30,7 +30,7 @@ def report(args: Namespace) -> int:
 
     labels = list(dict.fromkeys(label for card in result.cards for label in card.counts))
     before = ["card_id", "image", "date", "usable_frames", "unusable_frames"]
-    after = ["abstentions", "observed_hours", "caught"]
+    after = ["abstentions", "observed_hours", "caught", "day_status", "exposed_hours"]
     header = [*before, *species_columns(labels, before + after), *after]
     rows = list(_rows(result, labels))
     if args.csv:
@@ -47,7 +47,8 @@ def _rows(result: Report, labels: list[str]) -> Iterator[list[Cell]]:
         if card.image:
             before = card.already_there
             numbers = [*map(before.counts.get, labels), before.abstentions]
-            yield [card.card_id, card.image, None, None, None, *numbers, None, "already there"]
+            after = None, "already there", None, None
+            yield [card.card_id, card.image, None, None, None, *numbers, *after]
         for day in card.days:
             yield _day_row(card, day, labels)
 
@@ -59,8 +60,9 @@ def _day_row(card: CardReport | None, day: Day, labels: list[str]) -> list[Cell]
         day.date if day.clock_trusted else f"{day.date}?",
         day.usable_frames,
         day.unusable_frames,
-        *map((day.counts or {}).get, labels),
-        day.abstentions,
+        *map(day.catch.number, [*labels, None]),
         day.observed_hours,
         "new",
+        day.day_status,
+        day.exposed_hours,
     ]

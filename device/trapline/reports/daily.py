@@ -1,14 +1,22 @@
 """New catches a day over all cards, read from indexes alone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import date, datetime, time, timedelta, tzinfo
 
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.reports.days import UNDATED, DayCount, Tally, count_day, dates_between
+from trapline.reports.days import (
+    NO_DATE,
+    UNDATED,
+    DayCount,
+    Tally,
+    count_day,
+    count_days,
+    dates_between,
+)
 from trapline.store.catches import count_new, count_undated, new_undated
-from trapline.store.frames import opening_frames, usable_between
+from trapline.store.frames import last_look_before, opening_frames, usable_between
 from trapline.store.sought import Sought
 from trapline.store.species import labels_by_model, roles
 
@@ -18,29 +26,46 @@ def start_of(day: date, zone: tzinfo) -> str:
 
 
 def daily_catches(db: Database, first: date, last: date, zone: tzinfo) -> list[DayCount]:
-    labels_of, labels, days = labels_by_model(db), [*roles(db), None], []
-    openings = [frame for frame in opening_frames(db) if frame.clock_trusted]
-    sought = Sought(db)
-    for day in dates_between(first, last):
-        start, end = (start_of(date.fromisoformat(day) + timedelta(n), zone) for n in (0, 1))
-        usable = usable_between(db, start, end)
-        frames = Counter({model: number for model, is_trusted, number in usable if is_trusted})
-        opened = [frame for frame in openings if start <= frame.time < end]
-        frames -= Counter(frame.model_id for frame in opened)
-        tally = Tally()
-        for model_id, number in frames.items():
-            tally.add_frames(True, labels_of[model_id], number)
-        tally.add_frames(True, sought.between(start, end, [one.id for one in opened]), 0)
-        is_mixed = not all(is_trusted for _, is_trusted, _ in usable)
-        for label in labels if frames else ():
-            undated = count_undated(db, label, start, end) if is_mixed else 0
-            tally.add_catches(label, count_new(db, label, start, end) - undated)
-        days.append(count_day(day, [tally]))
-    return days
+    tallier, dates = _Tallier(db), dates_between(first, last)
+    tallies = {day: tallier.of_day(date.fromisoformat(day), zone) for day in dates}
+    before = last_look_before(db, start_of(first, zone)) if dates else None
+    now = clock.now().timestamp()
+    return count_days(dates, tallies, zone, now, before=before.timestamp() if before else None)
 
 
 def undated_catches(db: Database) -> DayCount:
     tally = Tally()
     for label, number in new_undated(db).items():
         tally.add_catches(label, number)
-    return count_day(UNDATED, [tally])
+    return count_day(UNDATED, [tally], NO_DATE)
+
+
+class _Tallier:
+    def __init__(self, db: Database) -> None:
+        self._db, self._sought = db, Sought(db)
+        self._labels_of, self._labels = labels_by_model(db), [*roles(db), None]
+        self._openings = [frame for frame in opening_frames(db) if frame.clock_trusted]
+
+    def of_day(self, day: date, zone: tzinfo) -> list[Tally]:
+        """Return a tally of each card's times, and one of all the frames and catches together."""
+        start, end = start_of(day, zone), start_of(day + timedelta(1), zone)
+        usable = usable_between(self._db, start, end)
+        opened = [frame for frame in self._openings if start <= frame.time < end]
+        times: defaultdict[str | None, Tally] = defaultdict(Tally)
+        frames: Counter[str] = Counter()
+        for looks in (one for one in usable if one.clock_trusted):
+            frames[looks.model_id] += looks.number
+            times[looks.card_id].add_look(clock.parse(looks.first).timestamp())
+            times[looks.card_id].add_look(clock.parse(looks.last).timestamp())
+        for frame in opened:
+            times[frame.card_id].is_first = True
+        frames -= Counter(frame.model_id for frame in opened)
+        tally = Tally()
+        for model_id, number in frames.items():
+            tally.add_frames(True, self._labels_of[model_id], number)
+        tally.add_frames(True, self._sought.between(start, end, [one.id for one in opened]), 0)
+        is_mixed = not all(looks.clock_trusted for looks in usable)
+        for label in self._labels if frames else ():
+            undated = count_undated(self._db, label, start, end) if is_mixed else 0
+            tally.add_catches(label, count_new(self._db, label, start, end) - undated)
+        return [*times.values(), tally]

@@ -1,50 +1,61 @@
-"""What a watched day is: the one rule of the trap's report, its page and the fleet."""
+"""What a day's catch is worth: the one rule of the trap's report, its page and the fleet.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta, tzinfo
+A card keeps what lands, whether or not the camera sees. So a day's catch is what landed between the
+last usable photo before that day and its own last one. That span is the day's exposure, and the day
+is whole if the span is about a day long. Weeks follow the same rule.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from datetime import date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from trapline import clock
+from trapline.reports.tally import Tally
+
+__all__ = ["Tally"]
 
 # The day of what was counted under a clock that is not trusted.
 UNDATED = "unknown"
-
-
-@dataclass(slots=True)
-class Tally:
-    """Some frames of one card on one day, and what landed in them. The fleet stores these."""
-
-    usable: int = 0
-    unusable: int = 0
-    # The card's first usable frame is among them, and could show no arrival.
-    is_first: bool = False
-    # What their models could name.
-    sought: list[str] = field(default_factory=list)
-    caught: dict[str, int] = field(default_factory=dict)
-    abstentions: int = 0
-
-    def add_frames(self, is_usable: bool, labels: Iterable[str], number: int = 1) -> None:
-        if is_usable:
-            self.usable += number
-            if labels != self.sought:
-                self.sought = list(dict.fromkeys((*self.sought, *labels)))
-        else:
-            self.unusable += number
-
-    def add_catches(self, label: str | None, number: int) -> None:
-        if label is None:
-            self.abstentions += number
-        elif total := self.caught.pop(label, 0) + number:
-            self.caught[label] = total
+WHOLE, CATCH_UP, PARTIAL, UNFINISHED = "whole", "catch_up", "partial", "unfinished"
+INCOMPLETE, NO_DATA, NO_DATE = "incomplete", "no_data", "undated"
+MEANINGS = {
+    WHOLE: "watched",
+    CATCH_UP: "includes what landed earlier, unseen",
+    PARTIAL: "watched only in part",
+    UNFINISHED: "not over yet",
+    INCOMPLETE: "messages are missing",
+    NO_DATA: "no data",
+    NO_DATE: "the date is not known",
+}
+_WITH_ZEROS = (WHOLE, CATCH_UP, NO_DATE)
+# How far a whole period's exposure may be from its length: four hours in a day.
+_LEEWAY = 1 / 6
+_HOUR_S, _DAY_S, _LEAP_S = 3600, 86400, clock.LEAP.total_seconds()
 
 
 class DayCount(NamedTuple):
     date: str
-    # None if the trap could not see. A label that is left out was not looked for.
+    # None if the trap could not see, or saw too little to say that nothing landed.
+    # A label that is left out was not looked for.
     counts: dict[str, int] | None
     abstentions: int | None
+    status: str = WHOLE
+    # The exposure: the time in which these insects landed.
+    hours: float = 0.0
+
+    def number(self, label: str | None) -> int | None:
+        """Return the figure to show for a label, or for None that of the insects not named."""
+        number = self.abstentions if label is None else (self.counts or {}).get(label)
+        return number if number or self.status in _WITH_ZEROS else None
+
+    def total(self) -> int | None:
+        """Return the figure to show for all insects together."""
+        if self.counts is None and self.abstentions is None:
+            return None
+        return sum((self.counts or {}).values()) + (self.abstentions or 0)
 
 
 def day_of(time: datetime, is_trusted: bool, zone: tzinfo) -> str:
@@ -52,20 +63,88 @@ def day_of(time: datetime, is_trusted: bool, zone: tzinfo) -> str:
     return time.astimezone(zone).date().isoformat() if is_trusted else UNDATED
 
 
-def count_day(day: str, tallies: Iterable[Tally], is_complete: bool = True) -> DayCount:
-    """Add up a day. It has zeros only if it is complete, and a frame could show an arrival."""
+def count_days(
+    dates: Iterable[str],
+    tallies_of: Mapping[str, Sequence[Tally]],
+    zone: tzinfo,
+    now: float,
+    *,
+    length: int = 1,
+    before: float | None = None,
+    broken: Container[str] = (),
+) -> list[DayCount]:
+    """Judge and add up periods of `length` days, which begin on these dates, in order.
+
+    `before` is the time of the last usable photo before them. Of the `broken` ones, some
+    tallies are missing.
+    """
+    days = []
+    for day in dates:
+        tallies = tallies_of.get(day, ())
+        status, exposure_s, since = NO_DATE, 0.0, before
+        if day != UNDATED:
+            since, exposure_s, before = _exposure(tallies, before)
+            status = _status(_midnight(day, zone), length * _DAY_S, since, exposure_s)
+            if now < _midnight(day, zone, length):
+                status = UNFINISHED
+        status = INCOMPLETE if day in broken else status
+        days.append(count_day(day, tallies, status, round(exposure_s / _HOUR_S, 2)))
+    return days
+
+
+def count_day(day: str, tallies: Iterable[Tally], status: str, hours: float = 0.0) -> DayCount:
+    """Add up a day that has been judged. It has zeros only if a frame could show an arrival."""
     counts: dict[str, int] = {}
-    abstentions, is_watched = 0, False
+    abstentions, is_watched, has_caught = 0, False, False
     for tally in tallies:
-        if is_complete and tally.usable > tally.is_first:
+        if status != INCOMPLETE and tally.usable > tally.is_first:
             is_watched = True
             counts = dict.fromkeys(tally.sought, 0) | counts
         for label, number in tally.caught.items():
             counts[label] = counts.get(label, 0) + number
         abstentions += tally.abstentions
-    if is_watched:
-        return DayCount(day, counts, abstentions)
-    return DayCount(day, counts or None, abstentions or None)
+        has_caught = has_caught or bool(tally.caught or tally.abstentions)
+    if is_watched and (has_caught or status in _WITH_ZEROS):
+        return DayCount(day, counts, abstentions, status, hours)
+    if not (is_watched or has_caught or status in (INCOMPLETE, NO_DATE)):
+        return DayCount(day, None, None, NO_DATA)
+    return DayCount(day, counts or None if has_caught else None, abstentions or None, status, hours)
+
+
+def _exposure(
+    tallies: Sequence[Tally], before: float | None
+) -> tuple[float | None, float, float | None]:
+    """Return when a period's exposure began, for how many seconds it lasted, and when it ended."""
+    since, seconds = None, 0.0
+    if len(tallies) > 1:
+        tallies = sorted((one for one in tallies if one.first), key=attrgetter("first", "last"))
+    for tally in tallies:
+        if tally.first is None or tally.last is None:
+            continue
+        # What landed on the last card after its last photo was never seen.
+        if before is None or tally.first - before > _LEAP_S:
+            before = tally.first
+        elif tally.is_first:
+            before = max(before, tally.first)
+        if tally.last > before:
+            since, seconds, before = since or before, seconds + tally.last - before, tally.last
+    return since, seconds, before
+
+
+def _status(start: float, length_s: int, since: float | None, exposure_s: float) -> str:
+    # Earlier periods that had no photo of their own must not hide that this one was cut short.
+    skipped = max(0, (start - (since or start) - 1e-3) // length_s)
+    # Rounded, so that a photo's jitter of some seconds decides nothing.
+    excess = round((exposure_s - (skipped + 1) * length_s) / _HOUR_S) * _HOUR_S
+    if excess < -_LEEWAY * length_s:
+        return PARTIAL
+    return CATCH_UP if skipped or excess > _LEEWAY * length_s else WHOLE
+
+
+@lru_cache(maxsize=10_000)
+def _midnight(day: str, zone: tzinfo, days_later: int = 0) -> float:
+    later = date.fromisoformat(day) + timedelta(days_later)
+    return datetime.combine(later, time(), zone).timestamp()
 
 
 def dates_between(first: date, last: date) -> list[str]:

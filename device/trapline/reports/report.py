@@ -3,12 +3,22 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlite_utils import Database
 
 from trapline import clock
-from trapline.reports.days import UNDATED, Tally, count_day, day_of, with_gaps
+from trapline.reports.days import (
+    NO_DATE,
+    UNDATED,
+    DayCount,
+    Tally,
+    count_day,
+    count_days,
+    day_of,
+    with_gaps,
+)
 from trapline.reports.hours import FrameTime, observed_hours
 from trapline.store.cards import CardRow, all_cards
 from trapline.store.catches import Totals, card_totals, new_by_frame
@@ -30,6 +40,14 @@ class Day:
     clock_trusted: bool
     counts: dict[str, int] | None
     abstentions: int | None
+    # Of the trap's day on all its cards, unless this card has no data on it.
+    day_status: str
+    # The time in which these insects landed.
+    exposed_hours: float
+
+    @property
+    def catch(self) -> DayCount:
+        return DayCount(self.date, self.counts, self.abstentions, self.day_status)
 
 
 @dataclass(frozen=True)
@@ -55,48 +73,74 @@ class Report:
     days_before_first_card: list[Day]
 
 
+class _Tallied(NamedTuple):
+    """A card's frames and their tallies. Undated ones go by the date that their clock gave."""
+
+    frames: list[FrameRow]
+    dated: dict[str, Tally]
+    undated: dict[str, Tally]
+
+
 def build_report(db: Database) -> Report:
     zone, site = ZoneInfo(fact(db, "timezone")), json.loads(fact(db, "site") or "null")
-    cards = [_card(db, row, zone) for row in all_cards(db)]
-    return Report(zone.key, site, cards, _days(db, None, frames_of(db, None), zone))
+    rows = all_cards(db)
+    tallied = [_tally(db, row.id, zone) for row in rows]
+    # A day on which the card was changed is whole if the two cards make it so together.
+    statuses = {day.date: day.status for day in _judge(tallied, zone)}
+    cards = [
+        _card(db, row, one.frames, _days(one, statuses, zone))
+        for row, one in zip(rows, tallied, strict=True)
+    ]
+    return Report(zone.key, site, cards, _days(_tally(db, None, zone), statuses, zone))
 
 
-def _card(db: Database, row: CardRow, zone: ZoneInfo) -> CardReport:
-    frames, totals = frames_of(db, row.id), card_totals(db, row.id)
+def _card(db: Database, row: CardRow, frames: list[FrameRow], days: list[Day]) -> CardReport:
+    totals = card_totals(db, row.id)
     usable = [frame for frame in frames if frame.quality == "ok"]
     image, coverage = (usable[0].name, usable[-1].coverage) if usable else (None, None)
     return CardReport(
         *(row.id, image, row.opened, row.closed, totals.counts, totals.abstentions, coverage),
         already_there=card_totals(db, row.id, "already_there"),
-        days=_days(db, row.id, frames, zone),
+        days=days,
     )
 
 
-def _days(db: Database, card_id: str | None, frames: list[FrameRow], zone: ZoneInfo) -> list[Day]:
-    """Tally a card's frames. Undated ones are kept apart, by the date that their clock gave."""
-    labels_of, tally_of_frame, frame_times = labels_by_model(db), {}, []
-    tallies: dict[tuple[str, str], Tally] = defaultdict(Tally)
-    sought = Sought(db)
-    first = next((frame for frame in frames if frame.quality == "ok"), None)
-    for frame in frames:
+def _tally(db: Database, card_id: str | None, zone: ZoneInfo) -> _Tallied:
+    labels_of, sought, tally_of_frame = labels_by_model(db), Sought(db), {}
+    card = _Tallied(frames_of(db, card_id), defaultdict(Tally), defaultdict(Tally))
+    first = next((frame for frame in card.frames if frame.quality == "ok"), None)
+    for frame in card.frames:
         time, is_usable = clock.parse(frame.time), frame.quality == "ok"
-        day = day_of(time, frame.clock_trusted, zone)
-        shown = day_of(time, True, zone) if day == UNDATED else day
-        tally = tally_of_frame[frame.id] = tallies[shown, day]
+        tallies = card.dated if frame.clock_trusted else card.undated
+        tally = tally_of_frame[frame.id] = tallies[day_of(time, True, zone)]
         taught = sought.in_frames(card_id or "", frame.id, frame.id)
         tally.add_frames(is_usable, labels_of[frame.model_id] + taught)
+        tally.add_look(time.timestamp() if is_usable else None)
         tally.is_first |= frame is first
-        if frame.clock_trusted:
-            frame_times.append(FrameTime(time, is_usable))
     for frame_id, label, number in new_by_frame(db, card_id):
         tally_of_frame[frame_id].add_catches(label, number)
-    for day in with_gaps(day for _, day in tallies):
-        tallies.setdefault((day, day), Tally())
-    hours = {str(day): round(spent, 2) for day, spent in observed_hours(frame_times, zone).items()}
-    return [
-        Day(
-            *(shown, tally.usable, tally.unusable, hours.get(day, 0.0), day != UNDATED),
-            *count_day(day, [tally])[1:],
-        )
-        for (shown, day), tally in sorted(tallies.items())
-    ]
+    return card
+
+
+def _judge(cards: list[_Tallied], zone: ZoneInfo) -> list[DayCount]:
+    by_day = defaultdict(list)
+    for card in cards:
+        for day, tally in card.dated.items():
+            by_day[day].append(tally)
+    return count_days(with_gaps(by_day), by_day, zone, clock.now().timestamp())
+
+
+def _days(card: _Tallied, statuses: dict[str, str], zone: ZoneInfo) -> list[Day]:
+    dated = (frame for frame in card.frames if frame.clock_trusted)
+    times = [FrameTime(clock.parse(frame.time), frame.quality == "ok") for frame in dated]
+    observed = {str(day): round(hours, 2) for day, hours in observed_hours(times, zone).items()}
+    days = []
+    for own in _judge([card], zone):
+        tally = card.dated.get(own.date, Tally())
+        day = count_day(own.date, [tally], statuses.get(own.date, own.status), own.hours)
+        frames = tally.usable, tally.unusable, observed.get(own.date, 0.0)
+        days.append(Day(own.date, *frames, True, *day[1:]))
+    for shown, tally in card.undated.items():
+        day = count_day(UNDATED, [tally], NO_DATE)
+        days.append(Day(shown, tally.usable, tally.unusable, 0.0, False, *day[1:]))
+    return sorted(days, key=lambda day: (day.date, not day.clock_trusted))

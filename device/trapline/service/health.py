@@ -25,6 +25,7 @@ def machine_health(config: TrapConfig) -> Health:
         site=Site(**config.site.model_dump()),
         timezone=config.timezone,
         warn_coverage=config.card.warn_coverage,
+        per_week=config.alerts.per_week,
     )
 
 

@@ -23,6 +23,17 @@ class FrameRow(NamedTuple):
     coverage: float | None
 
 
+class Looks(NamedTuple):
+    """Some usable frames, with the times of the earliest and the latest."""
+
+    card_id: str
+    model_id: str
+    clock_trusted: bool
+    number: int
+    first: str
+    last: str
+
+
 def is_done(db: Database, version: str) -> bool:
     return value(db, "SELECT 1 FROM files WHERE version = ?", version) is not None
 
@@ -87,13 +98,21 @@ def last_watched(db: Database) -> datetime | None:
     )
 
 
-def usable_between(db: Database, start: str, end: str) -> list[tuple[str, bool, int]]:
-    """Count the usable frames of a span by their model, and by whether their time is trusted."""
-    return db.execute(
-        "SELECT model_id, clock_trusted, count(*) FROM frames "
-        "WHERE time >= ? AND time < ? AND quality = 'ok' GROUP BY 1, 2",
+def usable_between(db: Database, start: str, end: str) -> list[Looks]:
+    """Count the usable frames of a span by card and model, and by whether their time is trusted."""
+    rows = db.execute(
+        "SELECT card_id, model_id, clock_trusted, count(*), min(time), max(time) "
+        "FROM frames INDEXED BY frames_by_time "
+        "WHERE time >= ? AND time < ? AND quality = 'ok' GROUP BY 1, 2, 3",
         [start, end],
-    ).fetchall()
+    )
+    return list(map(Looks._make, rows))
+
+
+def last_look_before(db: Database, end: str) -> datetime | None:
+    """Return the latest trusted time of a usable frame before a time."""
+    query = "SELECT time FROM frames INDEXED BY frames_by_time WHERE time < ? AND quality = 'ok' "
+    return _time(db, query + "AND clock_trusted ORDER BY time DESC LIMIT 1", end)
 
 
 def has_usable(db: Database, start: str, end: str) -> bool:

@@ -44,8 +44,8 @@ def trend_of(
     seen = dict.fromkeys(label for day in days for label in day.counts or ())
     for label in dict.fromkeys([*(one for one in roles if one in seen), *seen]):
         series = by_role.get(roles.get(label, ""), by_role["unspecified"])
-        series[label] = [(day.counts or {}).get(label) for day in days]
+        series[label] = [day.number(label) for day in days]
     panels = {_PANELS[role]: series for role, series in by_role.items() if series}
-    panels[_UNNAMED] = {"not named": [day.abstentions for day in days]}
+    panels[_UNNAMED] = {"not named": [day.number(None) for day in days]}
     dates = {day.date for day in days}
     return Trend(days, panels, sorted(event for event in events if event.date in dates))

@@ -41,7 +41,7 @@ def fold(connection: sa.Connection, entries: list[Entry]) -> None:
     for trap, card_id, state in CARDS.get(connection, changes.cards):
         _join_cards(changes.cards[trap, card_id], card_from(state))
     for day, trap, card_id, tally in DAYS.get(connection, changes.days):
-        _add_tally(changes.days[day, trap, card_id], tally_from(tally))
+        changes.days[day, trap, card_id].add(tally_from(tally))
     book.save()
     CARDS.put(connection, ((*k, json_of(v)) for k, v in changes.cards.items()))
     DAYS.put(connection, ((*k, json_of(v)) for k, v in changes.days.items()))
@@ -69,6 +69,7 @@ class _Changes:
     def _frame(self, trap: str, frame: Counts, position: Position, day: str) -> None:
         tally = self.days[day, trap, frame.card_id or ""]
         tally.add_frames(frame.quality == "ok", list(frame.new or ()))
+        tally.add_look(position.time if frame.quality == "ok" else None)
         if frame.card_id and frame.card_total is not None:
             card = self.cards[trap, frame.card_id]
             _total(card, frame.card_total, frame.abstentions.card_total, position)
@@ -98,11 +99,3 @@ def _join_cards(card: CardRecord, other: CardRecord) -> None:
         card.changed_at = other.changed_at
     if other.counted_at:
         _total(card, other.counts, other.abstentions, other.counted_at)
-
-
-def _add_tally(tally: Tally, other: Tally) -> None:
-    tally.add_frames(True, other.sought, other.usable)
-    tally.unusable += other.unusable
-    tally.is_first |= other.is_first
-    for label, number in (*other.caught.items(), (None, other.abstentions)):
-        tally.add_catches(label, number)

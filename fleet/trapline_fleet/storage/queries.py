@@ -1,31 +1,17 @@
 """Every query of the fleet's tables that is not a look-up by key."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
 from trapline.reports.days import Tally
-from trapline_fleet.records import Trap, tally_from
+from trapline_fleet.records import Trap
 from trapline_fleet.storage.tables import CARDS, CATCHES, DAYS, MESSAGES, REJECTS, TRAPS
 
 # Date, then card.
 Tallies = dict[str, dict[str, Tally]]
 _MESSAGES_AT_ONCE = 2_000
-
-
-def read_tallies(
-    connection: sa.Connection, only: str | None = None, since: date = date.min
-) -> defaultdict[str, Tallies]:
-    query = sa.select(DAYS.table).where(DAYS.c.day >= since.isoformat())
-    if only is not None:
-        query = query.where(DAYS.c.trap == only)
-    found: defaultdict[str, Tallies] = defaultdict(dict)
-    for day, trap_id, card_id, tally in connection.execute(query).all():
-        found[trap_id].setdefault(day, {})[card_id] = tally_from(tally)
-    return found
 
 
 def drop_tallies(connection: sa.Connection, trap_id: str) -> None:

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+import time
 
 import sqlalchemy as sa
 
@@ -24,7 +25,8 @@ def labels_of(connection: sa.Connection, trap_id: str, trap: Trap) -> set[str]:
     held = {label for card in cards_of(connection, trap_id).values() for label in card.counts or ()}
     if trap.labels - held:
         # A card's totals may lag behind the catches.
-        held |= {label for day in all_days(connection, trap_id, trap) for label in day.counts or ()}
+        days = all_days(connection, trap_id, trap, time.time())
+        held |= {label for day in days for label in day.counts or ()}
     return held
 
 

@@ -1,71 +1,147 @@
 """A trap's new catches by day. What it could not see, or what has not come, is never zero."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from trapline.reports.days import UNDATED, Tally, count_day, with_gaps
+from trapline.reports.days import (
+    INCOMPLETE,
+    UNDATED,
+    WHOLE,
+    DayCount,
+    Tally,
+    count_days,
+    dates_between,
+    with_gaps,
+)
 from trapline_fleet.records import Trap
-from trapline_fleet.storage.queries import Tallies, read_tallies
+from trapline_fleet.storage.days import last_look_before, tallies_since
+from trapline_fleet.storage.queries import Tallies
+
+
+class Recent(NamedTuple):
+    tallies: Tallies
+    # The time of the last usable photo before them.
+    before: float | None
 
 
 class Day(NamedTuple):
+    """A row of the table of days. Its last four fields are those of `DayCount`."""
+
     date: str
     usable_frames: int = 0
     unusable_frames: int = 0
-    # False if messages of the day are missing; its numbers are then the least that were caught.
-    # Also false, with no numbers, if two stores counted it.
+    # False if messages of the day are missing, or two stores counted it.
     complete: bool = True
-    # A label that is left out is unknown.
     counts: dict[str, int] | None = None
     abstentions: int | None = None
+    day_status: str = WHOLE
+    exposed_hours: float = 0.0
 
 
 def date_at(trap: Trap, time: float) -> date:
     return datetime.fromtimestamp(time, ZoneInfo(trap.timezone)).date()
 
 
-def days_of(trap: Trap, tallies: Tallies, dates: Sequence[str]) -> list[Day]:
-    gaps = [(gap.after, gap.before) for store in trap.stores.values() for gap in store.gaps()]
-    broken, doubled = _dates_within(trap, gaps, dates), _dates_within(trap, trap.clashes(), dates)
-    days = (_day(trap, day, tallies.get(day, {}), day not in broken) for day in dates)
-    return [Day(*day[:3], complete=False) if day.date in doubled else day for day in days]
-
-
-def _dates_within(
-    trap: Trap, spans: Sequence[tuple[float | None, float | None]], dates: Sequence[str]
-) -> set[str]:
-    """Return the dates that spans touch. One with an unknown end gives its other and UNDATED."""
-    found = set()
-    for span in spans:
-        first, last = (date_at(trap, time).isoformat() if time else UNDATED for time in span)
-        found |= {first, last} if None in span else {day for day in dates if first <= day <= last}
+def read_days(
+    connection: sa.Connection, traps: Mapping[str, Trap], first: date
+) -> dict[str, Recent]:
+    """Read all that `days_of` needs to count these traps' days from a date on."""
+    eve = first - timedelta(days=1)
+    stored, found = tallies_since(connection, traps, eve), {}
+    for trap_id, trap in traps.items():
+        tallies = stored[trap_id]
+        before = _last_look(_real(trap, tallies.pop(eve.isoformat(), {})))
+        if before is None and _saw_on_both_sides(trap, eve):
+            before = last_look_before(connection, trap_id, eve, trap.obstacles)
+        found[trap_id] = Recent(tallies, before)
     return found
 
 
-def all_days(connection: sa.Connection, trap_id: str, trap: Trap) -> Iterator[Day]:
+def all_days(connection: sa.Connection, trap_id: str, trap: Trap, now: float) -> Iterator[Day]:
     """Yield a trap's days from its first to its last, and then what has no date."""
-    tallies = read_tallies(connection, trap_id)[trap_id]
-    dates = with_gaps(tallies)
-    yield from days_of(trap, tallies, [*dates, UNDATED] if UNDATED in tallies else dates)
+    tallies = tallies_since(connection, [trap_id], date.min)[trap_id]
+    dates = with_gaps(tallies) + [UNDATED] * (UNDATED in tallies)
+    for day in days_of(trap, tallies, dates, now):
+        by_card = tallies.get(day.date, {})
+        usable = sum(one.usable for one in _real(trap, by_card))
+        frames = sum(one.usable + one.unusable for one in by_card.values())
+        yield Day(day.date, usable, frames - usable, day.status != INCOMPLETE, *day[1:])
 
 
-def _day(trap: Trap, day: str, by_card: dict[str, Tally], complete: bool) -> Day:
-    usable, unusable, real = 0, 0, []
+def days_of(
+    trap: Trap,
+    tallies: Tallies,
+    dates: Sequence[str],
+    now: float,
+    length: int = 1,
+    before: float | None = None,
+) -> list[DayCount]:
+    """Count a trap's periods of `length` days, which begin on these dates and follow each other.
+
+    `before` is the time of the last usable photo before all of `tallies`. A period that two
+    stores counted has no numbers.
+    """
+    by_period, period_of = defaultdict(list), _periods(tuple(dates), length)
+    earlier: list[Tally] = []
+    for day, by_card in tallies.items():
+        if day in period_of:
+            by_period[period_of[day]] += _real(trap, by_card)
+        elif dates and day < dates[0]:
+            earlier += _real(trap, by_card)
+    gaps = [(gap.after, gap.before) for store in trap.stores.values() for gap in store.gaps()]
+    broken, doubled = (_touched(trap, spans, period_of) for spans in (gaps, trap.clashes()))
+    zone, before = ZoneInfo(trap.timezone), _last_look(earlier) or before
+    days = count_days(dates, by_period, zone, now, length=length, before=before, broken=broken)
+    return [
+        DayCount(day.date, None, None, INCOMPLETE) if day.date in doubled else day for day in days
+    ]
+
+
+@lru_cache(maxsize=32)
+def _periods(starts: tuple[str, ...], length: int) -> dict[str, str]:
+    """Map each day of some periods to the day on which its period begins."""
+    periods = {start: start for start in starts}
+    for start in periods.keys() - {UNDATED}:
+        first = date.fromisoformat(start)
+        periods |= dict.fromkeys(dates_between(first, first + timedelta(length - 1)), start)
+    return periods
+
+
+def _touched(
+    trap: Trap, spans: Sequence[tuple[float | None, float | None]], period_of: dict[str, str]
+) -> set[str]:
+    """Return the periods that spans touch. One with an unknown end gives its other and UNDATED."""
+    days = set()
+    for span in spans:
+        first, last = (date_at(trap, time).isoformat() if time else UNDATED for time in span)
+        days |= {first, last} if None in span else {d for d in period_of if first <= d <= last}
+    return {period_of[day] for day in days if day in period_of}
+
+
+def _last_look(tallies: Iterable[Tally]) -> float | None:
+    return max((one.last for one in tallies if one.last), default=None)
+
+
+def _saw_on_both_sides(trap: Trap, day: date) -> bool:
+    days = [date_at(trap, time) for one in trap.stores.values() for time in one.watched or ()]
+    return bool(days) and min(days) < day < max(days)
+
+
+def _real(trap: Trap, by_card: dict[str, Tally]) -> list[Tally]:
+    """Return the tallies of real cards, as they stand after mergers and new names."""
+    real = []
     for card_id, tally in by_card.items():
-        unusable += tally.unusable
-        if card_id in trap.obstacles:
-            unusable += tally.usable
-        else:
-            usable += tally.usable
+        if card_id not in trap.obstacles:
             # The first frame of a card that never was one could show an arrival after all.
             is_first = tally.is_first and not trap.is_merged(card_id)
             sought = trap.sought_on(card_id, tally.sought)
             is_same = is_first == tally.is_first and sought is tally.sought
             real.append(tally if is_same else replace(tally, is_first=is_first, sought=sought))
-    _, counts, abstentions = count_day(day, real, complete)
-    return Day(day, usable, unusable, complete, counts, abstentions)
+    return real

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from scipy.special import bdtrc
 
-from trapline_fleet.views.days import Day
+from trapline.reports.days import INCOMPLETE, DayCount
 
 RECENT_DAYS, EARLIER_DAYS = 3, 7
 _LEAST_CAUGHT = 5
@@ -21,7 +21,7 @@ class Rise(NamedTuple):
 
 
 def rise_of(
-    days: Sequence[Day], label: str | None, today_share: float, factor: float
+    days: Sequence[DayCount], label: str | None, today_share: float, factor: float
 ) -> Rise | None:
     """Return a label's rise over the ten `days` up to today, if any. None is the abstentions."""
     # Most traps have caught too few of most species, and the list has a thousand traps.
@@ -32,12 +32,12 @@ def rise_of(
     for index, day in enumerate(days):
         is_recent = index >= EARLIER_DAYS
         length = today_share if index == len(days) - 1 else 1.0
-        if (number := _number(day, label)) is not None and (day.complete or is_recent):
+        if (number := _number(day, label)) is not None and (day.status != INCOMPLETE or is_recent):
             # What lands while a trap is blind is counted when it sees again, and is no surge.
             caught[is_recent] += number
             watched[is_recent] += length + (waited or 0)
             waited = 0.0
-        elif not day.complete:
+        elif day.status == INCOMPLETE:
             waited = None
         elif waited is not None:
             waited += length
@@ -50,5 +50,5 @@ def rise_of(
     return rise if bdtrc(caught[1] - 1, sum(caught), watched[1] / sum(watched)) < _CHANCE else None
 
 
-def _number(day: Day, label: str | None) -> int | None:
+def _number(day: DayCount, label: str | None) -> int | None:
     return day.abstentions if label is None else (day.counts or {}).get(label)

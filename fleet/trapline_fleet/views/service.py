@@ -13,9 +13,8 @@ from trapline.messages.conditions import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
 from trapline.reports.days import dates_between
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
-from trapline_fleet.storage.queries import Tallies, read_tallies
 from trapline_fleet.storage.traps import read_traps
-from trapline_fleet.views.days import days_of
+from trapline_fleet.views.days import Recent, days_of, read_days
 from trapline_fleet.views.rising import EARLIER_DAYS, RECENT_DAYS, rise_of
 
 # Most urgent first.
@@ -44,12 +43,13 @@ def service_list(
     """List every trap with its needs, the most urgent first."""
     # A day more, for traps to the west.
     since = datetime.fromtimestamp(now, ZoneInfo("UTC")).date() - _SPAN - timedelta(days=1)
-    tallies = read_tallies(connection, only, since)
+    traps = read_traps(connection, only)
+    tallies = read_days(connection, traps, since)
     listed = [
         TrapNeeds(
             trap_id, trap, [] if trap.retired else _needs(trap, tallies[trap_id], config, now)
         )
-        for trap_id, trap in read_traps(connection, only).items()
+        for trap_id, trap in traps.items()
     ]
     return sorted(
         listed,
@@ -70,7 +70,7 @@ def ago(time: float | None, now: float) -> str:
     return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days ago"
 
 
-def _needs(trap: Trap, tallies: Tallies, config: ServiceConfig, now: float) -> list[Need]:
+def _needs(trap: Trap, tallies: Recent, config: ServiceConfig, now: float) -> list[Need]:
     alerts = _alerts(trap)
     needs = []
     if silence := _silence(trap, config, now):
@@ -139,9 +139,10 @@ def _blindness(trap: Trap, is_lost: bool, is_silent: bool, now: float) -> Need |
     return None
 
 
-def _rises(trap: Trap, tallies: Tallies, config: ServiceConfig, now: float) -> Iterator[Need]:
+def _rises(trap: Trap, recent: Recent, config: ServiceConfig, now: float) -> Iterator[Need]:
     local = datetime.fromtimestamp(now, ZoneInfo(trap.timezone))
-    days = days_of(trap, tallies, _dates(local.date() - _SPAN, local.date()))
+    dates = _dates(local.date() - _SPAN, local.date())
+    days = days_of(trap, recent.tallies, dates, now, before=recent.before)
     today_share, roles = (local.hour + local.minute / 60) / 24, roles_of(trap)
     for label in (*sorted(one for one in trap.labels if roles.get(one) != "beneficial"), None):
         if rise := rise_of(days, label, today_share, config.rising_factor):

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from trapline import clock
 from trapline.errors import TraplineError
+from trapline.reports.days import DayCount
 from trapline.text import Cell, species_columns
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
@@ -38,7 +39,7 @@ class Sheet:
 
     @property
     def rows(self) -> Iterator[list[Cell]]:
-        for record in self.records:
+        for record in map(_without_doubtful_zeros, self.records):
             yield [cell for key in self.keys for cell in self._cells(key, record[key])]
 
     def _cells(self, key: str, value: Any) -> Iterable[Cell]:
@@ -79,7 +80,7 @@ class Sheets:
 
     def _days(self, traps: dict[str, Trap]) -> Iterator[Iterable[Any]]:
         for trap_id, trap in traps.items():
-            for day in all_days(self.connection, trap_id, trap):
+            for day in all_days(self.connection, trap_id, trap, self.now):
                 yield trap_id, trap.site, *day
 
     def _cards(self, traps: dict[str, Trap]) -> Iterator[Iterable[Any]]:
@@ -93,6 +94,15 @@ class Sheets:
         for row in latest_rejects(self.connection):
             if self.only is None or row.topic.startswith(f"trapline/{self.only}/"):
                 yield row
+
+
+def _without_doubtful_zeros(record: Record) -> Record:
+    """Empty the zeros of a day that was not watched to its end, since a cell is read alone."""
+    if "day_status" not in record:
+        return record
+    day = DayCount(record["date"], record["counts"], record["abstentions"], record["day_status"])
+    counts = {label: day.number(label) for label in day.counts or ()}
+    return record | {"counts": counts, "abstentions": day.number(None)}
 
 
 def _text(time: float | None) -> str | None:

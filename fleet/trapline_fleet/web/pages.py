@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from flask import Flask, abort, redirect, render_template, request, send_file, url_for
 from werkzeug import Response
 
-from trapline.reports.days import UNDATED, DayCount, dates_between
+from trapline.reports.days import INCOMPLETE, UNDATED, dates_between
 from trapline.text import write_csv
 from trapline.web.access import Access
 from trapline.web.app import create_app
@@ -19,11 +19,11 @@ from trapline.web.chart import Event, trend_of
 from trapline_fleet.intake.collector import PULSE_S
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.queries import count_rejects, latest_rejects, read_tallies, unnamed
+from trapline_fleet.storage.queries import count_rejects, latest_rejects, unnamed
 from trapline_fleet.storage.tables import fact
 from trapline_fleet.storage.traps import changing
 from trapline_fleet.views import cards, sheets
-from trapline_fleet.views.days import date_at, days_of
+from trapline_fleet.views.days import date_at, days_of, read_days
 from trapline_fleet.views.service import KINDS, TrapNeeds, ago, roles_of, service_list
 
 TRAPS_A_PAGE, CROPS_A_PAGE = 50, 48
@@ -85,8 +85,9 @@ class _Pages:
             trap_id, trap, needs = self._asked_trap(connection, now)
             today = date_at(trap, now)
             first = today - timedelta(days=span - 1)
-            tallies = read_tallies(connection, trap_id, first)[trap_id]
-            *days, undated = days_of(trap, tallies, [*dates_between(first, today), UNDATED])
+            tallies, before = read_days(connection, {trap_id: trap}, first)[trap_id]
+            dates = [*dates_between(first, today), UNDATED]
+            *days, undated = days_of(trap, tallies, dates, now, before=before)
             its_cards = cards.cards_of(connection, trap_id)
             held = cards.labels_of(connection, trap_id, trap)
             crops = unnamed(connection, trap_id, trap, CROPS_A_PAGE + 1, page * CROPS_A_PAGE)
@@ -96,17 +97,16 @@ class _Pages:
             for card in list(its_cards.values())[1:]
             if card.opened
         ]
-        counts = [DayCount(day.date, day.counts, day.abstentions) for day in days]
         roles = roles_of(trap)
         # In the trap's own order, so that each has the colour that it has on the trap's page.
         labels = [label for label in dict.fromkeys((*roles, *sorted(held))) if label in held]
         labels.sort(key=lambda label: roles.get(label) != "pest")
         return render_template(
             "trap.html",
-            trend=trend_of(counts, {label: roles.get(label, "") for label in labels}, changes),
+            trend=trend_of(days, {label: roles.get(label, "") for label in labels}, changes),
             labels=labels,
-            broken=[day.date for day in days if not day.complete],
-            undated=sum((undated.counts or {}).values()) + (undated.abstentions or 0),
+            broken=[day.date for day in days if day.status == INCOMPLETE],
+            undated=undated.total(),
             cards=list(its_cards.items())[::-1][:_CARDS_SHOWN],
             crops=crops[:CROPS_A_PAGE],
             has_more=len(crops) > CROPS_A_PAGE,

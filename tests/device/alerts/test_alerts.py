@@ -47,9 +47,10 @@ def test_limits_count_arrivals_and_a_blind_camera_clears_none(tmp_path, model):
 
         # The page's days are the report's, gaps and all.
         days = daily_catches(trap.db, date(2026, 6, 1), date(2026, 6, 9), timezone.utc)
-        assert days == [(day.date, day.counts, day.abstentions) for day in trap.cards()[0].days]
+        assert [day[:4] for day in days] == [day.catch[:4] for day in trap.cards()[0].days]
         numbers = [day.counts and day.counts["whitefly"] for day in days]
-        assert numbers == [4, 2, None, None, None, 0, None, None, 0]
+        # The sixth day was seen once, earlier than the photo before it, and then not for days.
+        assert numbers == [4, 2, None, None, None, None, None, None, 0]
 
 
 def test_a_surge_is_judged_against_the_days_before(tmp_path, model):

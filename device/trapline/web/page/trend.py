@@ -95,7 +95,7 @@ def _trend(
     """Return the trend, and the notes in the order in which the chart numbers them."""
     notes = all_notes(db)
     days = daily_catches(db, *_range(context, db, notes[0][0] if notes else None), context.zone)
-    if with_undated and any((undated := undated_catches(db))[1:]):
+    if with_undated and (undated := undated_catches(db)).total():
         days.append(undated)
     events = [Event(when, text) for when, text, _ in notes] + [
         Event(context.day_of(card.opened).isoformat(), "Card changed", is_card=True)
