@@ -18,6 +18,7 @@ from trapline.vision.ranks import quantile
 from trapline.vision.results import Quality
 from trapline.vision.scale import on_grid, scan_scale
 from trapline.vision.surfaces import PURE, hue_of, paint_of, saturation_of
+from trapline.vision.veil import is_veiled
 
 # The limits hold for the starter's scan, so a finer one is reduced to its megapixels and scale.
 _USUAL_SCAN = 2.0, 0.3
@@ -119,6 +120,8 @@ def _judge_clarity(marks: Marks, sharp_px: float) -> Quality:
         if is_strong:
             return "blurred"
         return "fogged" if is_yellowish or marks.contrast >= _DUST else "blocked"
+    if not is_strong and is_veiled(marks.half, marks.colour):
+        return "fogged"
     if marks.spots < _DUST:
         # It is a fresh card.
         return "ok"

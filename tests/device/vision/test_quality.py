@@ -14,6 +14,7 @@ from trapline import Counter
 from trapline.alerts.remedies import BLINDNESS, SYMPTOMS
 from trapline.bundle import STARTER
 from trapline.files import find_photos
+from trapline.simulator import weather
 from trapline.simulator.card import SimulatedCard
 from trapline.simulator.drawing import draw_insect, stick
 from trapline.vision.framing import frame_card
@@ -106,6 +107,17 @@ def test_a_cards_own_edges_are_neither_blur_nor_proof_of_a_clear_lens(counter, p
     card, behind = photo(INSECTS[:1]), table(ROOM, place)
     assert counter.count(lay(card, behind, width)[0]).quality == "ok"
     assert counter.count(lay(fogged(card), behind, width)[0]).quality == "fogged"
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+@pytest.mark.parametrize("place", [plants, lambda size: table(size, (70, 130, 180))])
+def test_fog_that_keeps_a_cards_colour_is_not_taken_for_a_fresh_card(counter, place, seed):
+    def quality(card, effect):
+        pixels = effect(lay(card, place(ROOM), 0.7)[0], np.random.default_rng(seed))
+        return counter.count(pixels).quality
+
+    assert quality(photo(INSECTS), weather.fog) == "fogged"
+    assert quality(photo([]), weather.sun) == "ok"
 
 
 def test_a_white_card_that_is_crowded_with_insects_is_a_card(counter):
