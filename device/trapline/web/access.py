@@ -1,9 +1,11 @@
 """Who may open a page, and the link that lets them."""
 
+import hashlib
 import os
 import re
 import secrets
 import socket
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -13,6 +15,9 @@ import segno
 
 from trapline.config.address import Address, ip_of, is_loopback
 from trapline.files import make_folder, write_whole
+
+# A Raspberry Pi and a Jetson have this.
+_SERIAL_NUMBER = Path("/proc/device-tree/serial-number")
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,32 @@ class Access:
             token = self.token_file.read_text(errors="replace").strip()
         except FileNotFoundError:
             token = ""
-        return token if re.fullmatch(r"[\w-]{20,}", token, re.ASCII) else self.renew_token()
+        is_sound = re.fullmatch(r"[\w-]{20,}", token, re.ASCII) and self._is_this_boards()
+        return token if is_sound else self.renew_token()
 
     def renew_token(self) -> str:
         token = secrets.token_urlsafe(18)
         make_folder(self.token_file.parent)
         write_whole(self.token_file, f"{token}\n".encode(), mode=0o600)
+        self._note_board()
         return token
+
+    @property
+    def _board_file(self) -> Path:
+        return self.token_file.with_name(f"{self.token_file.name}.board")
+
+    def _is_this_boards(self) -> bool:
+        """Return whether the token was made on this board, and did not come with a cloned card."""
+        if not self._board_file.exists():
+            self._note_board()
+            return True
+        return _board_id() in (None, self._board_file.read_bytes())
+
+    def _note_board(self) -> None:
+        # A full disk must not close the page.
+        with suppress(OSError):
+            if board_id := _board_id():
+                write_whole(self._board_file, board_id)
 
     def knows_host(self, host: str) -> bool:
         """Return whether a host name is this page's, since another site can point its own here."""
@@ -75,6 +99,12 @@ def announce(access: Access, out: TextIO) -> None:
         print(f"The page is on {access.address}; its token is in {access.token_file}", file=out)
     else:
         print_link(access, out)
+
+
+def _board_id() -> bytes | None:
+    with suppress(OSError):
+        return hashlib.sha256(_SERIAL_NUMBER.read_bytes()).hexdigest().encode()
+    return None
 
 
 def _own_addresses() -> list[str]:

@@ -68,6 +68,17 @@ def test_the_link_lets_a_browser_in_until_the_token_is_renewed(page, trapline, t
     assert client.get("/install").status_code == 401
 
 
+def test_a_cloned_sd_card_does_not_keep_its_token(page, tmp_path, monkeypatch):
+    monkeypatch.setattr("trapline.web.access._SERIAL_NUMBER", serial := tmp_path / "serial")
+    client, access = page(**OPEN)
+    # Made as by a release that noted no board.
+    first = {"Authorization": f"Bearer {access.token()}"}
+    for number, status in (("1", 200), ("1", 200), ("2", 401)):
+        serial.write_text(number)
+        assert client.get("/install", headers=first).status_code == status
+    assert access.token() == access.token()
+
+
 def test_no_token_is_renewed_in_a_folder_that_has_none(trapline, tmp_path):
     done = trapline("page", "--state", tmp_path / "typo", "--web", OPEN["listen"], "--new-token")
     assert (done.status, done.out, "no token to replace" in done.err) == (2, "", True)
