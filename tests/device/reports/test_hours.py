@@ -35,6 +35,17 @@ def test_outages_and_blind_frames_are_not_observed(times_h, unusable, observed):
     assert sum(hours(times_h, unusable).values()) == observed
 
 
+def test_photos_that_tell_only_their_date_watch_it_as_far_as_they_are_usable():
+    days = {1: [True] * 4, 2: [True] * 4, 3: [False, True, True, True], 4: [False] * 4}
+    frames = [
+        FrameTime(datetime(2026, 6, day, 23, 59, 59, tzinfo=ZONE), usable)
+        for day, photos in days.items()
+        for usable in photos
+    ]
+    observed = {day.day: round(one) for day, one in observed_hours(frames, ZONE).items()}
+    assert observed == {1: 0, 2: 24, 3: 18}
+
+
 @given(st.lists(st.floats(0, 200), min_size=1))
 def test_no_day_is_watched_for_longer_than_it_lasts(times_h):
     observed = hours(times_h).values()
