@@ -147,7 +147,9 @@ def _run(parser: Parser) -> None:
 
 def _report(parser: Parser) -> None:
     _state(parser)
-    _formats(parser, "print one JSON object").add_argument(
+    formats = _formats(parser, "print one JSON object")
+    formats.add_argument("--catches", action="store_true", help="print every single catch as CSV")
+    formats.add_argument(
         "--camtrap-dp", type=Path, metavar="DIR", help="write a Camtrap DP package here"
     )
 

@@ -23,6 +23,11 @@ def report(args: Namespace) -> int:
             cards = write_package(db, kept_photos(config.state), config.site, args.camtrap_dp)
             print(f"The package is in {printable(args.camtrap_dp)}. Deployments: {cards}.")
             return SUCCESS
+        if args.catches:
+            from trapline.reports.catches import catch_rows
+
+            write_csv(sys.stdout, catch_rows(db))
+            return SUCCESS
         result = build_report(db)
     if args.json:
         print(json.dumps(asdict(result)))

@@ -13,7 +13,8 @@ from trapline.files import write_whole
 from trapline.history.files import FOLDER, KeptPhoto, kept_names, small_jpeg
 from trapline.history.places import Places
 from trapline.history.thinning import least_missed
-from trapline.store.history import KeptFrame, kept_frames, landing_frames, newest_frame
+from trapline.store.history import KeptFrame, kept_frames, newest_frame
+from trapline.store.landings import landing_frames
 from trapline.tracking.card import TrackedCard
 
 # A card on which nothing happens has its photo kept this often.

@@ -36,8 +36,8 @@ def least_missed(frames: list[KeptFrame], landings: dict[str, list[int]], number
     ranked.sort()
     chosen: list[str] = []
     beside_chosen: set[int] = set()
-    for *kind, _, photo, neighbours in ranked:
-        if len(chosen) == number or tuple(kind) != ranked[0][:2]:
+    for *kind, _, photo, neighbours in ranked[:number]:
+        if tuple(kind) != ranked[0][:2]:
             break
         # Its gap has grown, so it must be ranked again.
         if photo.id not in beside_chosen:

@@ -38,6 +38,11 @@ def card_row(db: Database, card_id: str) -> CardRow:
     return CardRow(*db.execute(f"SELECT {_COLUMNS} FROM cards WHERE id = ?", [card_id]).fetchone())
 
 
+def real_card_id(db: Database, card_id: str) -> str | None:
+    """Return a card's ID or, if it was merged, that of the card that it is part of."""
+    return value(db, "SELECT coalesce(merged_into, id) FROM cards WHERE id = ?", card_id)
+
+
 def current_card(db: Database) -> CardRow | None:
     row = db.execute(f"SELECT {_COLUMNS} FROM cards WHERE closed IS NULL").fetchone()
     return row and CardRow(*row)

@@ -1,10 +1,11 @@
-"""What the store knows of the frames whose photos are kept, and of when each catch landed."""
+"""What the store knows of the frames whose photos are kept."""
 
 import json
-from collections import defaultdict
 from typing import NamedTuple
 
 from sqlite_utils import Database
+
+from trapline.store.database import value
 
 
 class KeptFrame(NamedTuple):
@@ -41,10 +42,6 @@ def kept_frames(db: Database, names: list[str], card_id: str | None = None) -> l
     return list(map(KeptFrame._make, rows))
 
 
-def landing_frames(db: Database) -> dict[str, list[int]]:
-    """Return, for each card, the IDs of the frames in which an insect landed, in order."""
-    landings = defaultdict(list)
-    query = "SELECT DISTINCT card_id, first_frame_id FROM new_catches ORDER BY 2"
-    for card_id, frame_id in db.execute(query):
-        landings[card_id].append(frame_id)
-    return landings
+def card_of_frame(db: Database, frame_id: int) -> str | None:
+    # As text, since a number from a page's address may be too large for SQLite.
+    return value(db, "SELECT card_id FROM frames WHERE id = ? AND quality = 'ok'", str(frame_id))

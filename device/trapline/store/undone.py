@@ -51,6 +51,7 @@ def keep_before_undo(db: Database, card_id: str, old_id: str) -> None:
 
 def keep_twins(db: Database, twins: dict[str, str]) -> None:
     db.execute("UPDATE undone SET twins = ?", [json.dumps(twins)])
+    db.conn.executemany("INSERT OR REPLACE INTO twins VALUES (?, ?)", twins.items())
 
 
 def count_as_new(db: Database, catch_ids: list[str], frame_id: int) -> None:

@@ -8,12 +8,13 @@ from trapline.config import TrapConfig
 from trapline.service.live_state import LiveState
 from trapline.web.access import Access
 from trapline.web.app import create_app
-from trapline.web.page import card, install, now, review, trend
+from trapline.web.page import card, history, install, now, review, trend
 from trapline.web.page.context import PageContext
 
 _TABS = (
     ("Now", "/"),
     ("Trend", "/trend"),
+    ("History", "/history"),
     ("Review", "/review"),
     ("Card", "/card"),
     ("Install", "/install"),
@@ -30,6 +31,6 @@ def create_page(config: TrapConfig, access: Access, live_state: LiveState) -> Fl
         SESSION_COOKIE_NAME=f"trapline-answer-{access.address.port}", SESSION_COOKIE_SAMESITE="Lax"
     )
     app.add_template_filter(context.when)
-    for tab in (now, trend, review, card, install):
+    for tab in (now, trend, history, review, card, install):
         app.register_blueprint(tab.routes(context))
     return app
