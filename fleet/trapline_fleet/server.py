@@ -10,6 +10,7 @@ from threading import Event, Thread
 
 import tzlocal
 
+from trapline.bundle import load_bundle
 from trapline.clock import zone_named
 from trapline.config.address import Address
 from trapline.errors import ConfigError
@@ -34,6 +35,9 @@ def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
     login = login_of(config.mqtt, _USUAL_USER)
     if login is None:
         raise ConfigError("give --broker mqtt://HOST:PORT, or mqtt.broker in the settings file")
+    if config.cards.model:
+        # It is loaded at the first upload, but a slip is better found now.
+        load_bundle(config.cards.model)
     with closing(Database(config.db, create=True)) as database:
         log.info("storing in %s", database.name)
         _settle_timezone(database, config.timezone)
@@ -63,7 +67,8 @@ def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator
     def start(listener: socket.socket) -> None:
         port = listener.getsockname()[1]
         access = Access(address._replace(port=port), token_file, config.web.hosts)
-        stack.enter_context(serving(fleet_app(database, config.service, access), listener))
+        app = fleet_app(database, config.service, access, plain=config.cards)
+        stack.enter_context(serving(app, listener))
         announce(access, sys.stderr)
 
     def start_later() -> None:

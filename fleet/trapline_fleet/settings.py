@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from trapline.config import MqttConfig, TimeZone, WebConfig
 from trapline.config.alerts import Limits, NotifyConfig
 from trapline.settings import Number, Strict
+from trapline_fleet.plain.settings import CardsConfig
 
 
 class ServiceConfig(Strict):
@@ -31,6 +32,7 @@ class FleetConfig(Strict):
     mqtt: MqttConfig = MqttConfig()
     web: WebConfig = WebConfig()
     service: ServiceConfig = ServiceConfig()
+    cards: CardsConfig = CardsConfig()
     alerts: FleetAlerts = FleetAlerts()
     notify: NotifyConfig = NotifyConfig()
 

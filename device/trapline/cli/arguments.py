@@ -208,6 +208,7 @@ def _database(parser: Parser) -> None:
 def _collect(parser: Parser) -> None:
     parser.add_argument("--broker", metavar="URL", help="subscribe to mqtt://HOST:PORT")
     _database(parser)
+    _model(parser)
     parser.add_argument(
         "--web", metavar="HOST:PORT", help="the page's address, or off (default: 127.0.0.1:8751)"
     )

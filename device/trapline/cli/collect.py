@@ -35,7 +35,8 @@ def _config_of(args: Namespace, **overrides: Any) -> "FleetConfig":
 
 
 def collect(args: Namespace) -> int:
-    config = _config_of(args, mqtt={"broker": args.broker}, web={"listen": args.web})
+    cards = {"model": args.model}
+    config = _config_of(args, mqtt={"broker": args.broker}, web={"listen": args.web}, cards=cards)
     from trapline_fleet.server import serve
 
     # A batch is many objects and no cycles. Looking for them would nearly double its cost.

@@ -46,6 +46,8 @@ def serving(app: "Flask", listener: socket.socket) -> Iterator[None]:
     """Answer in threads until the block ends, and then close the listener."""
     from waitress.server import create_server
 
+    from trapline.web.large_bodies import channel_for
+
     # It warns whenever a browser asks for more pictures at once than there are threads.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     channels: dict[int, Any] = {}
@@ -57,6 +59,7 @@ def serving(app: "Flask", listener: socket.socket) -> Iterator[None]:
         ident="trapline",
         max_request_body_size=app.config["MAX_CONTENT_LENGTH"],
     )
+    server.channel_class = channel_for(app)
 
     def run() -> None:
         # Or the port would stay open with nobody to answer.

@@ -9,6 +9,10 @@ from msgspec import Struct, field
 
 Box = tuple[float, float, float, float]
 DAY_S = 86_400
+# The names of a photo's stored parts: the card as a JPEG, and the map that the ledger compares.
+# An insect's close-up is named by its row.
+PICTURE, INK = "card", "ink"
+MAX_CLOSE_UPS = 200
 
 
 class Exposure(NamedTuple):
@@ -39,7 +43,7 @@ class Mark(Struct, array_like=True):
 
     box: Box
     label: str | None
-    # For an insect with no label: its taxon or the model's guess, or else why it has no name.
+    # For an insect with no label: its taxon, or else the model's guess.
     hint: str | None = None
 
 
@@ -64,8 +68,28 @@ class Photo(Struct):
     size: tuple[int, int]
     outline: list[tuple[float, float]]
     marks: list[Mark]
-    # Once its visit is accepted, only the match that was used remains.
+    # These are made again whenever its position changes while its visit waits.
     matches: list[Match] = field(default_factory=list)
+    # Those of the match that was accepted. On a side's first photo, all insects are new.
+    new: list[int] = field(default_factory=list)
+    missing: list[Box] = field(default_factory=list)
+
+
+class Reading(NamedTuple):
+    """A photo with those of its stored parts that are needed."""
+
+    photo: Photo
+    parts: dict[str, bytes]
+
+
+class Counted(NamedTuple):
+    """An upload, as the model has counted it."""
+
+    readings: list[Reading]
+    # None if the photos do not tell.
+    taken: float | None
+    # The role of each label that the model can give.
+    roles: dict[str, str]
 
 
 class Side(Struct):
@@ -91,7 +115,6 @@ class Visit(Struct):
     taken: float
     # Whether the photos told that time. If not, it is the time of the upload.
     is_dated: bool
-    model_id: str
     # The role of each label that the model could give.
     roles: dict[str, str]
     # The version of the position that its photos' matches were made for.
@@ -102,3 +125,13 @@ class Visit(Struct):
     card: Card | None = None
     # For each photo, what it adds. None if the time in which its insects landed is not known.
     caught: list[Exposure | None] = field(default_factory=list)
+
+
+def close_ups(marks: list[Mark]) -> list[int]:
+    """Return the rows of the unnamed insects that get a close-up, the largest first."""
+    sizes = {
+        row: (box[2] - box[0]) * (box[3] - box[1])
+        for row, box in enumerate(mark.box for mark in marks)
+        if marks[row].label is None
+    }
+    return sorted(sizes, key=lambda row: -sizes[row])[:MAX_CLOSE_UPS]

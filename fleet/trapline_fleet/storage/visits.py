@@ -32,8 +32,8 @@ def read_positions(connection: sa.Connection) -> list[Position]:
 
 
 def find_position(connection: sa.Connection, position_id: str) -> Position | None:
-    rows = POSITIONS.get(connection, [(position_id,)])
-    return _position_from(rows[0].state) if rows else None
+    state = connection.scalar(sa.select(POSITIONS.c.state).where(POSITIONS.c.id == position_id))
+    return _position_from(state) if state else None
 
 
 def save_position(connection: sa.Connection, position: Position) -> None:
@@ -43,8 +43,8 @@ def save_position(connection: sa.Connection, position: Position) -> None:
 
 
 def find_visit(connection: sa.Connection, visit_id: str) -> Visit | None:
-    rows = VISITS.get(connection, [(visit_id,)])
-    return _visit_from(rows[0].state) if rows else None
+    state = connection.scalar(sa.select(VISITS.c.state).where(VISITS.c.id == visit_id))
+    return _visit_from(state) if state else None
 
 
 def save_visit(connection: sa.Connection, visit: Visit) -> None:

@@ -17,6 +17,8 @@ from trapline.web.access import Access
 from trapline.web.app import create_app
 from trapline.web.chart import Event, trend_of
 from trapline_fleet.intake.collector import PULSE_S
+from trapline_fleet.plain.settings import CardsConfig
+from trapline_fleet.plain.web.blueprint import cards_blueprint
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.queries import count_rejects, latest_rejects, unnamed
@@ -30,10 +32,12 @@ TRAPS_A_PAGE, CROPS_A_PAGE = 50, 48
 _LAST_PAGE = 1_000_000
 _CARDS_SHOWN, _REJECTS_SHOWN = 12, 50
 _SPANS = {30: "Month", 90: "3 months", 365: "Year"}
-_TABS = (("Service", "/"), ("All traps", "/traps"), ("Data", "/data"))
+_TABS = (("Service", "/"), ("All traps", "/traps"), ("Cards", "/cards"), ("Data", "/data"))
 
 
-def fleet_app(database: Database, config: ServiceConfig, access: Access) -> Flask:
+def fleet_app(
+    database: Database, config: ServiceConfig, access: Access, plain: CardsConfig | None = None
+) -> Flask:
     app = create_app(__name__, access, "Trapline fleet", _TABS)
     app.jinja_env.globals.update(ago=ago, date_at=date_at, card_state=cards.state_of)
     pages = _Pages(database, config)
@@ -44,6 +48,7 @@ def fleet_app(database: Database, config: ServiceConfig, access: Access) -> Flas
     app.add_url_rule("/traps/retire", "retire", pages.retire, methods=["POST"])
     app.add_url_rule("/data", "data", pages.data)
     app.add_url_rule(f"/data/<any({','.join(sheets.NAMES)}):name>.csv", "csv", pages.csv)
+    app.register_blueprint(cards_blueprint(database, plain or CardsConfig()))
     return app
 
 

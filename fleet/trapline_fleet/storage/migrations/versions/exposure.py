@@ -42,9 +42,7 @@ def _looks(
 ) -> Iterator[tuple[str, str, float]]:
     """Yield the day, card and time of each of a trap's usable frames whose time is trusted."""
     zone = ZoneInfo(trap["timezone"])
-    query = (
-        "SELECT payload FROM messages WHERE store_id = :store AND trap = :id AND topic = :kind"
-    )
+    query = "SELECT payload FROM messages WHERE store_id = :store AND trap = :id AND topic = :kind"
     for store_id in trap["stores"]:
         values = {"store": store_id, "id": trap_id, "kind": "counts"}
         for frame in map(json.loads, connection.scalars(sa.text(query), values)):
