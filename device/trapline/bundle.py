@@ -21,6 +21,7 @@ from trapline.settings import Strict, describe
 FORMAT_VERSION, TAUGHT_FORMAT_VERSION = 2, 3
 MAX_BYTES = 1_000_000_000
 MAX_LABEL_CHARS = 100
+USUAL_CLEAR_ENERGY = 1.5
 MANIFEST = "manifest.json"
 DETECTOR = "detector.onnx"
 CLASSIFIER = "classifier.onnx"
@@ -56,6 +57,8 @@ class ClassifierSpec(Strict):
     crop_margin: float = Field(gt=0)
     energy_threshold: float
     min_confidence: float = Field(default=0.85, ge=0, le=1)
+    # From this far on either side of the threshold, one view of a crop is as good as all its turns.
+    clear_energy: float = Field(default=USUAL_CLEAR_ENERGY, gt=0)
 
 
 class Variant(Strict):
@@ -93,6 +96,8 @@ class Manifest(Strict):
     classifier: ClassifierSpec
     # Whether it learned from grey photos, and so needs no colour to name a species.
     grey_photos: bool = False
+    # Whether it was calibrated on large photos at half size, and so may be given them that way.
+    half_size_photos: bool = False
     # Best first. None: lower precisions were never tried, as opposed to tried and left out.
     variants: tuple[Variant, ...] | None = None
     figures: dict[str, Any] = Field(default_factory=dict)
@@ -138,9 +143,12 @@ class Manifest(Strict):
     def model_id(self) -> str:
         """Return the name with a digest of everything that can change an answer.
 
-        Variants stay out, like the back end: they are held to the FP32 graphs' answers.
+        Variants and shortcuts stay out, like the back end: they are held to the same answers.
         """
-        deciding = self.model_dump_json(include={"species", "detector", "classifier", "taught"})
+        deciding = self.model_dump_json(
+            include={"species", "detector", "classifier", "taught"},
+            exclude={"classifier": {"clear_energy"}},
+        )
         return f"{self.name}-{hashlib.sha256(deciding.encode()).hexdigest()[:8]}"
 
 

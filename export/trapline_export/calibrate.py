@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Pixels
-from trapline.bundle import DetectorSpec
+from trapline.arrays import Boxes, Floats
+from trapline.bundle import USUAL_CLEAR_ENERGY, DetectorSpec
 from trapline.labels.photos import DataError, LabelledPhoto
 from trapline.runners import Runner
 from trapline.vision.boxes import centres, contains
 from trapline.vision.crop import crop
-from trapline.vision.framing import frame_card
-from trapline.vision.vote import gate_energy
+from trapline.vision.framing import FramedPhoto, read_framed
+from trapline.vision.photo import Photo
+from trapline.vision.vote import ROUND_VIEWS, turned_energies
 from trapline_export.agreement import Runners, detect_on_card
 from trapline_training.data.blemishes import find_specks
 from trapline_training.data.labels import Kind, Vocabulary
@@ -31,6 +32,9 @@ MIN_STRANGERS, BLIND_PASS_SHARE = 3, 0.9
 _SCORE_WIDTH = 0.06
 _ENERGY_WIDTH = 0.5
 _SAME_COST = 0.005
+# One view's energy must lie this often within the clear margin of the mean of all turns. Fewer
+# insects than the second say too little, and no margin is narrower than the third.
+_CLEAR_SHARE, _MIN_CLEAR_INSECTS, _LEAST_CLEAR_ENERGY = 0.9, 20, 0.5
 
 
 @dataclass(frozen=True)
@@ -40,35 +44,41 @@ class Survey:
     photo: LabelledPhoto
     boxes: Boxes
     scores: Floats
+    # Boxes x turns.
     energies: Floats
 
 
 def survey(photo: LabelledPhoto, runners: Runners, recipe: Recipe) -> Survey:
-    pixels, boxes, scores = photo.read(), boxes_of(photo.marks), np.ones(len(photo.marks))
     if photo.is_card:
-        boxes, scores = _detect_on_card(photo, pixels, runners["detector"], recipe)
+        spec = DetectorSpec.model_construct(**recipe.detector.scan)
+        framed = read_framed(photo.path, spec, recipe.half_size_photos)
+        boxes, scores = _detect_on_card(photo, framed, runners["detector"], recipe)
+        seen = framed.photo
+    else:
+        boxes, scores = boxes_of(photo.marks), np.ones(len(photo.marks))
+        seen = Photo.of(photo.read())
     side, margin = recipe.classifier.side_px, recipe.classifier.crop_margin
     # Only labelled insects choose the gate's threshold, and on unsorted cards only named ones.
     (judged,) = sorted_only([photo], recipe)
-    energies = np.full(len(boxes), np.nan)
+    energies = np.full((len(boxes), ROUND_VIEWS), np.nan)
     for row in np.flatnonzero(
         contains(boxes_of(judged.marks), centres(boxes)[:, None]).any(axis=1)
     ):
-        energies[row] = gate_energy(runners["classifier"], crop(pixels, boxes[row], side, margin))
+        cut = crop(seen.pixels, seen.in_pixels(boxes[row]), side, margin)
+        energies[row] = turned_energies(runners["classifier"], cut)
     return Survey(photo, boxes, scores, energies)
 
 
 def _detect_on_card(
-    photo: LabelledPhoto, pixels: Pixels, detector: Runner, recipe: Recipe
+    photo: LabelledPhoto, framed: FramedPhoto, detector: Runner, recipe: Recipe
 ) -> tuple[Boxes, Floats]:
     """Scan as the trap does, and keep whatever any threshold would."""
-    lowest = float(DETECTION_THRESHOLDS[0])
-    framing = frame_card(pixels, DetectorSpec.model_construct(**recipe.detector.scan))
-    boxes, scores = detect_on_card(detector, framing.viewport.scan(pixels), framing, lowest)
+    lowest, (seen, framing) = float(DETECTION_THRESHOLDS[0]), framed
+    boxes, scores = detect_on_card(detector, framing.viewport.scan(seen), framing, lowest)
     if not named_like([photo], recipe.unsorted):
         return boxes, scores
     # As in training, an unlabelled speck is neither right nor wrong.
-    specks = find_specks(pixels, framing.viewport.scale)
+    specks = find_specks(seen.pixels, framing.viewport.scale * seen.shrink) * seen.shrink
     on_speck = contains(specks, centres(boxes)[:, None]).any(axis=1)
     kept = ~on_speck | (match_by_centre(boxes, boxes_of(photo.marks)) >= 0)
     return boxes[kept], scores[kept]
@@ -92,7 +102,7 @@ def detection_threshold(surveys: list[Survey], vocabulary: Vocabulary) -> float:
 
 
 def energies_of(surveys: list[Survey], kind: Kind, vocabulary: Vocabulary) -> Floats:
-    """The energy of each labelled insect of a kind that the detector found."""
+    """Return, for each labelled insect of a kind that was found, its energy in each turn."""
     energies = []
     for survey in surveys:
         marks = vocabulary.select(survey.photo.marks, kind)
@@ -117,3 +127,11 @@ def energy_threshold(known: Floats, strangers: Floats) -> float:
     passed = 1 + np.tanh((candidates - strangers) / (2 * _ENERGY_WIDTH))
     cost = refused.mean(axis=1) + STRANGER_COST * passed.mean(axis=1)
     return round(float(candidates[cost <= cost.min() + _SAME_COST].min()), 3)
+
+
+def clear_energy(known: Floats) -> float:
+    """Return how far one view's energy may lie from the mean of all turns, for known insects."""
+    if len(known) < _MIN_CLEAR_INSECTS:
+        return USUAL_CLEAR_ENERGY
+    slip = np.quantile(np.abs(known - known.mean(axis=1, keepdims=True)), _CLEAR_SHARE)
+    return round(float(np.clip(slip, _LEAST_CLEAR_ENERGY, USUAL_CLEAR_ENERGY)), 2)

@@ -39,10 +39,11 @@ def calibrated_manifest(record: RunRecord, parts: Split, gate: Gate, folder: Pat
     }
     surveys = [calibrate.survey(photo, runners, recipe) for photo in parts.calibration]
     cards = [survey for survey in surveys if survey.photo.is_card]
-    known = calibrate.energies_of(surveys, Kind.KNOWN, vocabulary)
+    turned = calibrate.energies_of(surveys, Kind.KNOWN, vocabulary)
+    known = turned.mean(axis=1)
     unsorted = named_like(parts.calibration, recipe.unsorted)
     sure = [survey for survey in surveys if survey.photo not in unsorted]
-    strangers = calibrate.energies_of(sure, Kind.STRANGER, vocabulary)
+    strangers = calibrate.energies_of(sure, Kind.STRANGER, vocabulary).mean(axis=1)
     threshold = calibrate.energy_threshold(known, strangers)
     counts = {
         "known": len(known),
@@ -74,8 +75,10 @@ def calibrated_manifest(record: RunRecord, parts: Split, gate: Gate, folder: Pat
             crop_px=recipe.classifier.side_px,
             crop_margin=recipe.classifier.crop_margin,
             energy_threshold=threshold,
+            clear_energy=calibrate.clear_energy(turned),
         ),
         grey_photos=all(is_grey(photo.read(), detector) for photo in parts.calibration),
+        half_size_photos=recipe.half_size_photos,
         figures={
             "calibration": {
                 "note": "These photos chose the thresholds, so this is not a measure of accuracy.",

@@ -12,6 +12,7 @@ from trapline.bundle import (
     DETECTOR,
     MANIFEST,
     STARTER,
+    USUAL_CLEAR_ENERGY,
     Manifest,
     sha256_of,
 )
@@ -71,8 +72,10 @@ def _with_second_gate(staged: Staged, folder: Path) -> Staged:
     graph, manifest, parts = folder / CLASSIFIER, staged.manifest, staged.parts
     photos = sorted_only(parts.training + parts.calibration, staged.recipe)
     gate = add_second_gate(graph, staged.sources["classifier"], staged.recipe, photos)
+    # The clear margin was measured on the first gate alone.
+    spec = {"sha256": sha256_of(graph), "clear_energy": USUAL_CLEAR_ENERGY}
     changes = {
-        "classifier": manifest.classifier.model_copy(update={"sha256": sha256_of(graph)}),
+        "classifier": manifest.classifier.model_copy(update=spec),
         "figures": {**manifest.figures, "second_gate": gate.figures},
     }
     sources: Runners = {**staged.sources, "classifier": gate.source}

@@ -50,7 +50,7 @@ def bundle_without(site, recipe, parts, folder):
     train_detector(detector, Library(training, recipe), recipe, folder, finish_only=False)
     write_graph(detector.eval(), folder / DETECTOR, recipe.detector.tile_px, any_size=True)
     runners = {"detector": OnnxRunner(folder / DETECTOR), "classifier": None}
-    with patch.object(calibrate, "gate_energy", return_value=0):
+    with patch.object(calibrate, "turned_energies", return_value=0):
         surveys = [calibrate.survey(photo, runners, recipe) for photo in calibration]
     manifest = load_bundle(STARTER).manifest
     changes = {

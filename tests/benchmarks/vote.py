@@ -16,7 +16,7 @@ from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import decide
 from trapline.vision.crop import crop
 from trapline.vision.photo import read_photo
-from trapline.vision.vote import gate_energy
+from trapline.vision.vote import turned_energies
 from trapline_training.classifier.protocol import full_vote, torch_sampler
 from trapline_training.data.split import matching
 from trapline_training.record import load_classifier, read_record
@@ -35,7 +35,7 @@ def compare(run, photos, tally):
         for insect in counter.count(pixels).insects:
             quick.append((insect.label, insect.abstention))
             crops.append(crop(pixels, np.array(insect.box), spec.crop_px, spec.crop_margin))
-    energies = np.array([gate_energy(runner, one) for one in crops])
+    energies = np.array([turned_energies(runner, one).mean() for one in crops])
     # No vote overrules the gate, so what it refuses needs no passes.
     passed = energies <= spec.energy_threshold
     tally.update(insects=len(crops), passed=int(passed.sum()))

@@ -161,6 +161,8 @@ class Recipe(Strict):
     drawn_insects: bool = False
     # Also refuse what is more like the strangers that ship with Trapline than like any species.
     second_gate: bool = True
+    # Count large photos at half size. It is faster, but the classifier then sees less detail.
+    half_size_photos: bool = False
     credits: tuple[str, ...] = ()
     detector: DetectorRecipe = DetectorRecipe()
     classifier: ClassifierRecipe = ClassifierRecipe()

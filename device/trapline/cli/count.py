@@ -12,7 +12,6 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from trapline.arrays import Pixels
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.photo_times import photo_times
 from trapline.errors import PhotoError
@@ -21,6 +20,7 @@ from trapline.labels.unsorted import UnsortedCrops
 from trapline.text import Cell, print_csv_row, print_table, printable, species_columns
 from trapline.vision.annotate import annotate
 from trapline.vision.counter import Counter
+from trapline.vision.framing import FramedPhoto
 from trapline.vision.photo import encode_jpeg, enough_memory, open_photo, read_photo
 from trapline.vision.results import PhotoCount
 
@@ -92,7 +92,7 @@ def _count_each(
     taken: set[str] = set()
     # None shows the bar on a terminal only.
     bar = tqdm(photos, unit="photo", leave=False, disable=len(photos) < 2 or None)
-    for path, early in zip(bar, _read_ahead(photos), strict=True):
+    for path, early in zip(bar, _read_ahead(counter, photos), strict=True):
         try:
             result = _count_one(counter, path, early.result(), pictures, crops, taken)
         except PhotoError as error:
@@ -109,14 +109,17 @@ def _count_each(
 def _count_one(
     counter: Counter,
     path: Path,
-    pixels: Pixels | None,
+    framed: FramedPhoto | None,
     pictures: Path | None,
     crops: UnsortedCrops | None,
     taken: set[str],
 ) -> PhotoCount:
-    pixels = read_photo(path) if pixels is None else pixels
-    result = replace(counter.count(pixels), image=printable(path))
-    stem = _free_stem(path, taken) if pictures or crops else path.stem
+    framed = framed or counter.read(path)
+    result = replace(counter.count(framed), image=printable(path))
+    if not (pictures or crops):
+        return result
+    stem = _free_stem(path, taken)
+    pixels = framed.photo.pixels if framed.photo.shrink == 1 else read_photo(path)
     if pictures:
         (pictures / (stem + ANNOTATED)).write_bytes(encode_jpeg(annotate(pixels, result)))
     if crops:
@@ -124,21 +127,21 @@ def _count_one(
     return result
 
 
-def _read_ahead(photos: list[Path]) -> Iterator[Future[Pixels | None]]:
+def _read_ahead(counter: Counter, photos: list[Path]) -> Iterator[Future[FramedPhoto | None]]:
     """Decoding takes one core only, so the next photo is decoded while this one is counted."""
     with ThreadPoolExecutor(1) as reader:
-        waiting = [reader.submit(_read_early, path) for path in photos[:1]]
+        waiting = [reader.submit(_read_early, counter, path) for path in photos[:1]]
         for following in photos[1:]:
-            waiting.append(reader.submit(_read_early, following))
+            waiting.append(reader.submit(_read_early, counter, following))
             yield waiting.pop(0)
         yield from waiting
 
 
-def _read_early(path: Path) -> Pixels | None:
+def _read_early(counter: Counter, path: Path) -> FramedPhoto | None:
     """Return None for a photo that is large or fails, which is then read in its turn."""
     with suppress(PhotoError), open_photo(path) as image:
         if image.width * image.height <= _READ_AHEAD_PIXELS:
-            return read_photo(path)
+            return counter.read(path)
     return None
 
 

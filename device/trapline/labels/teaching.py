@@ -124,7 +124,7 @@ def _add_photo(
     if photo.shot is Shot.PICTURE:
         boxes[0] = _box_in_picture(pixels, boxes[0], model)
     elif photo.is_card:
-        quality, found, _ = find_insects(model, pixels)
+        quality, found = find_insects(model, pixels)
         if is_all := quality in ("ok", "no_colour"):
             free = _unboxed(found, boxes)
             missed = ~np.isin(np.arange(len(boxes)), partner := match_by_centre(found, boxes))

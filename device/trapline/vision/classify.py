@@ -9,17 +9,19 @@ from trapline.bundle import Manifest, Species
 from trapline.runners import Runner
 from trapline.vision.crop import crop
 from trapline.vision.results import Abstention, Name
-from trapline.vision.vote import BATCH, vote
+from trapline.vision.vote import vote
 
 _MIN_GUESS = 0.5
+# So many insects are voted on together, which bounds the memory of their views.
+_GROUP = 64
 
 
 def examine(runner: Runner, pixels: Pixels, boxes: Boxes, manifest: Manifest) -> Floats:
     """Return a row of evidence for each box: every species' share of the vote, then the energy."""
     spec = manifest.classifier
     evidence = np.empty((len(boxes), len(manifest.species) + 1), np.float32)
-    for start in range(0, len(boxes), BATCH):
-        batch = slice(start, start + BATCH)
+    for start in range(0, len(boxes), _GROUP):
+        batch = slice(start, start + _GROUP)
         crops = np.stack(
             [crop(pixels, box, spec.crop_px, spec.crop_margin) for box in boxes[batch]]
         )

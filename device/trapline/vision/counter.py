@@ -11,10 +11,10 @@ from trapline.text import printable
 from trapline.vision.boxes import reading_order
 from trapline.vision.classify import decide
 from trapline.vision.distance import judge_distance
-from trapline.vision.framing import Framing, frame_card
+from trapline.vision.framing import FramedPhoto, Framing, frame_card, read_framed
 from trapline.vision.model import Model
 from trapline.vision.outline import corners_of
-from trapline.vision.photo import as_pixels, enough_memory, read_photo
+from trapline.vision.photo import Photo, as_pixels, enough_memory
 from trapline.vision.quality import judge_view
 from trapline.vision.results import Insect, PhotoCount, Quality
 from trapline.vision.teaching.features import describe
@@ -35,19 +35,30 @@ class Counter:
         self.labels = list(dict.fromkeys([*self.manifest.labels, *taught]))
 
     @enough_memory()
-    def count(self, path_or_array: str | os.PathLike[str] | Pixels) -> PhotoCount:
+    def count(self, path_or_array: str | os.PathLike[str] | Pixels | FramedPhoto) -> PhotoCount:
         """Count a file, or an array in OpenCV's BGR order. Raises PhotoError if unreadable."""
+        if isinstance(path_or_array, FramedPhoto):
+            return self._count(None, *path_or_array)
         if isinstance(path_or_array, np.ndarray):
-            name, pixels = None, as_pixels(path_or_array)
-        else:
-            name, pixels = printable(path_or_array), read_photo(Path(path_or_array))
-        (height, width), manifest = pixels.shape[:2], self.manifest
-        quality, boxes, framing = find_insects(self._model, pixels)
+            photo = Photo.of(as_pixels(path_or_array))
+            return self._count(None, photo, frame_card(photo, self.manifest.detector))
+        return self._count(printable(path_or_array), *self.read(Path(path_or_array)))
+
+    @enough_memory()
+    def read(self, path: Path) -> FramedPhoto:
+        """Decode a file and find its card. Another thread may count meanwhile."""
+        # Taught species were learned from crops at full size.
+        may_halve = self.manifest.half_size_photos and not self._lessons
+        return read_framed(path, self.manifest.detector, may_halve)
+
+    def _count(self, name: str | None, photo: Photo, framing: Framing) -> PhotoCount:
+        (width, height), manifest = photo.size, self.manifest
+        quality, boxes = _find(self._model, photo, framing)
         card = None if quality in ("no_card", "blocked", "dark") else corners_of(framing.outline)
         if quality not in ("ok", "no_colour"):
             return PhotoCount(name, width, height, quality, None, None, [], card)
 
-        evidence = self._model.examine(pixels, boxes)
+        evidence = self._model.examine(photo.pixels, photo.in_pixels(boxes))
         names = [decide(row, manifest) for row in evidence]
         if quality == "no_colour":
             insects = [
@@ -55,7 +66,9 @@ class Counter:
             ]
             return PhotoCount(name, width, height, quality, None, len(insects), insects, card)
         lessons = self._lessons
-        proposals = lessons.propose(describe(pixels, boxes)) if lessons else [None] * len(boxes)
+        proposals = (
+            lessons.propose(describe(photo.pixels, boxes)) if lessons else [None] * len(boxes)
+        )
         insects = [
             Insect.of(box, *with_proposal(one, proposal))
             for box, one, proposal in zip(boxes, names, proposals, strict=True)
@@ -63,15 +76,18 @@ class Counter:
         return PhotoCount.of(insects, self.labels, width, height, name, card)
 
 
-def find_insects(model: Model, pixels: Pixels) -> tuple[Quality, Boxes, Framing]:
-    """Return a photo's quality, the boxes on its cards in its own pixels, and its framing."""
-    framing = frame_card(pixels, model.manifest.detector)
-    scan, window = framing.viewport.scan(pixels), framing.viewport.window
+def find_insects(model: Model, pixels: Pixels) -> tuple[Quality, Boxes]:
+    """Return a photo's quality, and the boxes on its cards in its own pixels."""
+    return _find(model, Photo.of(pixels), frame_card(pixels, model.manifest.detector))
+
+
+def _find(model: Model, photo: Photo, framing: Framing) -> tuple[Quality, Boxes]:
+    scan, window = framing.viewport.scan(photo), framing.viewport.window
     quality = judge_view(scan, framing, model.manifest)
     if quality not in ("ok", "no_colour"):
-        return quality, np.zeros((0, 4)), framing
+        return quality, np.zeros((0, 4))
     boxes, scores = model.detect(scan, window.size)
     boxes = boxes[(scores >= model.manifest.detector.threshold) & framing.on_card(boxes)]
     if (distance := judge_distance(scan, framing, boxes)) != "ok":
         quality = distance
-    return quality, boxes[reading_order(boxes)] + window[:2] * 2, framing
+    return quality, boxes[reading_order(boxes)] + window[:2] * 2

@@ -11,8 +11,8 @@ def cut_square(pixels: Pixels, x: float, y: float, side: float) -> Pixels:
     """Cut a square around a point; beyond the photo's edge it is the median of the rest."""
     size = max(2, round(side))
     height, width = pixels.shape[:2]
-    left = int(np.clip(round(x - size / 2), 1 - size, width - 1))
-    top = int(np.clip(round(y - size / 2), 1 - size, height - 1))
+    left = min(max(round(x - size / 2), 1 - size), width - 1)
+    top = min(max(round(y - size / 2), 1 - size), height - 1)
     part = pixels[max(0, top) : top + size, max(0, left) : left + size]
     if part.shape[:2] == (size, size):
         return part

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from trapline.bundle import DetectorSpec
 from trapline.vision.boxes import centres, contains
 from trapline.vision.finder import find_cards
 from trapline.vision.outline import Outline, area, holds, hull, rectangle
-from trapline.vision.scale import on_grid, scan_scale
+from trapline.vision.photo import Photo, read_photo, read_reduced
+from trapline.vision.scale import grid_size, resize, scan_scale
 
 WHOLE_PHOTO = (0.0, 0.0, 1.0, 1.0)
 # A card that is photographed to fill the frame takes about this share of it. One that takes less
@@ -20,6 +22,8 @@ WHOLE_PHOTO = (0.0, 0.0, 1.0, 1.0)
 _USUAL_SHARE = 0.72
 # Of the photo's length: an outline's margin, by which it may leave a window that is held.
 _SLACK = 0.005
+# Up to this scale, half a photo's width still gives a crop a quarter more pixels than the scan has.
+HALF_SIZE_SCALE = 0.4
 
 
 class Window(NamedTuple):
@@ -31,8 +35,8 @@ class Window(NamedTuple):
     bottom: int
 
     @classmethod
-    def of(cls, pixels: Pixels, shares: Sequence[float] = WHOLE_PHOTO) -> "Window":
-        corners = np.multiply(shares, pixels.shape[1::-1] * 2)
+    def of(cls, picture: Photo | Pixels, shares: Sequence[float] = WHOLE_PHOTO) -> "Window":
+        corners = np.multiply(shares, Photo.of(picture).size * 2)
         left, top, right, bottom = corners.astype(int).tolist()
         return cls(left, top, max(right, left + 1), max(bottom, top + 1))
 
@@ -40,8 +44,12 @@ class Window(NamedTuple):
     def size(self) -> tuple[int, int]:
         return self.right - self.left, self.bottom - self.top
 
-    def cut(self, pixels: Pixels) -> Pixels:
-        return pixels[self.top : self.bottom, self.left : self.right]
+    def cut(self, picture: Photo | Pixels) -> Pixels:
+        """Return what was decoded of this window, which is smaller for a reduced photo."""
+        photo = Photo.of(picture)
+        left, top = (side // photo.shrink for side in self[:2])
+        right, bottom = (math.ceil(side / photo.shrink) for side in self[2:])
+        return photo.pixels[top:bottom, left:right]
 
     def around(self, points: Floats) -> "Window":
         """Return the part of this window that holds the points."""
@@ -74,8 +82,8 @@ class Viewport(NamedTuple):
     def whole(cls, field: Window, spec: DetectorSpec) -> "Viewport":
         return cls(field, field, field.full_scale(spec))
 
-    def scan(self, pixels: Pixels) -> Pixels:
-        return on_grid(self.window.cut(pixels), self.scale)
+    def scan(self, picture: Photo | Pixels) -> Pixels:
+        return resize(self.window.cut(picture), *grid_size(self.window.size, self.scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,12 +123,35 @@ class Framing:
         return Framing(Viewport.of(field, window, held.scale, spec), self.outlines)
 
 
-def frame_card(pixels: Pixels, spec: DetectorSpec, roi: Sequence[float] = WHOLE_PHOTO) -> Framing:
+def frame_card(
+    picture: Photo | Pixels, spec: DetectorSpec, roi: Sequence[float] = WHOLE_PHOTO
+) -> Framing:
     """Find the cards and fit a scan to them. A region of interest is itself taken for the card."""
-    field = Window.of(pixels, roi)
-    outlines = find_cards(pixels) if tuple(roi) == WHOLE_PHOTO else [rectangle(*field)]
+    photo = Photo.of(picture)
+    field = Window.of(photo, roi)
+    outlines = [rectangle(*field)]
+    if tuple(roi) == WHOLE_PHOTO:
+        zoom = np.divide(photo.size, photo.pixels.shape[1::-1])
+        outlines = [one * zoom for one in find_cards(photo.pixels)]
     if not outlines:
         return Framing(Viewport.whole(field, spec), [])
     window = field.around(np.concatenate(outlines))
     scale = math.sqrt(_USUAL_SHARE * spec.scan_megapixels * 1e6 / area(outlines[0]))
     return Framing(Viewport.of(field, window, scale, spec), outlines)
+
+
+class FramedPhoto(NamedTuple):
+    photo: Photo
+    framing: Framing
+
+
+def read_framed(path: Path, spec: DetectorSpec, may_halve: bool) -> FramedPhoto:
+    """Decode a file, at half size if its card then still has pixels to spare, and frame it."""
+    photo = read_reduced(
+        path, lambda size: may_halve and Window(0, 0, *size).full_scale(spec) <= HALF_SIZE_SCALE
+    )
+    framing = frame_card(photo, spec)
+    if photo.shrink > 1 and framing.viewport.scale > HALF_SIZE_SCALE:
+        del photo
+        photo = Photo.of(read_photo(path))
+    return FramedPhoto(photo, framing)

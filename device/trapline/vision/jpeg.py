@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
 import simplejpeg
 
 from trapline.arrays import Pixels
@@ -26,19 +27,20 @@ _PADDING = re.compile(rb"(.{4})(\1*)", re.DOTALL)
 _LOST_SECTOR = bytes(512)
 
 
-def decode_jpeg(data: bytes) -> Pixels | None:
+def decode_jpeg(data: bytes, shrink: int = 1) -> Pixels | None:
     """Decode strictly, as Pillow and OpenCV fill lost data with grey.
 
     Raises ValueError if pixels are lost. Returns None if it is left to a lenient decoder.
+    A `shrink` of 2 decodes at half the width and height, rounded up.
     """
     with suppress(ValueError):
-        return _strictly(data)
+        return _strictly(data, shrink)
     # The plain end of a picture can look like padding, so at first that stays.
     with suppress(ValueError):
-        return _strictly(without_quirks(data))
+        return _strictly(without_quirks(data), shrink)
     data = without_quirks(data, mend_ends=True)
     try:
-        return _strictly(data)
+        return _strictly(data, shrink)
     except ValueError as error:
         if _LOST_PIXELS.search(str(error)):
             raise
@@ -72,8 +74,13 @@ def without_quirks(data: bytes, mend_ends: bool = False) -> bytes:
     return b"".join(parts)
 
 
-def _strictly(data: bytes) -> Pixels:
-    return simplejpeg.decode_jpeg(data, colorspace="BGR", strict=True)
+def _strictly(data: bytes, shrink: int) -> Pixels:
+    height, width = (math.ceil(side / shrink) for side in simplejpeg.decode_jpeg_header(data)[:2])
+    # NumPy asks the system for huge pages, which saves a fifth of a large photo's time.
+    buffer = np.empty(height * width * 3, np.uint8)
+    return simplejpeg.decode_jpeg(
+        data, "BGR", min_height=height, min_width=width, buffer=buffer, strict=True
+    )
 
 
 def _unpadded(scan: bytes) -> bytes:

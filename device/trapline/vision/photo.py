@@ -3,9 +3,10 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ import pillow_heif
 import simplejpeg
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from trapline.arrays import Pixels
+from trapline.arrays import Boxes, Pixels
 from trapline.errors import PhotoError, PhotoMemoryError, TraplineError
 from trapline.vision import jpeg
 from trapline.vision.turn import EXIF_TURNS, Turn
@@ -28,6 +29,28 @@ pillow_heif.register_heif_opener(thumbnails=False)
 if Image.MAX_IMAGE_PIXELS is not None:
     # Pillow refuses at twice this figure, which by default is under our own limit.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_MEGAPIXELS * 1_000_000 // 2)
+
+
+class Photo(NamedTuple):
+    """An upright photo, whose pixels may have been decoded at half its width and height."""
+
+    pixels: Pixels
+    # Its own width and height, in which all boxes and outlines are given.
+    size: tuple[int, int]
+
+    @classmethod
+    def of(cls, picture: "Photo | Pixels") -> "Photo":
+        if isinstance(picture, Photo):
+            return picture
+        return cls(picture, (picture.shape[1], picture.shape[0]))
+
+    @property
+    def shrink(self) -> int:
+        """How many of its own pixels lie along one that was decoded."""
+        return round(max(self.size) / max(self.pixels.shape[:2]))
+
+    def in_pixels(self, boxes: Boxes) -> Boxes:
+        return boxes / self.shrink
 
 
 @contextmanager
@@ -67,15 +90,23 @@ def open_photo(path: Path) -> Iterator[Image.Image]:
 
 def read_photo(path: Path) -> Pixels:
     """Decode a photo as a viewer shows it."""
+    return read_reduced(path, lambda size: False).pixels
+
+
+def read_reduced(path: Path, half_will_do: Callable[[tuple[int, int]], bool]) -> Photo:
+    """Decode a photo as a viewer shows it, and a JPEG at half size if that will do for its size."""
     with open_photo(path) as image:
-        pixels = jpeg.decode_jpeg(path.read_bytes()) if image.format in ("JPEG", "MPO") else None
-        if pixels is None:
-            pixels = _decode(image)
-            # A copy into space set aside for it was cut short, which most decoders cannot tell.
-            if _ends_in_zeros(path) and pixels.any() and not image.has_transparency_data:
-                raise PhotoError("truncated: the file ends in zeros, as an unfinished copy does")
+        if image.format in ("JPEG", "MPO"):
+            size = image.size[::-1] if turn_of(image).swap else image.size
+            pixels = jpeg.decode_jpeg(path.read_bytes(), 2 if half_will_do(size) else 1)
+            if pixels is not None:
+                return Photo(turn_of(image).pixels(pixels), size)
+        pixels = _decode(image)
+        # A copy into space set aside for it was cut short, which most decoders cannot tell.
+        if _ends_in_zeros(path) and pixels.any() and not image.has_transparency_data:
+            raise PhotoError("truncated: the file ends in zeros, as an unfinished copy does")
         # Read after decoding: Pillow turns a TIFF itself as it loads, and then drops the tag.
-        return turn_of(image).pixels(pixels)
+        return Photo.of(turn_of(image).pixels(pixels))
 
 
 def turn_of(image: Image.Image) -> Turn:

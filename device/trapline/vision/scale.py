@@ -1,6 +1,7 @@
 """Bring a photo to the scale at which the detector looks at it."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 
@@ -34,6 +35,9 @@ def to_scan(pixels: Pixels, megapixels: float, min_scale: float) -> Pixels:
 
 
 def on_grid(pixels: Pixels, scale: float) -> Pixels:
+    return resize(pixels, *grid_size(pixels.shape[1::-1], scale))
+
+
+def grid_size(size: Sequence[int], scale: float) -> list[int]:
     """Scale, stretching slightly to fit: padding would add an edge that is not on the card."""
-    height, width = (max(1, round(side * scale / GRID_PX)) * GRID_PX for side in pixels.shape[:2])
-    return resize(pixels, width, height)
+    return [max(1, round(side * scale / GRID_PX)) * GRID_PX for side in size]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from trapline.bundle import ClassifierSpec
-from trapline.vision.vote import vote
+from trapline.vision.vote import BATCH, vote
 
 SPEC = ClassifierSpec(sha256="", crop_px=32, crop_margin=1, energy_threshold=-5)
 CROP = np.random.default_rng(0).integers(0, 256, (1, 32, 32, 3), np.uint8)
@@ -24,7 +24,7 @@ class Network:
 
 @pytest.mark.parametrize(
     ("dissent", "logit", "views"),
-    [(0, 12, 1), (0.5, 1, 1), (0, 6, 9), (0.45, 12, 9), (0.15, 12, 41)],
+    [(0, 12, 1), (0.5, 1, 1), (0, 6, 8), (0.45, 12, 8), (0.15, 12, 40)],
 )
 def test_voting_stops_as_soon_as_the_outcome_is_clear(dissent, logit, views):
     network = Network(dissent, logit)
@@ -43,5 +43,25 @@ def test_views_differ_from_each_other_but_not_between_runs():
 
 
 def test_the_starter_has_dropout_in_its_graph(model):
-    logits = model._classifier(np.full((1, 96, 96, 3), 200, np.uint8))[0]
+    side = model.manifest.classifier.crop_px
+    logits = model._classifier(np.full((1, side, side, 3), 200, np.uint8))[0]
     assert len(np.unique(logits, axis=0)) == len(logits) > 8
+
+
+def test_doubtful_insects_share_batches_and_each_keeps_its_own_answer():
+    sizes = []
+
+    def network(batch):
+        sizes.append(len(batch))
+        corner = batch[:, 3, 5].astype(float) / 255
+        logits = np.zeros((len(batch), 20, 2))
+        logits[:, :, 0] = 4 + 3 * corner[:, :1]
+        logits[:, :3, 1] = 9 * corner[:, 1:2]
+        return logits
+
+    crops = np.random.default_rng(1).integers(0, 256, (40, 32, 32, 3), np.uint8)
+    votes, energies = vote(network, crops, SPEC)
+    assert max(sizes) == BATCH and np.mean(sizes) > 0.8 * BATCH
+    for row, crop in enumerate(crops):
+        alone = vote(network, crop[None], SPEC)
+        assert (votes[row], energies[row]) == (pytest.approx(alone[0][0]), alone[1][0])

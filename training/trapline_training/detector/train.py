@@ -71,7 +71,7 @@ def _fit(
     def loss_of(output: dict[str, Any], batch: Batch) -> Tensor:
         scores = without_ignored(output, criterion.stride, batch["ignored"])
         owners = batch["batch_idx"].long()
-        swarms = (owners.bincount(minlength=settings.batch) > _SWARM_BOXES) & extremes
+        swarms = (owners.bincount(minlength=len(scores)) > _SWARM_BOXES) & extremes
         losses = []
         for tiles, weight in ((~swarms, 1.0), (swarms, _SWARM_WEIGHT)):
             if tiles.any():
