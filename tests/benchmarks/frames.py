@@ -1,39 +1,56 @@
 """Time a trap's ordinary frame, file to commit, against `cv2.imread`. Run it on an idle machine.
 
-python tests/benchmarks/frames.py
+python tests/benchmarks/frames.py [--keep FOLDER] [--only 18mp-30 ...] [--cpu]
 """
 
+import argparse
+import json
 import tempfile
 import time
 from dataclasses import replace
 from datetime import timezone
+from functools import cache
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 import cv2
 import numpy as np
 from folds import DATA, RECIPE
 
 from trapline.cameras.folder import FolderCamera
-from trapline.config import TrapConfig
+from trapline.config import CardConfig, TrapConfig
 from trapline.labels.folder import read_folder
 from trapline.service.startup import open_trap
 from trapline.settings import load_settings
+from trapline.vision.boxes import centres
 from trapline.vision.photo import encode_jpeg
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.take_apart import take_apart
 from trapline_training.recipe import Recipe
 
-# One period between full scans, after the first frame.
-FRAMES = 37
-ARRIVALS = 3
+# The card's first frame, the ordinary ones, and last a periodic full scan.
+FRAMES, ARRIVALS = 13, 3
+# The real card that is used, and how many insects it has at first.
+CASES = {
+    "18mp-30": ("greenhouse", "1113", 30),
+    "18mp-300": ("greenhouse", "1113", 300),
+    "18mp-3000": ("greenhouse", "1113", 3000),
+    "5mp-30": ("field", "15e612cd", 30),
+}
+
+
+@cache
+def real_card(dataset, group):
+    (photo,) = (one for one in read_folder(DATA / dataset) if one.group == group)
+    return take_apart(photo, Vocabulary(load_settings(Recipe, RECIPE)))
 
 
 def write_frames(folder, card, number):
     """`number` real insects, then three more a frame, under sensor noise and changing light."""
-    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True)
+    rng, placed = np.random.default_rng(0), []
     height, width = card.bare.shape[:2]
-    pitch = np.sqrt(0.35 * width * height / (max(number, 300) + ARRIVALS * FRAMES))
+    pitch = np.sqrt(0.35 * width * height / (max(number, 300) + 111))
     columns, rows = (
         np.arange(0.03 * width, 0.8 * width, pitch),
         np.arange(0.25, 0.75, pitch / height),
@@ -45,45 +62,69 @@ def write_frames(folder, card, number):
     for frame in range(FRAMES):
         batch, spots = np.split(spots, [ARRIVALS if frame else number])
         for x, y in batch + rng.uniform(-3, 3, batch.shape):
-            replace(fitting[rng.integers(len(fitting))], x=x, y=y).stick_on(pixels)
+            piece = replace(fitting[rng.integers(len(fitting))], x=x, y=y)
+            piece.stick_on(pixels)
+            placed.append((x, y, piece.length_px))
         lit = cv2.convertScaleAbs(pixels, alpha=rng.uniform(0.9, 1))
         data = encode_jpeg(cv2.subtract(lit, grain[frame:][:height]), quality=95)
         (folder / f"2026-06-01T10{frame:02}00Z.jpg").write_bytes(data)
+    (folder / "placed.json").write_text(json.dumps(placed))
 
 
-def time_frames(card, number):
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, stamps, reads = Path(scratch), [], []
-        write_frames(folder, card, number)
-        paths = sorted(folder.iterdir())
+def score(folder, places):
+    """Say how the catches compare with the insects that were put on the card."""
+    placed = np.array(json.loads((folder / "placed.json").read_text()))
+    away = np.linalg.norm(centres(np.array([*places.values()]))[:, None] - placed[:, :2], axis=2)
+    owners = away.argmin(axis=1)
+    owners = owners[away.min(axis=1) < 0.6 * placed[owners, 2]]
+    found = len(set(owners.tolist()))
+    return (
+        f"{found} of {len(placed)} caught, {len(owners) - found} twice, "
+        f"{len(places) - len(owners)} other catches"
+    )
 
-        def between_frames(_pixels, counts):
-            ended = time.perf_counter()
-            cv2.imread(str(paths[len(reads)]))
-            stamps.append((ended, time.perf_counter(), counts))
-            reads.append(stamps[-1][1] - ended)
 
-        with open_trap(TrapConfig(state=folder / "state")) as trap:
+def time_frames(folder, clock):
+    paths, stamps, reads = sorted(folder.glob("*.jpg")), [], []
+
+    def between_frames(*_):
+        ended = clock()
+        cv2.imread(str(paths[len(reads)]))
+        stamps.append((ended, clock()))
+        reads.append(stamps[-1][1] - ended)
+
+    with tempfile.TemporaryDirectory() as state:
+        config = TrapConfig(state=Path(state), card={"full_scan_every": FRAMES - 1})
+        with open_trap(config) as trap:
             camera = FolderCamera(folder, timezone.utc, trap.is_done, settle_s=0)
             trap.run(camera, until_done=True, on_frame=between_frames)
-    took = [stamps[n][0] - stamps[n - 1][1] for n in range(1, FRAMES)]
-    read_s, last = median(reads), stamps[-1][2]
+            places = trap.ledger.places()
+    *ordinary, full = (stamps[n][0] - stamps[n - 1][1] for n in range(1, FRAMES))
+    read_s, every = median(reads), CardConfig().full_scan_every
+    mean_s = (np.mean(ordinary) * (every - 1) + full) / every
     print(
-        f"{card.bare.size / 3e6:.0f} MP, {number} insects: imread {read_s * 1000:.0f} ms; a frame "
-        f"{median(took) * 1000:.0f} ms, median {median(took) / read_s:.2f} x, "
-        f"mean {mean(took) / read_s:.2f} x; counted "
-        f"{sum(last.card_total.values()) + last.abstentions.card_total} of "
-        f"{number + ARRIVALS * (FRAMES - 1)}",
+        f"{folder.name}: imread {read_s * 1000:.0f} ms; a frame {median(ordinary) * 1000:.0f} ms, "
+        f"median {median(ordinary) / read_s:.2f} x, mean with a full scan in {every} "
+        f"{mean_s / read_s:.2f} x; {score(folder, places)}",
         flush=True,
     )
 
 
+def frames_of(case, keep):
+    """Return the folder of a case's frames, which are drawn unless they are there."""
+    if not (folder := keep / case).exists():
+        dataset, group, number = CASES[case]
+        write_frames(folder, real_card(dataset, group), number)
+    return folder
+
+
 if __name__ == "__main__":
-    vocabulary = Vocabulary(load_settings(Recipe, RECIPE))
-    for dataset, stem, numbers in (
-        ("greenhouse", "1113", (30, 300, 3000)),
-        ("field", "15e612cd", (30,)),
-    ):
-        (photo,) = (one for one in read_folder(DATA / dataset) if one.group == stem)
-        for insects in numbers:
-            time_frames(take_apart(photo, vocabulary), insects)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keep", type=Path, help="keep the frames here, for the next run")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--cpu", action="store_true", help="measure CPU time, on a busy machine")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.only:
+            frames = frames_of(name, args.keep or Path(scratch))
+            time_frames(frames, time.process_time if args.cpu else time.perf_counter)
