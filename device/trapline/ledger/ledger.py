@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import compress
 from typing import Protocol
 
 import numpy as np
@@ -134,8 +135,8 @@ class Ledger:
         """Return the box of each catch on the card, in the last usable photo."""
         if (card := self._card) is None:
             return {}
-        boxes = card.photo_boxes().tolist()
-        return {card.ids[row]: boxes[row] for row in np.flatnonzero(card.on_card).tolist()}
+        boxes = card.photo_boxes()[card.on_card].tolist()
+        return dict(zip(compress(card.ids, card.on_card.tolist()), boxes, strict=True))
 
     def on_card(self) -> dict[str, Insect]:
         """Return the catches on the card by ID, as they lie in the last usable photo."""

@@ -31,6 +31,8 @@ from trapline.vision.pose import (
 _NUDGE, _NUDGES = 0.06, 10
 _PLACE_PX, _UNEXPLAINED = 80, 0.67
 _SHAPE_ZOOM = 0.25
+# So many insects are enough to show that a crowded card has not moved.
+_SAMPLE = 300
 
 
 def follow(view: Comparison) -> Pose:
@@ -100,7 +102,8 @@ def _guesses(card: TrackedCard, view: Comparison, pattern: Pattern) -> Iterator[
     """Yield poses, cheapest first, each with whether the pattern of the insects gave it."""
     known, size = card.boxes[card.on_card], view.maps.size
     in_the_open = value_at(view.intruder, centres(move_boxes(known, view.pose))) == 0
-    if pattern.agreement(known[in_the_open], view.pose).convinces(kept=ALIGNED):
+    sample = known[in_the_open][:: 1 + len(known) // _SAMPLE]
+    if pattern.agreement(sample, view.pose).convinces(kept=ALIGNED):
         yield view.pose, True
     # A card that swings is nearer to how it hangs at rest than to how it last swung.
     rest = view.maps.placement @ card.rest

@@ -7,7 +7,15 @@ import numpy as np
 from trapline.arrays import Boxes, Floats
 from trapline.tracking.card import Candidate, TrackedCard
 from trapline.tracking.comparison import FADED, Comparison
-from trapline.tracking.matching import MAX_GROWTH, STRUGGLE, among, in_place, nearby, overlaps
+from trapline.tracking.matching import (
+    MAX_GROWTH,
+    STRUGGLE,
+    among,
+    in_place,
+    nearby,
+    overlaps,
+    unpaired,
+)
 from trapline.vision.boxes import centres, diagonals, lengths
 from trapline.vision.classify import decide
 from trapline.vision.false_alarms import is_pale_disc, is_smudge
@@ -71,7 +79,7 @@ def find_arrivals(
     """Bring the card's candidates up to date, and return those that count, by their sighting."""
     watched = move_boxes(card.candidate_boxes(), view.pose)
     partner = in_place(watched, boxes)
-    free = np.setdiff1d(np.arange(len(boxes)), partner)
+    free = unpaired(len(boxes), partner)
     partner[partner < 0] = among(free, nearby(watched[partner < 0], boxes[free]))
     earlier = dict(zip(partner.tolist(), card.candidates, strict=True))
     # Under this, no number of frames adds up to a catch.

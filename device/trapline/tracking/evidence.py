@@ -6,7 +6,7 @@ import numpy as np
 from trapline.arrays import Boxes, Floats
 from trapline.tracking.card import TrackedCard
 from trapline.tracking.comparison import FADED, FAINTEST_INK, Comparison
-from trapline.tracking.matching import MANY, in_place, nearby
+from trapline.tracking.matching import MANY, is_unpaired, nearby
 from trapline.tracking.scanner import Sightings
 from trapline.tracking.verdict import MAX_HIDDEN, Evidence
 from trapline.vision.boxes import centres
@@ -31,9 +31,9 @@ def measure(
 ) -> Evidence:
     """`is_found`: the pattern of the card's insects is in the frame, at the view's pose."""
     maps, everywhere = view.maps, move_boxes(card.boxes, view.pose)
-    partner = in_place(everywhere, sightings.boxes)
+    partner = sightings.in_place_of(everywhere)
     is_sure = sightings.scores >= threshold
-    strangers = sightings.boxes[np.setdiff1d(np.flatnonzero(is_sure), partner)]
+    strangers = sightings.boxes[is_sure & is_unpaired(len(is_sure), partner)]
     boxes, is_seen = everywhere[card.on_card], partner[card.on_card] >= 0
     is_visible = view.is_visible(boxes)
     missing = boxes[is_visible & ~is_seen]

@@ -6,7 +6,7 @@ from trapline.arrays import Boxes, Indices, Mask
 from trapline.tracking.arrivals import CLEAR, find_arrivals
 from trapline.tracking.card import CardUpdate, TrackedCard, Walk
 from trapline.tracking.comparison import FADED, Comparison
-from trapline.tracking.matching import MANY, in_place
+from trapline.tracking.matching import MANY, in_place, unpaired
 from trapline.tracking.memory import Memory
 from trapline.tracking.names import name_new, review
 from trapline.tracking.scanner import Sightings
@@ -64,7 +64,7 @@ def track(
     changed = sightings.changed[partner[clear]]
     revisions = review(card, model, maps, clear, after[clear], changed, sightings.full_scan)
 
-    free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
+    free = unpaired(len(sightings.boxes), partner)
     margins, caught = sightings.margins(threshold)[free], after[card.on_card]
     caught = np.concatenate([caught, before[moved]])
     boxes = sightings.boxes[free]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from trapline.arrays import Boxes, Floats, Indices
+from trapline.arrays import Boxes, Floats, Indices, Mask
 from trapline.vision.boxes import areas, centres, diagonals, intersection, iou, lengths, match_pairs
 
 # So many insects do not all leave, or land, between two frames by chance.
@@ -21,18 +21,27 @@ _NEIGHBOURS = 5
 def in_place(known: Boxes, seen: Boxes) -> Indices:
     """Return each known box's sighting, or -1."""
     rows, columns = neighbours(known, seen)
-    overlap = iou(known[rows], seen[columns])
+    overlap = iou(known.take(rows, 0), seen.take(columns, 0))
     return match_pairs(rows, columns, overlap * (overlap > _IN_PLACE_IOU), len(known))
 
 
 def nearby(known: Boxes, seen: Boxes, reach: float = STRUGGLE) -> Indices:
     """Return each known box's sighting of about its size, within `reach` lengths, or -1."""
     rows, columns = neighbours(known, seen)
-    first, second = known[rows], seen[columns]
-    away = np.linalg.norm(centres(first) - centres(second), axis=1)
+    first, second = known.take(rows, 0), seen.take(columns, 0)
+    away = np.hypot(*(centres(first) - centres(second)).T)
     away /= JITTER_PX + reach * lengths(first)
     growth = growth_of(first, second)
     return match_pairs(rows, columns, ((away < 1) & (growth < 1)) / (1 + away + growth), len(known))
+
+
+def is_unpaired(number: int, partner: Indices) -> Mask:
+    """Say of each of that many sightings whether it is nobody's partner."""
+    return np.asarray(np.bincount(partner + 1, minlength=number + 1)[1:] == 0)
+
+
+def unpaired(number: int, partner: Indices) -> Indices:
+    return np.flatnonzero(is_unpaired(number, partner))
 
 
 def among(free: Indices, partner: Indices) -> Indices:
@@ -58,5 +67,9 @@ def neighbours(first: Boxes, second: Boxes) -> tuple[Indices, Indices]:
     count = min(_NEIGHBOURS, len(second))
     if not count or not len(first):
         return np.zeros(0, int), np.zeros(0, int)
-    columns = KDTree(centres(second), balanced_tree=False).query(centres(first), count)[1]
+    if count == len(second):
+        columns = np.tile(np.arange(count), len(first))
+    else:
+        tree = KDTree(centres(second), balanced_tree=False, compact_nodes=False)
+        columns = tree.query(centres(first), count)[1]
     return np.arange(len(first)).repeat(count), np.ravel(columns)

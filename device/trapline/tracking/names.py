@@ -43,7 +43,7 @@ def review(
     """
     rows = catches.tolist()
     is_free = np.array([card.ids[row] not in card.named_by_person for row in rows], bool)
-    is_open = is_free & np.isin(catches, list(card.views))
+    is_open = is_free & np.array([row in card.views for row in rows], bool)
     is_unnamed = is_free & np.array([card.names[row].label is None for row in rows], bool)
     is_due = (is_open & changed) | (is_unnamed & (changed | full_scan))
     waiting = np.roll(np.flatnonzero(is_open & ~changed), _REPEATS_A_FRAME * card.frames)

@@ -1,11 +1,12 @@
 """Find a frame's insects by looking only where it differs from the frame before."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask, Pixels
+from trapline.tracking.matching import in_place
 from trapline.vision.boxes import centres, contains, iou, reading_order
 from trapline.vision.maps import FrameMaps, spread, touches, value_at, window
 from trapline.vision.model import Model
@@ -33,6 +34,13 @@ class Sightings:
     full_scan: bool
     # Most marks of the frame before are still where they were.
     is_steady: bool
+    _partners: dict[bytes, Indices] = field(default_factory=dict, repr=False)
+
+    def in_place_of(self, known: Boxes) -> Indices:
+        """Return each known box's sighting, or -1. A frame asks this twice of the same boxes."""
+        if (key := known.tobytes()) not in self._partners:
+            self._partners[key] = in_place(known, self.boxes)
+        return self._partners[key].copy()
 
     def margins(self, threshold: float) -> Floats:
         """Return how far each score is from a threshold towards certainty."""

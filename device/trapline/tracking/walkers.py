@@ -5,7 +5,7 @@ import numpy as np
 from trapline.arrays import Boxes, Floats, Indices
 from trapline.tracking.card import TrackedCard
 from trapline.tracking.comparison import FADED, Comparison
-from trapline.tracking.matching import STRUGGLE, among, growth_of, in_place, neighbours
+from trapline.tracking.matching import STRUGGLE, among, growth_of, neighbours, unpaired
 from trapline.tracking.scanner import Sightings
 from trapline.vision.boxes import centres, contains, lengths, match_pairs
 from trapline.vision.classify import decide
@@ -33,20 +33,20 @@ def identify(
     card: TrackedCard, model: Model, view: Comparison, boxes: Boxes, sightings: Sightings
 ) -> tuple[Indices, Floats]:
     """Return each catch's sighting or -1, and how much of it is left in its place."""
-    partner, threshold = in_place(boxes, sightings.boxes), model.manifest.detector.threshold
+    partner, threshold = sightings.in_place_of(boxes), model.manifest.detector.threshold
     is_weak = np.append(sightings.scores < threshold, True)[partner]
     presence = card.on_card.astype(float)
     presence[card.on_card & is_weak] = view.presence(boxes[card.on_card & is_weak])
     # A leg that an insect left behind is not the insect.
     partner[is_weak & (presence < FADED)] = -1
 
-    free = np.setdiff1d(np.arange(len(sightings.boxes)), partner)
+    free = unpaired(len(sightings.boxes), partner)
     there = (partner < 0) & (presence >= FADED)
     partner[there] = among(free, _on_top(boxes[there], sightings.boxes[free]))
 
     lost = np.flatnonzero((partner < 0) & (card.missed <= MAX_MISSED) & view.is_visible(boxes))
     if len(lost):
-        free = np.setdiff1d(free, partner)
+        free = unpaired(len(sightings.boxes), partner)
         free = free[value_at(view.intruder, centres(sightings.boxes[free])) == 0]
         free = free[view.novelty(sightings.boxes[free]) >= FADED]
         rows, columns = neighbours(boxes[lost], sightings.boxes[free])

@@ -3,19 +3,25 @@
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Indices, Mask
+from trapline.vision.pairs import close_pairs
+
+
+def sides(boxes: Boxes) -> tuple[Floats, Floats]:
+    """Return widths and heights. NumPy is several times as fast by columns as by short rows."""
+    return boxes[..., 2] - boxes[..., 0], boxes[..., 3] - boxes[..., 1]
 
 
 def areas(boxes: Boxes) -> Floats:
-    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+    return np.multiply(*sides(boxes))
 
 
 def lengths(boxes: Boxes) -> Floats:
     """The longer side."""
-    return (boxes[..., 2:] - boxes[..., :2]).max(axis=-1)
+    return np.maximum(*sides(boxes))
 
 
 def diagonals(boxes: Boxes) -> Floats:
-    return np.linalg.norm(boxes[..., 2:] - boxes[..., :2], axis=-1)
+    return np.hypot(*sides(boxes))
 
 
 def centres(boxes: Boxes) -> Floats:
@@ -32,10 +38,12 @@ def reading_order(boxes: Boxes) -> Indices:
 
 def intersection(first: Boxes, second: Boxes) -> Floats:
     """Shared area, with NumPy's broadcasting."""
-    sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(
-        first[..., :2], second[..., :2]
+    width, height = (
+        np.minimum(first[..., high], second[..., high])
+        - np.maximum(first[..., low], second[..., low])
+        for low, high in ((0, 2), (1, 3))
     )
-    return np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0)
+    return np.maximum(width, 0) * np.maximum(height, 0)
 
 
 def iou(first: Boxes, second: Boxes) -> Floats:
@@ -44,7 +52,9 @@ def iou(first: Boxes, second: Boxes) -> Floats:
 
 
 def contains(boxes: Boxes, points: Floats) -> Mask:
-    return np.asarray(((boxes[..., :2] <= points) & (points <= boxes[..., 2:])).all(axis=-1))
+    x, y = points[..., 0], points[..., 1]
+    is_level = (boxes[..., 1] <= y) & (y <= boxes[..., 3])
+    return np.asarray(is_level & (boxes[..., 0] <= x) & (x <= boxes[..., 2]))
 
 
 SAME_IOU = 0.5
@@ -55,33 +65,41 @@ PART_MIN_IOU = 0.2
 
 def merge_duplicates(boxes: Boxes, scores: Floats) -> tuple[Boxes, Floats]:
     """Reduce each cluster to its best score and its score-weighted box, best first."""
-    by_left = np.argsort(boxes[:, 0], kind="stable")
-    boxes, scores = boxes[by_left], scores[by_left]
-    lefts, sizes = np.ascontiguousarray(boxes[:, 0]), areas(boxes)
-    # Anything further left is too wide to overlap by PART_MIN_IOU.
-    starts = np.searchsorted(lefts, lefts - (boxes[:, 2] - lefts) / PART_MIN_IOU)
-    ends = np.searchsorted(lefts, boxes[:, 2], side="right")
-    free = np.ones(len(boxes), dtype=bool)
-    merged, best = [], []
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if not free[index]:
-            continue
-        box, strip = boxes[index], slice(starts[index], ends[index])
-        level = (boxes[strip, 1] <= box[3]) & (boxes[strip, 3] >= box[1])
-        near = starts[index] + np.flatnonzero(free[strip] & level)
-        free[index] = False
-        if len(near) > 1:
-            shared, size, others = intersection(box, boxes[near]), sizes[index], sizes[near]
-            overlap = shared / np.maximum(size + others - shared, 1e-9)
-            inside = shared > PART_INSIDE * np.minimum(size, others)
-            same = near[(overlap > SAME_IOU) | (near == index)]
-            free[same] = False
-            free[near[inside & (overlap > PART_MIN_IOU)]] = False
-            weights = scores[same] ** 2
-            box = weights @ boxes[same] / weights.sum()
-        merged.append(box)
-        best.append(scores[index])
-    return np.array(merged, np.float32).reshape(-1, 4), np.array(best, np.float32)
+    order = np.lexsort((boxes[:, 0], -scores))
+    boxes, scores = boxes[order].astype(np.float32), scores[order].astype(np.float32)
+    # The box that each is averaged into, or -1 for a part. A cluster's best is its own leader.
+    leaders, is_free = np.arange(len(boxes)), np.ones(len(boxes), bool)
+    for better, worse in close_pairs(centres(boxes), _reaches(boxes), is_free):
+        first, second = boxes.take(better, 0), boxes.take(worse, 0)
+        shared, sizes = intersection(first, second), (areas(first), areas(second))
+        overlap = shared / np.maximum(sizes[0] + sizes[1] - shared, 1e-9)
+        is_part = (shared > PART_INSIDE * np.minimum(*sizes)) & (overlap > PART_MIN_IOU)
+        linked = np.flatnonzero(is_part | (overlap > SAME_IOU))
+        taken = linked[_claims(better[linked], worse[linked], is_free)]
+        is_free[worse[taken]] = False
+        leaders[worse[taken]] = np.where(overlap[taken] > SAME_IOU, better[taken], -1)
+    weights = scores.astype(float) ** 2 * (leaders >= 0)
+    *sums, whole = (
+        np.bincount(leaders.clip(0), weights * one, len(boxes))[is_free] for one in (*boxes.T, 1)
+    )
+    return (np.column_stack(sums) / whole[:, None]).astype(np.float32), scores[is_free]
+
+
+def _reaches(boxes: Boxes) -> Floats:
+    """Return how far off, in x and y, the centre of a box can lie that is a duplicate or a part."""
+    own = boxes[:, 2:] - boxes[:, :2]
+    largest = np.minimum(own / PART_MIN_IOU, own.max(axis=0, initial=0))
+    return own / 2 + largest * (0.5 - PART_MIN_IOU)
+
+
+def _claims(better: Indices, worse: Indices, is_free: Mask) -> list[int]:
+    """Return the links by which a free box takes a later one, going through them in order."""
+    free, claims = is_free.tolist(), []
+    for link, (first, second) in enumerate(zip(better.tolist(), worse.tolist(), strict=True)):
+        if free[first] and free[second]:
+            free[second] = False
+            claims.append(link)
+    return claims
 
 
 def match(affinity: Floats) -> Indices:
@@ -96,10 +114,14 @@ def match(affinity: Floats) -> Indices:
 def match_pairs(rows: Indices, columns: Indices, affinity: Floats, row_count: int) -> Indices:
     """As `match`, for a list of the possible pairs."""
     allowed = np.flatnonzero(affinity > 0)
-    order = allowed[np.argsort(-affinity[allowed], kind="stable")]
-    partner, taken = [-1] * row_count, set()
+    rows, columns, partner = rows[allowed], columns[allowed], np.full(row_count, -1)
+    # Most pairs have no rival.
+    is_alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
+    partner[rows[is_alone]], taken = columns[is_alone], set()
+    rivals = np.flatnonzero(~is_alone)
+    order = rivals[np.argsort(-affinity[allowed[rivals]], kind="stable")]
     for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
         if partner[row] < 0 and column not in taken:
             partner[row] = column
             taken.add(column)
-    return np.array(partner, int)
+    return partner

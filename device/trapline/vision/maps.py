@@ -11,6 +11,7 @@ from trapline.arrays import Boxes, Floats, Mask, Pixels
 from trapline.vision import outline
 from trapline.vision.framing import Framing
 from trapline.vision.pose import Pose, shift
+from trapline.vision.ranks import median, quantile
 from trapline.vision.scale import resize
 from trapline.vision.surfaces import BLUE_HUES, GREENISH_HUES, YELLOW_HUES, strongest
 
@@ -20,8 +21,11 @@ _MEDIAN_CELLS, _CELL_PX = 11, 4
 _DARK_LEVEL = 30
 # Skin is not far from yellow, but a grow light can give a card any hue.
 _HUE_SLACK, _ODD_HUE_SLACK = 22, 8
+_IS_CARD_HUE = np.isin(np.arange(256), [*YELLOW_HUES, *GREENISH_HUES, *BLUE_HUES])
 _MIN_SATURATION = 45
 _COVERING_INK = 30
+# Fewer boxes are looked into one by one, which is quicker than summing a whole map.
+_FEW_BOXES = 100
 # An outline lies beyond the card's edge by about this share of the photo's length.
 _OUTLINE_MARGIN = 0.007
 # A sharp edge rises by this share of the card's level within three pixels, along this many.
@@ -75,7 +79,7 @@ class FrameMaps:
         contrast = strongest(cv2.absdiff(self._small, card))
         ink = cv2.multiply(contrast, cv2.resize(gain, self.size), dtype=cv2.CV_8U)
         samples = ink[::5, ::5][self.inside[::5, ::5] > 0]
-        noise = 2 + 3 * float(np.median(samples)) if len(samples) else 0
+        noise = 2 + 3 * float(median(samples)) if len(samples) else 0
         return cv2.subtract(ink, np.full_like(ink, min(noise, 60))) & self._within_edges
 
     @cached_property
@@ -95,8 +99,8 @@ class FrameMaps:
         if typical_saturation < _MIN_SATURATION:
             alike = saturation < 1.5 * _MIN_SATURATION
         else:
-            away = np.abs((hue - typical_hue + 90) % 180 - 90)
-            alike = away <= np.where(has_card_hue(hue), _HUE_SLACK, _ODD_HUE_SLACK)
+            away = np.abs((np.arange(256) - typical_hue + 90) % 180 - 90)
+            alike = np.take(away <= np.where(_IS_CARD_HUE, _HUE_SLACK, _ODD_HUE_SLACK), hue)
             alike &= saturation > 0.3 * typical_saturation
         face = (alike & (value > 0.25 * typical_value)) * np.uint8(255)
         return cv2.resize(face, self.size, interpolation=cv2.INTER_NEAREST)
@@ -107,9 +111,9 @@ class FrameMaps:
         cells = self._hsv[::3, ::3]
         inside = cv2.resize(self.inside, cells.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
         cells = cells[inside] if inside.any() else cells.reshape(-1, 3)
-        lit = cells[:, 2] >= 0.35 * np.quantile(cells[:, 2], 0.95)
+        lit = cells[:, 2] >= 0.35 * quantile(cells[:, 2], 0.95)
         coloured = lit & has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
-        return np.median(cells[coloured if coloured.mean() > 0.1 else lit], axis=0)
+        return median(cells[coloured if coloured.mean() > 0.1 else lit])
 
     @cached_property
     def has_sharp_marks(self) -> bool:
@@ -173,9 +177,13 @@ def touches(mask: Pixels, boxes: Boxes) -> Mask:
     """Say of each box whether it holds any of a mask."""
     if not len(boxes):
         return np.zeros(0, bool)
-    sums, size = cv2.integral(mask & 1), mask.shape[::-1]
-    left, top = np.floor(boxes[:, :2]).clip(0, size).astype(int).T
-    right, bottom = np.ceil(boxes[:, 2:]).clip(0, size).astype(int).T
+    size = np.array(mask.shape[::-1])[:, None]
+    left, top = np.floor(boxes.T[:2]).clip(0, size).astype(int)
+    right, bottom = np.ceil(boxes.T[2:]).clip(0, size).astype(int)
+    if len(boxes) < _FEW_BOXES:
+        sides = zip(top, bottom, left, right, strict=True)
+        return np.array([mask[up:down, near:far].any() for up, down, near, far in sides])
+    sums = cv2.integral(mask & 1)
     return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left] > 0
 
 
@@ -189,9 +197,9 @@ def painted(mask: Pixels, boxes: Boxes, value: int) -> Pixels:
 
 def value_at(image: Pixels, points: Floats) -> Pixels:
     """Zero for points outside."""
-    inside = np.asarray(((points >= 0) & (points < image.shape[1::-1])).all(axis=-1))
-    x, y = (points * inside[:, None]).astype(int).T
-    return np.where(inside, image[y, x], 0)
+    x, y = points.T
+    inside = (x >= 0) & (y >= 0) & (x < image.shape[1]) & (y < image.shape[0])
+    return np.where(inside, image[(y * inside).astype(int), (x * inside).astype(int)], 0)
 
 
 def spread(image: Pixels, reach_px: int = 1) -> Pixels:
@@ -205,5 +213,5 @@ def filled(face: Pixels) -> Pixels:
     return cv2.drawContours(filled, outlines, -1, (255,), cv2.FILLED)
 
 
-def has_card_hue(hue: Pixels) -> Pixels:
-    return np.take(np.isin(np.arange(256), [*YELLOW_HUES, *GREENISH_HUES, *BLUE_HUES]), hue)
+def has_card_hue(hue: Pixels) -> Mask:
+    return np.take(_IS_CARD_HUE, hue)

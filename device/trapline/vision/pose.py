@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Mask, Pixels
-from trapline.vision.boxes import centres
 
 Pose: TypeAlias = Floats
 # No pose stretches any part of a card to more than this many times its width, or that of another.
@@ -39,10 +38,14 @@ def stretches(points: Floats, pose: Pose) -> Floats:
 
 def move_boxes(boxes: Boxes, pose: Pose) -> Boxes:
     """Move each as the ellipse inside it, so that a turned box does not grow."""
-    middles, sides = centres(boxes), boxes[:, 2:] - boxes[:, :2]
-    half = np.linalg.norm(stretches(middles, pose) * sides[:, None], axis=2) / 2
-    middles = move(middles, pose)
-    return np.hstack([middles - half, middles + half])
+    # This is `move` and `stretches` by columns, which is several times as fast on a crowded card.
+    left, top, right, bottom = boxes.T
+    moved = pose[:, :2] @ np.array([left + right, top + bottom]) / 2 + pose[:, 2:]
+    middles, depths = moved[:2] / moved[2], moved[2]
+    across, down = (pose[:2, axis, None] - middles * pose[2, axis] for axis in (0, 1))
+    squared = (across * (right - left)) ** 2 + (down * (bottom - top)) ** 2
+    half = np.sqrt(squared) / np.abs(2 * depths)
+    return np.column_stack([*(middles - half), *(middles + half)])
 
 
 def corners(size: tuple[int, int]) -> Floats:

@@ -1,9 +1,21 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trapline.vision.boxes import SAME_IOU, intersection, iou, match, merge_duplicates
+from trapline.vision import pairs
+from trapline.vision.boxes import (
+    PART_INSIDE,
+    PART_MIN_IOU,
+    SAME_IOU,
+    areas,
+    intersection,
+    iou,
+    match,
+    merge_duplicates,
+)
 from trapline.vision.crop import crop
 from trapline.vision.turn import EXIF_TURNS, standard_turn
 
@@ -30,6 +42,19 @@ def test_merging_loses_no_insect_and_ignores_order(seed, number):
     assert np.triu(iou(winners[:, None], winners[None]), 1).max(initial=0) <= SAME_IOU
     order = rng.permutation(number)
     assert merge_duplicates(boxes[order], scores[order])[0] == pytest.approx(merged, abs=1e-3)
+
+
+@given(seeds, st.integers(0, 80), st.sampled_from([5, 50_000]))
+def test_merging_keeps_the_boxes_that_comparing_every_pair_would(seed, number, pairs_at_once):
+    rng = np.random.default_rng(seed)
+    boxes, scores = random_boxes(rng, number), rng.uniform(0.1, 1, number).astype(np.float32)
+    overlap, sizes, kept = iou(boxes[:, None], boxes), areas(boxes), []
+    inside = intersection(boxes[:, None], boxes) > PART_INSIDE * np.minimum(sizes[:, None], sizes)
+    for row in np.argsort(-scores):
+        if not ((overlap > SAME_IOU) | inside & (overlap > PART_MIN_IOU))[row, kept].any():
+            kept.append(row)
+    with patch.object(pairs, "_PAIRS_AT_ONCE", pairs_at_once):
+        assert merge_duplicates(boxes, scores)[1].tolist() == scores[kept].tolist()
 
 
 def test_a_part_merges_but_a_gnat_on_a_moth_does_not():
