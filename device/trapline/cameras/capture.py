@@ -1,6 +1,5 @@
-"""The process that takes photos: a JSON request in; for each, a JSON line and a NumPy array out."""
+"""The process that takes photos: a JSON request in; for each, a JSON line and its pixels out."""
 
-import io
 import json
 import os
 import signal
@@ -43,11 +42,10 @@ def main() -> None:
 
 
 def _send(answer: IO[bytes], head: dict[str, Any], pixels: Pixels | None = None) -> None:
-    array = io.BytesIO()
-    if pixels is not None:
-        np.save(array, pixels)
-    answer.write(json.dumps({**head, "bytes": array.tell()}).encode() + b"\n")
-    answer.write(array.getbuffer())
+    array = np.ascontiguousarray(() if pixels is None else pixels)
+    head = {**head, "shape": array.shape, "dtype": array.dtype.str}
+    answer.write(json.dumps(head).encode() + b"\n")
+    answer.write(array.data)
     answer.flush()
 
 

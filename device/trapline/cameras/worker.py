@@ -1,13 +1,15 @@
 """Start the process that holds the camera, and read what it sends."""
 
-import io
 import json
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import IO, Any
+from io import BufferedReader
+from typing import Any
 
 import numpy as np
 
@@ -42,18 +44,17 @@ class Worker:
         )
 
     def photo(self) -> tuple[Pixels, Locks]:
-        try:
-            output, _ = self.process.communicate(self._request, self._deadline_s)
-        except subprocess.TimeoutExpired:
+        """Return one photo, once the process has ended and so let go of the camera."""
+        outcome: Future[tuple[Pixels, Locks]] = Future()
+        # A daemon, since nothing can end a read from a process that is stuck in the kernel.
+        threading.Thread(target=self._take, args=[outcome], daemon=True).start()
+        if not wait([outcome], self._deadline_s).done:
             self.end()
-            raise CameraError(f"{self._source} gave no picture in {self._deadline_s:g} s") from None
-        return self._read(io.BytesIO(output))
+            raise CameraError(f"{self._source} gave no picture in {self._deadline_s:g} s")
+        return outcome.result()
 
     def pictures(self) -> Iterator[Pixels]:
-        assert self.process.stdin and self.process.stdout
-        with suppress(BrokenPipeError), self.process.stdin as request:
-            request.write(self._request)
-        with self.process.stdout as stream:
+        with self._ask() as stream:
             while True:
                 yield self._read(stream)[0]
 
@@ -67,13 +68,30 @@ class Worker:
                 self.process.wait(GRACE_S)
                 return
 
-    def _read(self, stream: IO[bytes]) -> tuple[Pixels, Locks]:
+    def _ask(self) -> BufferedReader:
+        assert self.process.stdin and isinstance(self.process.stdout, BufferedReader)
+        with suppress(BrokenPipeError), self.process.stdin as request:
+            request.write(self._request)
+        return self.process.stdout
+
+    def _take(self, outcome: "Future[tuple[Pixels, Locks]]") -> None:
         try:
+            # Leaving the block waits for the process.
+            with self.process:
+                answer = self._read(self._ask())
+            outcome.set_result(answer)
+        except Exception as error:
+            outcome.set_exception(error)
+
+    def _read(self, stream: BufferedReader) -> tuple[Pixels, Locks]:
+        with suppress(ValueError):
             answer = json.loads(stream.readline())
             if "error" in answer:
                 raise CameraError(f"{self._source}: {answer['error']}")
-            return np.load(io.BytesIO(stream.read(answer["bytes"]))), answer["locks"]
-        except (ValueError, EOFError):
-            raise CameraError(
-                f"the driver of {self._source} crashed (status {self.process.poll()})"
-            ) from None
+            # Straight into its array, as each copy of a large photo costs tens of megabytes.
+            pixels = np.empty(answer["shape"], answer["dtype"])
+            if stream.readinto(pixels.data) == pixels.nbytes:
+                return pixels, answer["locks"]
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(GRACE_S)
+        raise CameraError(f"the driver of {self._source} crashed (status {self.process.poll()})")
