@@ -77,7 +77,9 @@ def cpu_s(pid):
 
 
 def megabytes(pid, file, field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1]) * 1024e-6
+    return (
+        int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/{file}").read_text())[1]) * 1024e-6
+    )
 
 
 def idle(scratch, seconds):

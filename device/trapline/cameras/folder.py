@@ -4,9 +4,10 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime, timezone, tzinfo
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from trapline.backoff import Backoff
@@ -22,6 +23,8 @@ from trapline.vision.photo import open_photo, read_photo
 # A file that changed more recently than this may still be being written.
 SETTLE_S = 2.0
 _POLL_S, _MAX_POLL_S = 1.0, 120.0
+# Listing takes at most these shares of the time: while photos come, and while nothing seems to.
+_BUSY_SHARE, _QUIET_SHARE = 0.05, 0.002
 # The first and the longest pause before a photo that could not be read is tried again.
 RETRY_S, _MAX_RETRY_S = 2.0, 300.0
 
@@ -52,6 +55,9 @@ class FolderCamera(Camera):
         # Offered, and not known to be done.
         self._pending: set[str] = set()
         self._retry = Backoff(RETRY_S, _MAX_RETRY_S)
+        # The folders that hold photos, and their stamps just before the last listing.
+        self._folders, self._stamps = {""}, _stamps(self._source, set())
+        self._next_listing_s = 0.0
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._next_poll_s
@@ -59,6 +65,12 @@ class FolderCamera(Camera):
     def poll(self) -> list[Frame]:
         started_s = time.monotonic()
         self._next_poll_s = started_s + _POLL_S
+        stamps = _stamps(self._source, self._folders)
+        is_waiting = self._first_seen_s or self._pending
+        # A file that is written over changes no folder, and some disks keep no times of folders.
+        if stamps == self._stamps and not is_waiting and started_s < self._next_listing_s:
+            return []
+        self._stamps, self._next_listing_s = stamps, 0.0
         try:
             # Each time, since a link may be pointed at another folder.
             folder = Path(os.path.realpath(self._source))
@@ -66,7 +78,10 @@ class FolderCamera(Camera):
         except OSError as error:
             raise CameraError(f"{printable(error.filename)}: {error.strerror}") from error
         # A season of photos takes a while to list, which must not be all that the trap does.
-        self._next_poll_s += min(20 * (time.monotonic() - started_s), _MAX_POLL_S)
+        took_s = time.monotonic() - started_s
+        self._next_poll_s += min(took_s / _BUSY_SHARE, _MAX_POLL_S)
+        self._next_listing_s = started_s + min(took_s / _QUIET_SHARE, _MAX_POLL_S)
+        self._folders = {""} | {file.path.rpartition("/")[0] for file in present.values()}
         if self._at_start is None:
             self._at_start = set(present)
         new = [version for version in self._settled(present) if not self._is_done(version)]
@@ -136,6 +151,17 @@ class FolderCamera(Camera):
                 )
             )
         return frames
+
+
+def _stamps(source: Path, folders: set[str]) -> dict[str, tuple[int, int]]:
+    """Return what changes of each folder when a file or a subfolder comes or goes."""
+    parents = {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
+    stamps = {}
+    for folder in folders | parents:
+        with suppress(OSError):
+            stat = (source / folder).stat()
+            stamps[folder] = stat.st_ino, stat.st_mtime_ns
+    return stamps
 
 
 def _list_versions(folder: Path) -> dict[str, _File]:

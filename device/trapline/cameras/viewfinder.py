@@ -34,9 +34,13 @@ class Viewfinder:
         """Send pictures for the next few seconds."""
         self._on_picture, self._watched_until_s = on_picture, time.monotonic() + _WATCHED_S
 
+    @property
+    def is_wanted(self) -> bool:
+        return time.monotonic() < self._watched_until_s
+
     def update(self) -> None:
         now_s = time.monotonic()
-        spare_s = self._schedule.seconds_left() - _CLEAR_S if now_s < self._watched_until_s else 0
+        spare_s = self._schedule.seconds_left() - _CLEAR_S if self.is_wanted else 0
         if self._worker:
             if spare_s <= 0 or self._worker.process.poll() is not None:
                 self.close()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import time
 import uuid
 from collections.abc import Callable
@@ -50,9 +51,17 @@ def ask(state: Path, action: Action, **details: object) -> str:
     return answer
 
 
+def waiting_requests(state: Path) -> list[Path]:
+    """List the requests in the order of their asking. A resting trap does so ten times a second."""
+    with suppress(OSError):
+        names = os.listdir(state)  # noqa: PTH208
+        return sorted(state / name for name in names if name.endswith(_SUFFIX))
+    return []
+
+
 def answer_requests(db: Database, outbox: Outbox, state: Path) -> bool:
     """Do what other processes have asked for, and return whether there was anything."""
-    requests = sorted(state.glob(f"*{_SUFFIX}"))
+    requests = waiting_requests(state)
     for request in requests:
         # The file outlives a power cut between the commit and its removal.
         if not answer_to(db, request.name):

@@ -3,6 +3,9 @@
 import itertools
 import logging
 import queue
+import select
+import socket
+import ssl
 import threading
 import time
 from collections import deque
@@ -25,7 +28,8 @@ _MAX_COMMAND_BYTES = 4000
 _OVERHEAD_BYTES = 12
 # Unacknowledged messages, unless the broker allows fewer. It is Mosquitto's default.
 _MAX_IN_FLIGHT = 20
-_POLL_S = 0.05
+# While nothing is sent or received, paho is given its turn this often, to keep the link alive.
+_QUIET_S = 1.0
 
 
 class Answer(NamedTuple):
@@ -62,6 +66,10 @@ class Link:
         self._ticket_of_mid: dict[int, int] = {}
         self._progress_s = 0.0
         self._is_closing = False
+        # A byte through this pair wakes the thread.
+        self._bell, self._ear = socket.socketpair()
+        self._bell.setblocking(False)
+        self._ringing = threading.Lock()
         self._thread = threading.Thread(target=self._run, args=(client_id, will_topic), daemon=True)
         self._thread.start()
 
@@ -76,17 +84,26 @@ class Link:
         return len((topic + payload).encode()) + _OVERHEAD_BYTES <= self._max_packet_bytes
 
     def publish(self, topic: str, payload: str, retain: bool = False) -> int:
-        self._waiting.append(request := _Request(next(self._tickets), topic, payload, retain))
-        return request.ticket
+        return self._ask(_Request(next(self._tickets), topic, payload, retain))
 
     def listen_for_birth(self, topic: str) -> int:
-        self._waiting.append(request := _Request(next(self._tickets), topic, None))
-        return request.ticket
+        return self._ask(_Request(next(self._tickets), topic, None))
 
     def close(self) -> None:
         self._is_closing = True
+        self._wake()
         # A name that is being looked up cannot be hurried, and the trap must not wait for it.
         self._thread.join(1)
+
+    def _ask(self, request: _Request) -> int:
+        self._waiting.append(request)
+        self._wake()
+        return request.ticket
+
+    def _wake(self) -> None:
+        # The pair is full if the thread has yet to look, and closed if it has ended.
+        with self._ringing, suppress(OSError):
+            self._bell.send(b".")
 
     def _run(self, client_id: str, will_topic: str | None) -> None:
         try:
@@ -105,10 +122,13 @@ class Link:
             log.debug("the connection failed", exc_info=True)
             self.trouble = f"sent what is not MQTT ({error!r})"
         finally:
+            with self._ringing:
+                self._bell.close()
+                self._ear.close()
             self.is_up, self.is_over = False, True
 
     def _loop(self, client: Client) -> None:
-        while not (self._is_closing or client.loop(_POLL_S)):
+        while not (self._is_closing or client.loop(0)):
             if not self._ticket_of_mid:
                 self._progress_s = time.monotonic()
             elif time.monotonic() - self._progress_s > 2 * KEEPALIVE_S:
@@ -117,7 +137,18 @@ class Link:
             # paho ignores the broker's Receive Maximum, and its own limit is fixed by now.
             while self.is_up and self._waiting and len(self._ticket_of_mid) < self._max_in_flight:
                 self._send(client, self._waiting.popleft())
+            self._wait(client)
         client.disconnect()
+
+    def _wait(self, client: Client) -> None:
+        """Sleep until the broker or the trap has something to say."""
+        stream = client.socket()
+        # TLS may have read more from the socket than it has handed on.
+        if stream is None or (isinstance(stream, ssl.SSLSocket) and stream.pending()):
+            return
+        unsent = [stream] if client.want_write() else []
+        if self._ear in select.select([stream, self._ear], unsent, [], _QUIET_S)[0]:
+            self._ear.recv(4096)
 
     def _send(self, client: Client, request: _Request) -> None:
         if request.payload is None:

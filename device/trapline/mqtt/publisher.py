@@ -43,6 +43,14 @@ class Publisher:
         """Return why there is no connection, or None if there is one."""
         return self._trouble if not self._is_online else None
 
+    @property
+    def has_news(self) -> bool:
+        """Whether the broker has answered, commanded, come or gone since the last `pump`."""
+        if (link := self._link) is None:
+            return False
+        has_changed = link.is_over or link.is_up != self._is_online
+        return has_changed or not (link.answers.empty() and link.commands.empty())
+
     def pump(self, wait_s: float = 0) -> bool:
         """Hand the link what is waiting, record the answers, and return whether any came."""
         link = self._current_link()

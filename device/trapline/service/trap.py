@@ -20,6 +20,7 @@ from trapline.errors import CameraError, PhotoError, PhotoMemoryError, TraplineE
 from trapline.ledger.admission import Admission
 from trapline.ledger.alerts import Alerts
 from trapline.ledger.ledger import Ledger
+from trapline.ledger.requests import waiting_requests
 from trapline.messages import conditions
 from trapline.messages.command import Command
 from trapline.messages.kinds import Counts, Health
@@ -29,6 +30,7 @@ from trapline.service.fatal_photos import FatalPhotos
 from trapline.service.health import machine_health
 from trapline.service.live_state import LiveState
 from trapline.service.loader import Loader
+from trapline.service.pace import NAP_S, Pace, give_memory_back
 from trapline.service.recovery import write_bookmark
 from trapline.service.storage import Storage
 from trapline.service.systemd import Notifier
@@ -42,7 +44,6 @@ from trapline.vision.photo import enough_memory
 
 log = logging.getLogger(__name__)
 
-_IDLE_S = 0.1
 _TIDY_S = 30.0
 OnFrame = Callable[[Pixels, Counts], None]
 
@@ -95,6 +96,7 @@ class Trap:
         # What was taught while the trap was off is learned before the first frame is named.
         while (self._model is None or self._teacher.is_behind) and not self._stopping:
             self._between_frames(wait_s=0.01)
+        pace = Pace()
         while not self._stopping:
             if camera.is_due():
                 self._poll(camera, on_frame)
@@ -105,7 +107,18 @@ class Trap:
                 return
             if self._live:
                 self._live.viewfinder.update()
-            self._between_frames(_IDLE_S)
+            self._between_frames(NAP_S)
+            pace.rest(self._db.conn.total_changes, lambda: self._is_called(camera))
+
+    def _is_called(self, camera: Camera) -> bool:
+        """Say, at next to no cost, whether anything should not wait for the loop's next round."""
+        return bool(
+            self._stopping
+            or camera.is_due()
+            or waiting_requests(self._config.state)
+            or (self._live and self._live.viewfinder.is_wanted)
+            or (self._uplink and self._uplink.publisher.has_news)
+        )
 
     def health(self) -> Health:
         health = machine_health(self._config)
@@ -167,6 +180,8 @@ class Trap:
                 if self._uplink:
                     self._uplink.announce_species(self._config)
                 self.alerts.set(conditions.MODEL_FAILED, None)
+                # Loading takes twice the memory that the model keeps.
+                give_memory_back()
         except TraplineError as error:
             if self._model is None:
                 raise

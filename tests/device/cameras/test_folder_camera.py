@@ -3,6 +3,7 @@ import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -133,3 +134,34 @@ def test_a_link_that_is_pointed_at_another_folder_is_followed(photos, tmp_path):
     link.unlink()
     link.symlink_to(photos)
     assert len(camera.poll()) == 3
+
+
+def test_a_quiet_folder_is_seldom_listed_and_still_nothing_is_missed(tmp_path, monkeypatch):
+    (day := tmp_path / "june" / "1").mkdir(parents=True)
+    (day / "a.jpg").touch()
+    listings, real_walk, now_s = [], folder.walk_photos, [0.0]
+
+    def slow_walk(path):
+        listings.append(path)
+        now_s[0] += 0.1
+        return real_walk(path)
+
+    def names():
+        now_s[0] += 5
+        return [frame.name for frame in camera.poll()]
+
+    monkeypatch.setattr(folder, "walk_photos", slow_walk)
+    monkeypatch.setattr(folder, "time", SimpleNamespace(monotonic=lambda: now_s[0]))
+    done = set()
+    camera = FolderCamera(tmp_path, ZONE, lambda one: one in done or done.add(one), settle_s=0)
+    assert names() == ["june/1/a.jpg"]
+    assert [names() for _ in range(8)] == [[]] * 8
+    assert len(listings) <= 3
+    for name in ("june/1/b.jpg", "june/2/a.jpg"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+        os.utime((tmp_path / name).parent, (1, 1))
+        os.utime(tmp_path / "june", (len(listings),) * 2)
+        assert [names(), names()] == [[name], []]
+    (day / "a.jpg").write_bytes(b"written over")
+    assert ["june/1/a.jpg"] in [names() for _ in range(12)]
