@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.json import Decoder, encode
 
+from trapline.alerts.status import HOUR_S, RHYTHM_FRAMES
 from trapline.reports.days import Tally
 from trapline_fleet import sequence
 from trapline_fleet.sequence import Gap, Run
@@ -41,6 +42,7 @@ class Condition(NamedTuple):
     seq: int
     is_raised: bool
     detail: str | None
+    time: float | None = None
 
 
 class Merger(NamedTuple):
@@ -68,6 +70,23 @@ class Store(Struct):
     conditions: dict[str, Condition] = field(default_factory=dict)
     # The times of its earliest and latest usable frames.
     watched: tuple[float, float] | None = None
+    # The `seq` and time of its latest dated frames, in order.
+    latest: list[tuple[int, float]] = field(default_factory=list)
+    # For each hour of the UTC day, the time of the latest usable frame in it.
+    lit: dict[int, int] = field(default_factory=dict)
+
+    def note_frame(self, frame: Frame) -> None:
+        if not self.last_frame or frame.seq > self.last_frame.seq:
+            self.last_frame = frame
+        if frame.quality == "ok" and (not self.last_usable or frame.seq > self.last_usable.seq):
+            self.last_usable = frame
+        if time := frame.time:
+            self.latest = sorted([*self.latest, (frame.seq, time)])[-RHYTHM_FRAMES:]
+        if time and frame.quality == "ok":
+            first, last = self.watched or (time, time)
+            self.watched = min(first, time), max(last, time)
+            hour = int(time // HOUR_S % 24)
+            self.lit[hour] = max(int(time), self.lit.get(hour, 0))
 
     @property
     def last_time(self) -> float:
@@ -109,6 +128,7 @@ class LastHealth(Struct):
     site: Site | None
     timezone: str | None
     roles: dict[str, str] | None
+    last_frame: datetime | None = None
     interval_s: float | None = None
     per_week: dict[str, int] | None = None
 

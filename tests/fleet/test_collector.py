@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from contextlib import closing, contextmanager
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -26,12 +26,17 @@ from support.stored import (
     stored_totals,
     true_totals,
 )
+from trapline import clock
 from trapline.config import MqttConfig
+from trapline.config.address import Address
 from trapline.errors import StoreError
 from trapline.mqtt.login import login_of
+from trapline.web.access import Access
 from trapline_fleet.intake import collector
+from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.database import Database, UnavailableError
 from trapline_fleet.storage.tables import fact
+from trapline_fleet.web.pages import fleet_app
 
 START = datetime(2026, 6, 1, tzinfo=timezone.utc)
 
@@ -338,3 +343,51 @@ def test_an_upgrade_is_whole_or_not_at_all(db, database, tmp_path, monkeypatch):
         assert connection.exec_driver_sql("SELECT * FROM alembic_version").scalar() == version
     with closing(Database(db, create=True)) as upgraded:
         assert stored_totals(upgraded) == true_totals(trap)
+
+
+def needs_of(database, later_s=0):
+    return {row["trap"]: row for row in records(database, "service", now=time.time() + later_s)}
+
+
+def test_what_waited_for_the_collector_was_heard_when_it_was_sent(collecting, publish, database):
+    trap = SimulatedTrap("a", clock.now() - timedelta(hours=3))
+    trap.status("online")
+    trap.open_card()
+    trap.health()
+    with collecting():
+        pass
+    publish(trap.deliveries)
+    with collecting():
+        wait_until(lambda: (row := needs_of(database).get("a")) and row["last_heard"])
+        wait_until(lambda: message_count(database) == trap.seq)
+    assert needs_of(database)["a"]["last_heard"] == clock.rfc3339(trap.time)
+    assert needs_of(database)["a"]["need"] == "silent"
+
+
+def test_a_broker_s_outage_is_no_trap_s_fault(collecting, publish, broker, database, tmp_path):
+    well, dead = (SimulatedTrap(str(age), clock.now() - timedelta(hours=age)) for age in (0, 5))
+    for trap in (well, dead):
+        trap.open_card()
+    access = Access(Address("127.0.0.1", 0), tmp_path / "token")
+    client = fleet_app(database, ServiceConfig(), access).test_client()
+
+    def needs(later_s=0):
+        return [row["need"] for _, row in sorted(needs_of(database, later_s).items())]
+
+    with collecting():
+        # A broker that is stopped sends the wills first.
+        well.status("offline")
+        publish([*dead.deliveries, *well.deliveries])
+        wait_until(lambda: needs() == ["silent", "silent"] and "broker" not in client.get("/").text)
+        broker.stop()
+        wait_until(lambda: needs() == ["unknown", "silent"])
+        assert needs(later_s=86400) == ["unknown", "silent"]
+        for path in ("/", "/traps", "/traps/one?id=0", "/data"):
+            assert "last reached the broker" in client.get(path).text
+            assert ">working<" not in client.get(path).text
+        broker.start()
+        wait_until(lambda: "last reached" not in client.get("/").text)
+        # It has some minutes to find its way back.
+        assert needs() == ["unknown", "silent"]
+        broker.subscribe().publish("trapline/0/status", b"online", False)
+        wait_until(lambda: needs() == ["none", "silent"])

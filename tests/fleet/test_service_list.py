@@ -79,6 +79,17 @@ def test_a_camera_that_cannot_see_is_listed_but_night_is_not(one, needs):
     assert "no picture" in needs()["blind"]
 
 
+def test_a_camera_that_is_dark_by_day_is_listed_once_it_has_raised_its_alert(one, needs):
+    for _ in range(3):
+        one.frame(quality="dark")
+    assert list(needs()) == ["none"]
+    one.alert("camera_blind", "nothing could be counted")
+    assert "check the lamp" in needs()["blind"]
+    # Nightfall does not mend it.
+    one.frame(quality="dark", minutes=10 * 60)
+    assert list(needs()) == ["blind"]
+
+
 def test_alerts_follow_seq_and_health(one, needs):
     one.health(alerts=[])
     one.alert("card_full", "24% of the card is covered")

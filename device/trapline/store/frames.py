@@ -115,6 +115,12 @@ def last_look_before(db: Database, end: str) -> datetime | None:
     return _time(db, query + "AND clock_trusted ORDER BY time DESC LIMIT 1", end)
 
 
+def first_look(db: Database) -> datetime | None:
+    """Return the earliest trusted time of a usable frame."""
+    query = "SELECT time FROM frames INDEXED BY frames_by_time WHERE quality = 'ok' "
+    return _time(db, query + "AND clock_trusted ORDER BY time LIMIT 1")
+
+
 def has_usable(db: Database, start: str, end: str) -> bool:
     query = "SELECT 1 FROM frames WHERE time >= ? AND time < ? AND quality = 'ok'"
     return bool(value(db, query, start, end))

@@ -57,18 +57,23 @@ class _Arrival(NamedTuple):
     is_malformed: bool
 
 
-def store_batch(database: Database, deliveries: Sequence[Delivery], now: float) -> None:
-    """Store deliveries, so that all may be acknowledged. Raise only UnavailableError."""
+def store_batch(
+    database: Database, deliveries: Sequence[Delivery], now: float, has_waited: bool = False
+) -> None:
+    """Store deliveries, so that all may be acknowledged. Raise only UnavailableError.
+
+    If the batch `has_waited` at the broker, only its messages' own times say when they were sent.
+    """
     try:
-        _store(database, deliveries, now)
+        _store(database, deliveries, now, has_waited)
     except UnavailableError:
         raise
     except Exception as error:
         # Unacknowledged, one such message would come back for ever and stop the whole fleet.
         if len(deliveries) > 1:
             half = len(deliveries) // 2
-            store_batch(database, deliveries[:half], now)
-            store_batch(database, deliveries[half:], now)
+            store_batch(database, deliveries[:half], now, has_waited)
+            store_batch(database, deliveries[half:], now, has_waited)
             return
         log.exception("a message could not be stored")
         with database.writing() as connection:
@@ -76,7 +81,9 @@ def store_batch(database: Database, deliveries: Sequence[Delivery], now: float) 
             set_aside(connection, [Reject(one.topic, one.payload, reason) for one in deliveries])
 
 
-def _store(database: Database, deliveries: Sequence[Delivery], now: float) -> None:
+def _store(
+    database: Database, deliveries: Sequence[Delivery], now: float, has_waited: bool
+) -> None:
     by_trap, rejects = _sort_out(deliveries)
     with changing(database, by_trap) as (connection, traps, ask_after):
         usual_zone = fact(connection, "timezone") or "UTC"
@@ -86,7 +93,7 @@ def _store(database: Database, deliveries: Sequence[Delivery], now: float) -> No
             trap = traps.get(trap_id) or traps.setdefault(trap_id, Trap(usual_zone))
             asks = trap.asks
             for arrival in arrivals:
-                _note_state(trap, arrival, now)
+                _note_state(trap, arrival, now, has_waited)
             zone = clock.zone_named(trap.health and trap.health.timezone) or ZoneInfo(usual_zone)
             if zone.key != trap.timezone:
                 trap.timezone = zone.key
@@ -117,19 +124,20 @@ def _sort_out(deliveries: Sequence[Delivery]) -> tuple[dict[str, list[_Arrival]]
     return by_trap, rejects
 
 
-def _note_state(trap: Trap, arrival: _Arrival, now: float) -> None:
+def _note_state(trap: Trap, arrival: _Arrival, now: float, has_waited: bool) -> None:
     """Update a trap's status, health and time last heard from one message."""
     is_live = not arrival.delivery.is_retained
+    is_prompt = is_live and not has_waited
     if isinstance(arrival.received, str):
         # A will is sent by the broker.
         if is_live and arrival.received != "offline":
-            trap.heard, trap.asks = now, 0
+            trap.heard, trap.asks = now if is_prompt else trap.heard, 0
         trap.status = arrival.received
         return
     envelope, message = arrival.received
     time = _time_of(envelope)
     # A stored message may be one that is sent again, long after, and by a trap of another name.
-    if is_live and not (time and isinstance(envelope, StoredEnvelope)):
+    if is_prompt and not (time and isinstance(envelope, StoredEnvelope)):
         trap.heard, trap.retired = now, False
     elif time and min(time, now) > (trap.heard or 0):
         trap.heard, trap.retired = min(time, now), trap.retired and not is_live
@@ -185,14 +193,7 @@ def _note_durable(trap: Trap, entry: Entry) -> bool:
     if is_late:
         trap.asks = 0
     if type(message) is Counts:
-        frame = Frame(seq, time, message.quality, message.card_id, message.coverage)
-        if not store.last_frame or seq > store.last_frame.seq:
-            store.last_frame = frame
-        if frame.quality == "ok" and (not store.last_usable or seq > store.last_usable.seq):
-            store.last_usable = frame
-        if frame.quality == "ok" and time:
-            first, last = store.watched or (time, time)
-            store.watched = min(first, time), max(last, time)
+        store.note_frame(Frame(seq, time, message.quality, message.card_id, message.coverage))
         trap.labels.update(message.new or (), message.card_total or ())
     elif type(message) is Catches:
         rows = (*message.catches, *(row for row in message.revisions if not row.dismissed))
@@ -205,7 +206,7 @@ def _note_durable(trap: Trap, entry: Entry) -> bool:
     elif type(message) is Alert:
         if seq > store.conditions.get(message.condition, (0,))[0]:
             raised = message.state == "raised"
-            store.conditions[message.condition] = Condition(seq, raised, message.detail)
+            store.conditions[message.condition] = Condition(seq, raised, message.detail, time)
     elif type(message) is CardEvent:
         trap.labels.update(message.counts)
         if message.merged_into and message.by == "trap":

@@ -10,22 +10,24 @@ from trapline_fleet.intake.batch import store_batch
 from trapline_fleet.intake.resend import due_requests, hurry_requests
 from trapline_fleet.intake.subscription import SESSION_S, BrokerError, RefusedError, Subscription
 from trapline_fleet.storage.database import Database, Place, UnavailableError
-from trapline_fleet.storage.tables import FACTS, fact
+from trapline_fleet.storage.listening import PULSE_S, has_listened, note_loss, note_pulse
 
 log = logging.getLogger(__name__)
 
-PULSE_S = 20.0
 _WAIT_S = 0.2
 _ASK_EVERY_S = 1.0
 # A batch this large is a backlog, in which the missing messages may still be.
 _BACKLOG = 1_000
+# The broker has handed over all that it kept at the first pause. A large fleet never pauses, but
+# after a minute its batches are this small.
+_TRICKLE, _SETTLING_S = 10, 60
 
 
 class Collector:
     def __init__(self, database: Database, login: Login, stopping: Event) -> None:
         self._database, self._login, self._stopping = database, login, stopping
         with database.reading() as connection:
-            self._has_collected = bool(fact(connection, "pulse"))
+            self._has_collected = has_listened(connection)
         self._trouble: str | None = None
         self._reconnection = reconnection_backoff()
 
@@ -55,13 +57,18 @@ class Collector:
         try:
             subscription.open()
             while not (subscription.is_subscribed or self._stopping.is_set()):
-                self._take_batch(subscription)
+                self._take_batch(subscription, has_waited=True)
             self._warn_of_losses(subscription)
             self._has_collected = True
             # A request may have been lost with the last connection, or a trap's return with it.
             hurry_requests(self._database, time.time())
             log.info("collector %d is subscribed at %s", place.number + 1, self._login)
-            self._collect(subscription, place)
+            try:
+                self._collect(subscription, place)
+            except BrokerError:
+                with self._database.writing() as connection:
+                    note_loss(connection, time.time())
+                raise
         finally:
             subscription.close()
 
@@ -77,12 +84,14 @@ class Collector:
 
     def _collect(self, subscription: Subscription, place: Place) -> None:
         ask_due = pulse_due = 0.0
+        has_waited, settled = True, time.monotonic() + _SETTLING_S
         while not self._stopping.is_set():
-            size = self._take_batch(subscription)
+            size = self._take_batch(subscription, has_waited)
+            has_waited = has_waited and size > (_TRICKLE if time.monotonic() > settled else 0)
             if time.monotonic() >= pulse_due:
                 pulse_due = time.monotonic() + PULSE_S
                 with self._database.writing() as connection:
-                    FACTS.put(connection, [("pulse", str(time.time()))])
+                    note_pulse(connection, time.time())
             if time.monotonic() >= ask_due and size < _BACKLOG:
                 ask_due = time.monotonic() + _ASK_EVERY_S
                 place.confirm()
@@ -90,9 +99,9 @@ class Collector:
                     subscription.publish(topic, payload)
             self._trouble = None
 
-    def _take_batch(self, subscription: Subscription) -> int:
+    def _take_batch(self, subscription: Subscription, has_waited: bool) -> int:
         if batch := subscription.receive(_WAIT_S):
-            store_batch(self._database, batch, time.time())
+            store_batch(self._database, batch, time.time(), has_waited)
             subscription.acknowledge()
         return len(batch)
 

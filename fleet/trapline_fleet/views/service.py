@@ -8,20 +8,17 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from trapline.alerts.remedies import BLINDNESS, SYMPTOMS
+from trapline.alerts.status import Status, status_of
 from trapline.messages.conditions import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
 from trapline.reports.days import dates_between
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
-from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.days import Recent, days_of, read_days
 from trapline_fleet.views.rising import EARLIER_DAYS, RECENT_DAYS, rise_of
+from trapline_fleet.views.status import alerts_of, sentence_of, signs_of, statuses
 
 # Most urgent first.
-KINDS = ("silent", "blind", "blurred", "clash", "full", "rising", "alert", "incomplete")
-_HOUR_S = 3600
-# No night is this long, and no daily photo this late.
-_NIGHT_S, _OVERDUE_S = 20 * _HOUR_S, 30 * _HOUR_S
+KINDS = ("silent", "blind", "blurred", "clash", "full", "rising", "alert", "incomplete", "unknown")
 _SPAN = timedelta(days=EARLIER_DAYS + RECENT_DAYS - 1)
 _dates = lru_cache(maxsize=8)(dates_between)
 
@@ -35,6 +32,7 @@ class TrapNeeds(NamedTuple):
     trap_id: str
     trap: Trap
     needs: list[Need]
+    status: Status
 
 
 def service_list(
@@ -43,14 +41,12 @@ def service_list(
     """List every trap with its needs, the most urgent first."""
     # A day more, for traps to the west.
     since = datetime.fromtimestamp(now, ZoneInfo("UTC")).date() - _SPAN - timedelta(days=1)
-    traps = read_traps(connection, only)
-    tallies = read_days(connection, traps, since)
-    listed = [
-        TrapNeeds(
-            trap_id, trap, [] if trap.retired else _needs(trap, tallies[trap_id], config, now)
-        )
-        for trap_id, trap in traps.items()
-    ]
+    found = statuses(connection, config, now, only)
+    tallies = read_days(connection, {id_: trap for id_, (trap, _) in found.items()}, since)
+    listed = []
+    for trap_id, (trap, status) in found.items():
+        needs = [] if trap.retired else _needs(trap, status, tallies[trap_id], config, now)
+        listed.append(TrapNeeds(trap_id, trap, needs, status))
     return sorted(
         listed,
         key=lambda one: KINDS.index(one.needs[0].kind) if one.needs else 99 + one.trap.retired,
@@ -61,23 +57,16 @@ def roles_of(trap: Trap) -> dict[str, str]:
     return (trap.health.roles if trap.health else None) or {}
 
 
-def ago(time: float | None, now: float) -> str:
-    if time is None:
-        return "at an unknown time"
-    minutes = round(max(0, now - time) / 60)
-    if minutes < 120:
-        return f"{minutes} min ago" if minutes else "just now"
-    return f"{minutes // 60} h ago" if minutes < 48 * 60 else f"{minutes // (24 * 60)} days ago"
-
-
-def _needs(trap: Trap, tallies: Recent, config: ServiceConfig, now: float) -> list[Need]:
-    alerts = _alerts(trap)
-    needs = []
-    if silence := _silence(trap, config, now):
-        needs.append(Need("silent", silence))
-    if blindness := _blindness(trap, SOURCE_LOST in alerts, bool(silence), now):
-        needs.append(blindness)
-    # Either it has just been said, or it is night.
+def _needs(
+    trap: Trap, status: Status, tallies: Recent, config: ServiceConfig, now: float
+) -> list[Need]:
+    alerts = alerts_of(trap)
+    needs = [_need_of(status, now)] if status.is_fault else []
+    if status.kind == "silent" and trap.store.last_frame:
+        # Whoever goes there should also know what was wrong when it was last heard.
+        earlier = status_of(signs_of(trap), trap.heard or 0)
+        needs += [_need_of(earlier, now)] if earlier.is_fault else []
+    # The status has taken these into account.
     for said in (SOURCE_LOST, CAMERA_BLIND):
         alerts.pop(said, None)
     if any(now - end < _SPAN.total_seconds() for _, end in trap.clashes()):
@@ -89,54 +78,13 @@ def _needs(trap: Trap, tallies: Recent, config: ServiceConfig, now: float) -> li
     needs += [Need("alert", detail or name.replace("_", " ")) for name, detail in alerts.items()]
     if missing := sum(gap.last - gap.first + 1 for gap in trap.store.wanted()):
         needs.append(Need("incomplete", f"asking again for {missing:,} of its messages"))
+    if status.kind == "unknown":
+        needs.append(_need_of(status, now))
     return needs
 
 
-def _alerts(trap: Trap) -> dict[str, str | None]:
-    """Return the raised alerts with their details, from the health and any newer messages."""
-    conditions, health = trap.store.conditions, trap.health
-    raised = {name for name, one in conditions.items() if one.is_raised}
-    present: dict[str, str | None] = {}
-    if health and health.alerts is not None and health.store_id == trap.store_id:
-        newer = {name for name, one in conditions.items() if one.seq > (health.last_seq or 0)}
-        raised = (raised & newer) | (set(health.alerts) - newer)
-        present = {k: text for k, text in (health.alert_details or {}).items() if k not in newer}
-    details = {name: one.detail for name, one in conditions.items()} | present
-    return {name: details.get(name) for name in sorted(raised)}
-
-
-def _silence(trap: Trap, config: ServiceConfig, now: float) -> str | None:
-    heard = f"last heard {ago(trap.heard, now)}"
-    if trap.health and trap.health.state == "failed":
-        return f"it has failed ({trap.health.cause}); {heard}"
-    if trap.status in ("offline", "stopped"):
-        return f"{trap.status}; {heard}"
-    is_quiet = trap.heard is None or now - trap.heard > config.silent_after_h * _HOUR_S
-    return f"{heard}; check its power and network" if is_quiet else None
-
-
-def _blindness(trap: Trap, is_lost: bool, is_silent: bool, now: float) -> Need | None:
-    store, health = trap.store, trap.health
-    frame, usable = store.last_frame, store.last_usable
-    if is_lost or (health and health.camera == "lost"):
-        return Need("blind", "the camera gives no picture; check its cable")
-    if frame and frame.quality != "ok":
-        seen = usable.time if usable else None
-        is_night = frame.quality == "dark" and seen and (frame.time or now) - seen < _NIGHT_S
-        if not is_night:
-            remedy = BLINDNESS.get(frame.quality, "check the camera")
-            symptom = SYMPTOMS.get(frame.quality, f"is {frame.quality}")
-            since = f"last usable {ago(seen, now)}" if usable else "none has been usable"
-            kind = "blurred" if frame.quality in ("blurred", "fogged") else "blind"
-            return Need(kind, f"its last photo {symptom}; {remedy} ({since})")
-    if is_silent:
-        return None
-    if frame is None:
-        return Need("blind", "no photo has been counted yet")
-    is_on_schedule = health and health.next_capture and health.next_capture.timestamp() > now
-    if frame.time and now - frame.time > _OVERDUE_S and not is_on_schedule:
-        return Need("blind", f"its last photo was {ago(frame.time, now)}")
-    return None
+def _need_of(status: Status, now: float) -> Need:
+    return Need(status.kind, sentence_of(status, now))
 
 
 def _rises(trap: Trap, recent: Recent, config: ServiceConfig, now: float) -> Iterator[Need]:

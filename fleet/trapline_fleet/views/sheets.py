@@ -74,7 +74,8 @@ class Sheets:
         return Sheet(keys, (dict(zip(keys, row, strict=True)) for row in rows), labels)
 
     def _service(self) -> Iterator[Iterable[Any]]:
-        for trap_id, trap, needs in service_list(self.connection, self.config, self.now, self.only):
+        listed = service_list(self.connection, self.config, self.now, self.only)
+        for trap_id, trap, needs, _ in listed:
             for kind, detail in needs or [Need("retired" if trap.retired else "none", "")]:
                 yield trap_id, trap.site, kind, detail, _text(trap.heard)
 

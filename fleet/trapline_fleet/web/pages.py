@@ -10,23 +10,23 @@ from itertools import chain
 import sqlalchemy as sa
 from flask import Flask, abort, redirect, render_template, request, send_file, url_for
 from werkzeug import Response
+from werkzeug.utils import secure_filename
 
 from trapline.reports.days import INCOMPLETE, UNDATED, dates_between
 from trapline.text import write_csv
 from trapline.web.access import Access
 from trapline.web.app import create_app
 from trapline.web.chart import Event, trend_of
-from trapline_fleet.intake.collector import PULSE_S
 from trapline_fleet.plain.settings import CardsConfig
 from trapline_fleet.plain.web.blueprint import cards_blueprint
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.queries import count_rejects, latest_rejects, unnamed
-from trapline_fleet.storage.tables import fact
 from trapline_fleet.storage.traps import changing
 from trapline_fleet.views import cards, sheets
 from trapline_fleet.views.days import date_at, days_of, read_days
-from trapline_fleet.views.service import KINDS, TrapNeeds, ago, roles_of, service_list
+from trapline_fleet.views.service import KINDS, TrapNeeds, roles_of, service_list
+from trapline_fleet.views.status import ago, outage_notice, sentence_of
 
 TRAPS_A_PAGE, CROPS_A_PAGE = 50, 48
 _LAST_PAGE = 1_000_000
@@ -41,6 +41,7 @@ def fleet_app(
     app = create_app(__name__, access, "Trapline fleet", _TABS)
     app.jinja_env.globals.update(ago=ago, date_at=date_at, card_state=cards.state_of)
     pages = _Pages(database, config)
+    app.jinja_env.globals.update(outage_notice=pages.outage_notice, sentence_of=sentence_of)
     app.add_url_rule("/", "service", pages.listing)
     app.add_url_rule("/traps", "traps", pages.listing)
     app.add_url_rule("/traps/one", "trap", pages.trap)
@@ -60,12 +61,11 @@ class _Pages:
         now, kind, search = time.time(), _asked("need"), _asked("q").strip().casefold()
         with self._database.reading() as connection:
             everyone = service_list(connection, self._config, now)
-            pulse = _lapsed_pulse(connection, now)
         kinds = Counter(kind for one in everyone for kind in {need.kind for need in one.needs})
         shown = [
             one
             for one in everyone
-            if (one.needs or request.endpoint == "traps")
+            if (_needs_someone(one) or request.endpoint == "traps")
             and (not kind or any(need.kind == kind for need in one.needs))
             and search in f"{one.trap_id}\n{one.trap.site or ''}".casefold()
         ]
@@ -76,18 +76,23 @@ class _Pages:
             "listing.html",
             listed=shown[page * TRAPS_A_PAGE :][:TRAPS_A_PAGE],
             has_more=len(shown) > (page + 1) * TRAPS_A_PAGE,
-            kinds={kind: kinds[kind] for kind in KINDS if kinds[kind]},
+            kinds={kind: kinds[kind] for kind in KINDS if kinds[kind] and kind != "unknown"},
             in_use=sum(not one.trap.retired for one in everyone),
-            in_need=sum(bool(one.needs) for one in everyone),
-            **{"page": page, "now": now, "lapsed": pulse},
+            in_need=sum(map(_needs_someone, everyone)),
+            unheard=kinds["unknown"],
+            **{"page": page, "now": now},
         )
+
+    def outage_notice(self) -> str | None:
+        with self._database.reading() as connection:
+            return outage_notice(connection, time.time())
 
     def trap(self) -> str:
         now, page = time.time(), _number("page", _LAST_PAGE)
         asked = request.args.get("days", 30, int)
         span = asked if asked in _SPANS else 30
         with self._database.reading() as connection:
-            trap_id, trap, needs = self._asked_trap(connection, now)
+            trap_id, trap, needs, status = self._asked_trap(connection, now)
             today = date_at(trap, now)
             first = today - timedelta(days=span - 1)
             tallies, before = read_days(connection, {trap_id: trap}, first)[trap_id]
@@ -96,19 +101,17 @@ class _Pages:
             its_cards = cards.cards_of(connection, trap_id)
             held = cards.labels_of(connection, trap_id, trap)
             crops = unnamed(connection, trap_id, trap, CROPS_A_PAGE + 1, page * CROPS_A_PAGE)
-            pulse = _lapsed_pulse(connection, now)
         changes = [
             Event(date_at(trap, card.opened).isoformat(), "New card", is_card=True)
             for card in list(its_cards.values())[1:]
             if card.opened
         ]
         roles = roles_of(trap)
-        # In the trap's own order, so that each has the colour that it has on the trap's page.
         labels = [label for label in dict.fromkeys((*roles, *sorted(held))) if label in held]
         labels.sort(key=lambda label: roles.get(label) != "pest")
         return render_template(
             "trap.html",
-            trend=trend_of(days, {label: roles.get(label, "") for label in labels}, changes),
+            trend=trend_of(days, roles, changes),
             labels=labels,
             broken=[day.date for day in days if day.status == INCOMPLETE],
             undated=undated.total(),
@@ -116,7 +119,7 @@ class _Pages:
             crops=crops[:CROPS_A_PAGE],
             has_more=len(crops) > CROPS_A_PAGE,
             **{"trap_id": trap_id, "trap": trap, "needs": needs, "span": span, "spans": _SPANS},
-            **{"page": page, "now": now, "lapsed": pulse},
+            **{"page": page, "now": now, "status": status},
         )
 
     def crop(self) -> Response:
@@ -152,11 +155,17 @@ class _Pages:
             write_csv(text, chain([sheet.header], sheet.rows))
             text.detach()
         file.seek(0)
-        return send_file(file, "text/csv", as_attachment=True, download_name=f"{name}.csv")
+        saved_as = secure_filename(f"{only or 'fleet'}-{name}-{time.strftime('%Y-%m-%d')}.csv")
+        return send_file(file, "text/csv", as_attachment=True, download_name=saved_as)
 
     def _asked_trap(self, connection: sa.Connection, now: float) -> TrapNeeds:
         found = service_list(connection, self._config, now, _asked("id"))
         return found[0] if found else abort(404, "No trap has that ID.")
+
+
+def _needs_someone(listed: TrapNeeds) -> bool:
+    """Return whether a trap has a need of its own, and is not just cut off with all the others."""
+    return any(need.kind != "unknown" for need in listed.needs)
 
 
 def _asked(name: str) -> str:
@@ -166,11 +175,3 @@ def _asked(name: str) -> str:
 
 def _number(name: str, most: int = 2**53) -> int:
     return min(max(0, request.args.get(name, 0, int)), most)
-
-
-def _lapsed_pulse(connection: sa.Connection, now: float) -> str | None:
-    """Say when a collector last reached the broker, if none does now and all traps seem silent."""
-    pulse = float(fact(connection, "pulse") or 0)
-    if now - pulse < 3 * PULSE_S:
-        return None
-    return f"last reached the broker {ago(pulse, now)}" if pulse else "has not reached the broker"
