@@ -20,6 +20,8 @@ from tabulate import tabulate
 
 sys.path.append(str(Path(__file__).parents[1]))
 
+from past import add_alerts, add_photos
+
 from support.broker import free_port
 from trapline import clock
 from trapline.cli import main
@@ -39,6 +41,12 @@ PAGES = (
     "/",
     "/trend",
     "/trend?days=366",
+    "/history",
+    "/history?card=old1",
+    "/history?catch=old1-1500",
+    # One step of the slider, near the end of that card.
+    f"/history/moment/{CARDS * FRAMES_A_CARD - 5}",
+    "/history/alerts",
     "/review",
     "/review?pile=model:whitefly",
     "/review?pile=guess:thrips",
@@ -65,6 +73,11 @@ def crowded_card():
 def add_cards(db, cards=CARDS):
     """Copies of the counted card before it, a fortnight each, with a frame every ten minutes."""
     counted, rng = value(db, "SELECT id FROM cards"), np.random.default_rng(0)
+    # Its frame must come after theirs.
+    db.execute("PRAGMA defer_foreign_keys = ON")
+    last = cards * FRAMES_A_CARD + 1
+    db.execute("UPDATE frames SET id = ?", [last])
+    db.execute("UPDATE catches SET first_frame_id = ?", [last])
     (frame,), catches = db["frames"].rows, list(db["catches"].rows)
     (card,), now = db["cards"].rows, clock.now()
 
@@ -73,8 +86,9 @@ def add_cards(db, cards=CARDS):
         db.conn.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
 
     for number in range(-cards, 0):
-        card_id, ids = f"old{-number}", range(number * FRAMES_A_CARD, (number + 1) * FRAMES_A_CARD)
-        times = {id_: clock.rfc3339(now + (id_ - 1) * FRAME_EVERY) for id_ in ids}
+        card_id, start = f"old{-number}", last + number * FRAMES_A_CARD
+        ids = range(start, start + FRAMES_A_CARD)
+        times = {id_: clock.rfc3339(now + (id_ - last - 1) * FRAME_EVERY) for id_ in ids}
         span = {"opened": times[ids[0]], "closed": times[ids[-1]]}
         add("cards", [card | span | {"number": number, "id": card_id}])
         add("frames", [frame | {"id": n, "card_id": card_id, "time": times[n]} for n in ids])
@@ -118,6 +132,8 @@ def prepare(folder):
         Corrections(db, Outbox(db, "trap")).name(strangers, "thrips")
         print(f"{on_card:,} insects on the card; {db['catches'].count:,} catches and", end=" ")
         print(f"{db['frames'].count:,} frames in the store")
+        add_alerts(db)
+        print(f"{add_photos(folder / 'state', db):,} photos are kept")
     # It ends once it has learned from those names.
     main([*run, "--until-done"])
     return run
@@ -152,7 +168,9 @@ if __name__ == "__main__":
                 next(line for line in trap.stderr if line.startswith("the model is"))
                 fetch(f"http://{address}/stamp")
                 rows = [measure(f"http://{address}", path) for path in PAGES]
+                table, table_ms = fetch(f"http://{address}/history/catches.csv")
             finally:
                 trap.terminate()
     header = ["page", "first, ms", "median of 7 more, ms", "slowest part, ms", "first view, bytes"]
     print(tabulate(rows, header, intfmt=","))
+    print(f"The CSV of all catches has {len(table):,} bytes, and took {table_ms:,.0f} ms.")

@@ -6,6 +6,7 @@ prevent a deletion.
 
 import logging
 import math
+import os
 import re
 import zlib
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from sqlite_utils import Database
 from trapline.arrays import Pixels
 from trapline.history.places import Places
 from trapline.packing import pack, unpack
-from trapline.store.history import KeptFrame, kept_frames
+from trapline.store.history import KeptFrame, frame_range, kept_frames
 from trapline.vision.framing import Window
 from trapline.vision.scale import resize
 
@@ -66,9 +67,15 @@ def small_jpeg(picture: Pixels) -> bytes:
     return jpeg
 
 
-def kept_names(state: Path) -> list[str]:
-    """List the kept photos, oldest first."""
-    return sorted(filter(_NAME.fullmatch, (path.name for path in (state / FOLDER).glob("*"))))
+def kept_names(state: Path, first_id: int = 0, last_id: int = 10**10 - 2) -> list[str]:
+    """List the kept photos, or those of a range of frames, oldest first."""
+    try:
+        # There may be tens of thousands, and making a Path costs more than listing it.
+        names = os.listdir(state / FOLDER)  # noqa: PTH208
+    except FileNotFoundError:
+        return []
+    start, end = f"{first_id:010}", f"{last_id + 1:010}"
+    return sorted(name for name in names if start < name < end and _NAME.fullmatch(name))
 
 
 def read_kept(state: Path, name: str) -> KeptPhoto | None:
@@ -95,7 +102,7 @@ def read_kept(state: Path, name: str) -> KeptPhoto | None:
 
 def frames_kept_of(state: Path, db: Database, card_id: str) -> list[KeptFrame]:
     """Return the frames of a card whose photos are kept, in order."""
-    return kept_frames(db, kept_names(state), card_id)
+    return kept_frames(db, kept_names(state, *frame_range(db, card_id)), card_id)
 
 
 def newest_photo(state: Path, db: Database, card_id: str) -> KeptPhoto | None:

@@ -13,7 +13,7 @@ from trapline.files import write_whole
 from trapline.history.files import FOLDER, KeptPhoto, kept_names, small_jpeg
 from trapline.history.places import Places
 from trapline.history.thinning import least_missed
-from trapline.store.history import KeptFrame, kept_frames, newest_frame
+from trapline.store.history import KeptFrame, frame_to_keep, kept_frames
 from trapline.store.landings import landing_frames
 from trapline.tracking.card import TrackedCard
 
@@ -39,7 +39,7 @@ class HistoryKeeper:
 
         `picture` shows the window of the card's viewport, at any size.
         """
-        frame, on_card = newest_frame(self._db), card.on_card.tobytes()
+        frame, on_card = frame_to_keep(self._db), card.on_card.tobytes()
         # What is counted only a few frames later is dated from the frame that first showed it.
         may_have_landed = any(one.age == 0 and not one.already_there for one in card.candidates)
         if not (may_have_landed or self._is_news(frame, on_card)):

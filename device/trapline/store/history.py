@@ -27,8 +27,10 @@ _NAME = (
 _KEPT = f"frames.id, {_NAME}, card_id, time, clock_trusted, width, height"
 
 
-def newest_frame(db: Database) -> KeptFrame:
-    return KeptFrame(*db.execute(f"SELECT {_KEPT} FROM frames ORDER BY id DESC LIMIT 1").fetchone())
+def frame_to_keep(db: Database, frame_id: int | None = None) -> KeptFrame:
+    """Return a frame, which is the newest unless an ID is given."""
+    query = f"SELECT {_KEPT} FROM frames WHERE id = coalesce(?, (SELECT max(id) FROM frames))"
+    return KeptFrame(*db.execute(query, [frame_id]).fetchone())
 
 
 def kept_frames(db: Database, names: list[str], card_id: str | None = None) -> list[KeptFrame]:
@@ -40,6 +42,12 @@ def kept_frames(db: Database, names: list[str], card_id: str | None = None) -> l
         [json.dumps(names), card_id],
     )
     return list(map(KeptFrame._make, rows))
+
+
+def frame_range(db: Database, card_id: str) -> tuple[int, int]:
+    """Return the IDs of a card's first and last frames, or zeros if it has none."""
+    query = "SELECT coalesce(min(id), 0), coalesce(max(id), 0) FROM frames WHERE card_id = ?"
+    return db.execute(query, [card_id]).fetchone()
 
 
 def card_of_frame(db: Database, frame_id: int) -> str | None:
