@@ -18,6 +18,7 @@ from trapline_training.classifier.examples import OUTLIER, Examples
 from trapline_training.classifier.loss import Loss
 from trapline_training.classifier.network import Classifier, Voter
 from trapline_training.classifier.train import aim_head, train_classifier, tuned_head
+from trapline_training.learner import rate_share
 from trapline_training.methods import METHODS
 from trapline_training.recipe import ClassifierRecipe
 from trapline_training.studies import crops, ood
@@ -91,7 +92,7 @@ def test_the_papers_lengths_are_epochs_unless_steps_are_given():
     settings = ClassifierRecipe(recipe="ida-cft").for_data(480, on_cards=False)
     assert (settings.steps, settings.head_steps, settings.crop_px) == (100, 1000, 128)
     assert ClassifierRecipe(recipe="ida", steps=7).for_data(480, on_cards=True).steps == 7
-    paces = [fit._pace(done / 700, "restarts") for done in range(700)]
+    paces = [rate_share(done / 700, "restarts") for done in range(700)]
     assert (np.flatnonzero(np.diff(paces) > 0) + 1).tolist() == [101, 301]
 
 

@@ -13,7 +13,7 @@ from trapline import BundleError, Counter
 from trapline.bundle import bundle_files, load_bundle
 from trapline.simulator.card import draw_card
 from trapline_export.graphs import verify_graph, write_graph
-from trapline_training import fit
+from trapline_training import fit, learner
 from trapline_training.checkpoints import read_checkpoint
 from trapline_training.classifier.network import Classifier
 from trapline_training.detector.network import new_detector
@@ -90,7 +90,7 @@ def test_labels_become_a_bundle_that_counts_an_unseen_card(train, trapline, tmp_
 def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "CHECKPOINT_STEPS", 10)
     train(20, out="whole")
-    pace = fit._pace
+    pace = learner.rate_share
 
     def interrupt(done, schedule):
         if done > 0.6:
@@ -98,7 +98,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, trapline, tmp_pat
         return pace(done, schedule)
 
     with monkeypatch.context() as patch:
-        patch.setattr(fit, "_pace", interrupt)
+        patch.setattr(learner, "rate_share", interrupt)
         assert train(20).status == 130
     assert "step 0 of 20" in trapline("export", tmp_path / "run", "--out", tmp_path / "b").err
     assert "other settings" in train(30).err

@@ -15,9 +15,14 @@ Result = TypeVar("Result")
 _CARDS_A_PROCESS, _PICTURES_A_PROCESS = 8, 500
 
 
+def local_processes() -> int:
+    """Return how many training processes share this machine, as they do under torchrun."""
+    return int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+
+
 def own_cores() -> int:
-    """Return how many cores this process may use. Under torchrun, several share a machine."""
-    return max(1, cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
+    """Return this process's share of the cores. joblib heeds affinity and a cgroup's limit."""
+    return max(1, cpu_count() // local_processes())
 
 
 def for_each_photo(

@@ -22,10 +22,10 @@ from trapline_training.data.library import Library
 from trapline_training.detector.network import Detector
 from trapline_training.detector.tiles import TileMaker
 from trapline_training.detector.train import DETECTOR, FIRST_STAGE
-from trapline_training.fit import in_words
-from trapline_training.layers import autocast, avoid_slow_bfloat16
-from trapline_training.loader import batch_workers
+from trapline_training.feed import Costs, choose_feed, given_feed, this_machine
+from trapline_training.layers import autocast, move_to
 from trapline_training.recipe import Recipe, Schedule
+from trapline_training.timing import in_words
 
 log = logging.getLogger(__name__)
 
@@ -83,16 +83,33 @@ def _seconds_left(
     stages: dict[str, int],
 ) -> float:
     """Return the time of the steps that are left. `stages` has each checkpoint's last step."""
-    checkpoints = (read_checkpoint(folder / name) for name in stages)
-    steps = sum(stages.values()) - sum(saved["step"] for saved in checkpoints if saved)
-    return steps * _step_seconds(network, compose, schedule) if steps > 0 else 0
+    left = {
+        name: steps - (read_checkpoint(folder / name) or {"step": 0})["step"]
+        for name, steps in stages.items()
+    }
+    if max(left.values()) <= 0:
+        return 0
+    costs = _rough_costs(network, compose)
+    return sum(
+        left[name] * _step_seconds(schedule.model_copy(update={"steps": steps}), costs)
+        for name, steps in stages.items()
+    )
 
 
-def _step_seconds(network: nn.Module, compose: Callable[[], Pixels], schedule: Schedule) -> float:
-    """Time a training step on a copy of the network."""
-    device, network = ranks.device(), copy.deepcopy(network).train()
-    avoid_slow_bfloat16(network)
-    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+def _step_seconds(schedule: Schedule, costs: Costs) -> float:
+    learn_s, feed = costs.learn_s, given_feed(schedule)
+    if machine := this_machine(ranks.device()):
+        feed = choose_feed(schedule, machine, costs)
+        learn_s /= feed.batches
+    if feed.workers:
+        return max(learn_s, costs.compose_s / feed.workers)
+    return learn_s + costs.compose_s
+
+
+def _rough_costs(network: nn.Module, compose: Callable[[], Pixels]) -> Costs:
+    """Time a batch and a copy of the network. The loss is not at hand before its stage."""
+    device = ranks.device()
+    network = move_to(copy.deepcopy(network), device).train()
     start = time.perf_counter()
     pixels = torch.from_numpy(compose()).to(device)
     composing, passes = time.perf_counter() - start, []
@@ -104,5 +121,4 @@ def _step_seconds(network: nn.Module, compose: Callable[[], Pixels], schedule: S
         # Reading the loss waits for a GPU.
         loss.item()
         passes.append(time.perf_counter() - start)
-    learning, workers = _OVERHEAD * min(passes), batch_workers(schedule)
-    return max(learning, composing / workers) if workers else learning + composing
+    return Costs(composing, _OVERHEAD * min(passes), pixels.nbytes)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, interpolate
+from torch.nn.functional import avg_pool2d, conv2d, interpolate, pad
 
 
 def _rgb_planes(pixels: Tensor) -> Tensor:
@@ -43,18 +43,34 @@ class AgainstCard(nn.Module):
         return ((planes - card) * gain).contiguous(memory_format=torch.channels_last)
 
 
-class _Float32Conv(nn.Conv2d):
+class _CpuDepthwise(nn.Conv2d):
+    """A strided or 5x5 depthwise convolution, in the form that a CPU trains fastest."""
+
     def forward(self, input: Tensor) -> Tensor:
         with torch.autocast("cpu", enabled=False):
-            return super().forward(input.float()).to(input.dtype)
+            return self._in_float32(input.float()).to(input.dtype)
+
+    def _in_float32(self, maps: Tensor) -> Tensor:
+        rim, side = self.kernel_size[0] // 2, max(maps.shape[2:])
+        if side > 2 * rim or (self.padding, self.dilation) != ((rim, rim), (1, 1)):
+            return super().forward(maps)
+        # oneDNN is several times slower where the kernel is larger than the map. So the map is
+        # padded first, and the kernel loses the taps that would meet nothing but padding.
+        reach = min(rim, side - 1)
+        taps = slice(rim - reach, rim + reach + 1)
+        kernel = self.weight[..., taps, taps]
+        return conv2d(pad(maps, [reach] * 4), kernel, self.bias, self.stride, groups=self.groups)
 
 
-def avoid_slow_bfloat16(network: nn.Module) -> None:
-    """On CPUs, strided and 5x5 depthwise convolutions train several times faster in float32."""
-    for layer in network.modules():
+def move_to(network: nn.Module, device: torch.device) -> nn.Module:
+    """Put a network on a device, in the form in which that device trains it fastest."""
+    # Nearly every step has the same shapes, so it pays to try out cuDNN's kernels once.
+    torch.backends.cudnn.benchmark = True
+    for layer in network.modules() if device.type == "cpu" else ():
         slow = type(layer) is nn.Conv2d and (layer.stride[0] > 1 or layer.kernel_size[0] > 3)
         if slow and isinstance(layer, nn.Conv2d) and layer.groups > 1:
-            layer.__class__ = _Float32Conv
+            layer.__class__ = _CpuDepthwise
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def autocast(device: torch.device) -> torch.autocast:

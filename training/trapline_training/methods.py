@@ -2,7 +2,14 @@
 
 from typing import Any
 
-_PLAIN_NETWORK = {"head": "linear", "frozen_stages": 0, "balance": 0, "logit_adjustment": 0}
+_PLAIN_NETWORK = {
+    "head": "linear",
+    "frozen_stages": 0,
+    "balance": 0,
+    "logit_adjustment": 0,
+    # A paper's recipe is the same on every device.
+    "batches_per_step": 1,
+}
 # The long-tail paper's settings, which its baselines share.
 _PLAIN = {
     **_PLAIN_NETWORK,

@@ -28,6 +28,10 @@ def choose_recipe(
     """Lay the user's settings over the preset's, and those over an earlier run's."""
     inherited = earlier.settings(given.classifier) if earlier else {}
     below, own = (inherited, PRESETS[preset]), given.model_dump(exclude_unset=True)
+    for table in (own.get("detector", {}), own.get("classifier", {})):
+        # Joining batches would change both of these.
+        if table.keys() & {"batch", "learning_rate"}:
+            table.setdefault("batches_per_step", 1)
     recipe = layered(*below, TUNING, own)
     if from_starter and (
         recipe.classifier.model != STARTER_CLASSIFIER.model
@@ -117,7 +121,7 @@ def resumed(folder: Path, record: RunRecord) -> RunRecord | None:
                     "name": True,
                     "credits": True,
                     "second_gate": True,
-                    network: {"workers"},
+                    network: {"workers", "batches_per_step"},
                 },
             }
             if saved.model_dump(exclude=free) != record.model_dump(exclude=free):  # type: ignore[arg-type]

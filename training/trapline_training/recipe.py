@@ -14,6 +14,7 @@ CROP_MARGIN = 1.2
 # Training views zoom in, so they are cut from this much more than the trap's crop.
 VIEW_ROOM = 1.15
 SLIM_DETECTOR, STARTER_DETECTOR = "slim", "starter"
+MOST_BATCHES_PER_STEP = 8
 SCAN_KEYS = {"scan_megapixels", "min_scale"}
 _SLIM_SCHEDULE = {"steps": 10_000, "finish_steps": 2000, "learning_rate": 6e-3, "optimiser": "muon"}
 
@@ -22,6 +23,8 @@ class Schedule(Strict):
     steps: Whole = Field(ge=1)
     # For each process, under torchrun.
     batch: Whole = Field(ge=2)
+    # So many batches are learned from at once, and count as so many steps. 0 suits the device.
+    batches_per_step: Whole = Field(default=0, ge=0, le=MOST_BATCHES_PER_STEP)
     learning_rate: Number = Field(gt=0)
     weight_decay: Number = Field(default=0.05, ge=0)
     # Adam's weight decay is an L2 term in the loss; AdamW's is not.

@@ -56,7 +56,9 @@ class Bench:
     def settings(self, steps: int, head_steps: int = 0, **others: Any) -> ClassifierRecipe:
         lengths = {"steps": steps, "head_steps": head_steps}
         scaled = {key: int(np.ceil(length * self._effort)) for key, length in lengths.items()}
-        return ClassifierRecipe.model_validate({**scaled, **others, **self._overruling})
+        # The recipes are compared at the same batch, on any device.
+        settings = {"batches_per_step": 1, **scaled, **others, **self._overruling}
+        return ClassifierRecipe.model_validate(settings)
 
     def cut(
         self, photos: Sequence[LabelledPhoto], settings: ClassifierRecipe, to_train: bool = False
@@ -85,7 +87,9 @@ class Bench:
         """Train a classifier, or resume the one that had the same settings and data."""
         log.info("%s, %s, %d steps", settings.recipe, settings.model, settings.steps)
         # IDA and IDA + CFT share their first stage.
-        first = settings.model_dump_json(exclude={"recipe", "head_steps", "head_learning_rate"})
+        first = settings.model_dump_json(
+            exclude={"recipe", "head_steps", "head_learning_rate", "batches_per_step"}
+        )
         digest = hashlib.sha256(f"{self.recipe.seed}{first}".encode())
         for examples in (training, validation):
             digest.update(examples.crops.tobytes() + examples.targets.tobytes())
