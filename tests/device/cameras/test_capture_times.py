@@ -1,30 +1,17 @@
 """Twelve photos over three days give the same days however they are named, or untrusted ones."""
 
-import json
 import logging
-import os
-import random
-import shutil
-from datetime import datetime, timedelta, timezone
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
 
-import cv2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import Image
 
-from support.scenes import photo, scatter
+from support.dated_photos import COPIED, PLAIN, TIMES, ZONE, copied, fallen_back, names, write
 from trapline.cameras.folder import FolderCamera
 from trapline.cameras.stamps import find_stamp
-from trapline.store.database import read_store
 
-ZONE = ZoneInfo("Europe/Amsterdam")
-TIMES = [
-    datetime(2026, 6, day, hour, 10, tzinfo=ZONE) for day in (1, 2, 3) for hour in (0, 8, 12, 20)
-]
-COPIED = datetime(2026, 9, 20, 15, tzinfo=ZONE)
-PLAIN = "{t:%Y-%m-%d_%H-%M-%S}"
 CLEAR = [
     PLAIN,
     "{t:%Y-%m-%d/%H-%M-%S}",
@@ -104,40 +91,6 @@ UNDATED = [
     "100101_{n:06}",
     "2026-05-30_07-00-00_{n:03}",
 ]
-
-
-def names(form, times=TIMES):
-    west = timezone(timedelta(hours=-5))
-    return [
-        form.format(
-            t=t,
-            n=n,
-            late=n + 55,
-            high=n + 95,
-            utc=t.astimezone(timezone.utc),
-            west=t.astimezone(west),
-            unix=int(t.timestamp()),
-        )
-        + ".jpg"
-        for n, t in enumerate(times, 1)
-    ]
-
-
-def copied():
-    """File times a few seconds apart, in no order."""
-    return [COPIED + timedelta(seconds=3 * n) for n in random.Random(0).sample(range(12), 12)]
-
-
-def write(folder, paths, modified, exif=None, pictures=None):
-    for index, (name, time) in enumerate(zip(paths, modified, strict=False)):
-        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        tags = Image.Exif()
-        if exif:
-            taken = f"{exif[index]:%Y:%m:%d %H:%M:%S}"
-            tags[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: taken}
-        picture = pictures[index] if pictures else Image.new("RGB", (8, 8))
-        picture.save(path, exif=tags.tobytes(), quality=95)
-        os.utime(path, (time.timestamp(),) * 2)
 
 
 def poll(folder, **settings):
@@ -373,10 +326,6 @@ def test_the_log_says_once_that_file_times_date_the_photos(tmp_path, caplog):
         assert caplog.text.count("dated by the files' own times") == lines
 
 
-def fallen_back(to, first=8, last=12):
-    return [to + (t - TIMES[first]) if first <= n < last else t for n, t in enumerate(TIMES)]
-
-
 @pytest.mark.parametrize("to", ["2000-01-01", "2015-01-01", "2019-07-14", "2026-05-20"])
 @pytest.mark.parametrize(("first", "last"), [(8, 12), (4, 8)])
 def test_a_clock_that_falls_back_keeps_its_photos_in_place(tmp_path, to, first, last):
@@ -428,81 +377,3 @@ def test_a_counter_that_wraps_round_keeps_its_order_and_is_no_fault_of_the_clock
 )
 def test_the_true_day_is_among_the_readings_of_a_name(time, form):
     assert time.date() in find_stamp(names(form, [time])[0][:-4]).dates.values()
-
-
-@pytest.fixture(scope="module")
-def pictures():
-    insects = scatter(14, kinds=["whitefly"])
-    rgb = (cv2.cvtColor(photo(insects[: 3 + n]), cv2.COLOR_BGR2RGB) for n in range(12))
-    return [Image.fromarray(pixels) for pixels in rgb]
-
-
-@pytest.fixture
-def days(trapline, tmp_path):
-    """Run the trap on `tmp_path / "in"`, and return the report's days."""
-
-    def run(setting=""):
-        config = tmp_path / "trap.toml"
-        config.write_text(f'timezone = "{ZONE}"\nstate = "s"\n[camera]\nsource = "in"\n{setting}')
-        done = trapline("run", "--config", config, "--until-done")
-        assert done.status == 0, done.err
-        (card,) = json.loads(trapline("report", "--config", config, "--json").out)["cards"]
-        return [
-            (day["date"], day["clock_trusted"], day["counts"] and day["counts"]["whitefly"])
-            for day in card["days"]
-        ]
-
-    return run
-
-
-def messages(state, topic):
-    with read_store(state) as db:
-        rows = db.execute("SELECT payload FROM outbox WHERE topic LIKE ?", [f"%/{topic}"])
-        return [json.loads(payload) for (payload,) in rows]
-
-
-THREE_DAYS = [("2026-06-01", True, 3), ("2026-06-02", True, 4), ("2026-06-03", True, 4)]
-
-
-@pytest.mark.parametrize(
-    ("form", "modified", "setting"),
-    [
-        ("{t:%d-%m-%Y_%H.%M.%S}", TIMES, ""),
-        ("{t:%m-%d-%Y_%H.%M.%S}", copied(), 'date_order = "month-first"'),
-        ("{t:%Y-%m-%d/%H-%M-%S}", copied(), ""),
-    ],
-)
-def test_a_run_reports_the_same_three_days(tmp_path, days, pictures, form, modified, setting):
-    write(tmp_path / "in", names(form), modified, pictures=pictures)
-    assert days(setting) == THREE_DAYS
-
-
-def test_photos_without_times_all_count_once_even_across_a_lost_store(tmp_path, days, pictures):
-    paths, modified = names("IMG_{n}"), [COPIED] * 12
-    write(tmp_path / "in", paths[:10], modified, pictures=pictures)
-    assert days() == [("2026-09-20", False, 9)]
-    assert {one["clock_trusted"] for one in messages(tmp_path / "s", "counts")} == {False}
-    (tmp_path / "s/trap.db").unlink()
-    write(tmp_path / "in", paths[10:], modified, pictures=pictures[10:])
-    assert days() == [("2026-09-20", False, 1)]
-
-
-@pytest.mark.parametrize(("to", "stops"), [("2000-01-01", [12]), ("2026-05-20", [8, 9, 12])])
-def test_a_run_counts_on_after_the_cameras_clock_falls_back(tmp_path, days, pictures, to, stops):
-    shown = fallen_back(datetime.fromisoformat(to).replace(tzinfo=ZONE))
-    write(tmp_path / "card", names("IMG_{n}"), copied(), exif=shown, pictures=pictures)
-    (tmp_path / "in").mkdir()
-    for start, stop in zip([0, *stops], stops, strict=False):
-        for name in names("IMG_{n}")[start:stop]:
-            shutil.copy(tmp_path / "card" / name, tmp_path / "in")
-        reported = days()
-    assert reported == [(to, False, 4), *THREE_DAYS[:2]]
-    trust = [one["clock_trusted"] for one in messages(tmp_path / "s", "counts")]
-    assert trust == [True] * 8 + [False] * 4
-
-
-def test_a_clock_that_is_set_makes_no_old_card_and_no_empty_days(tmp_path, days, pictures):
-    shown = [t - timedelta(days=600) if n < 4 else t for n, t in enumerate(TIMES)]
-    write(tmp_path / "in", names(PLAIN, shown), copied(), pictures=pictures)
-    assert days() == [("2024-10-09", False, 3), *THREE_DAYS[1:]]
-    assert messages(tmp_path / "s", "alerts") == []
