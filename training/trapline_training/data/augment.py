@@ -28,7 +28,7 @@ def card_colour(rng: np.random.Generator) -> Floats:
 def lay(pixels: Pixels, mask: Pixels, colour: Floats, opacity: float = 1.0) -> None:
     """Blend a colour into the pixels as much as a mask of bytes says, in place."""
     cover = mask * np.float32(opacity / 255)
-    paint = cv2.add(np.zeros_like(pixels), (*map(float, colour), 0.0))
+    paint = np.tile(np.rint(colour).clip(0, 255).astype(np.uint8), (*mask.shape, 1))
     pixels[:] = cv2.blendLinear(paint, pixels, cover, 1 - cover)
 
 

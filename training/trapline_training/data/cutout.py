@@ -96,9 +96,9 @@ def repaint(cutout: Cutout, rng: np.random.Generator, like: Cutout | None = None
         palette = colours[np.argsort(colours.sum(axis=1))[len(colours) * np.arange(1, 16, 3) // 16]]
     stops = np.linspace(low, high + 1, len(palette))
     table = np.column_stack([np.interp(np.arange(256), stops, channel) for channel in palette.T])
-    alpha: Floats = cutout.alpha[..., None] / np.float32(255)
-    pixels = cutout.pixels * (1 - alpha) + table.astype(np.float32)[shade] * alpha
-    return replace(cutout, pixels=pixels.clip(0, 255).astype(np.uint8))
+    paint = table.round().clip(0, 255).astype(np.uint8).take(shade, axis=0)
+    alpha: Floats = cutout.alpha / np.float32(255)
+    return replace(cutout, pixels=cv2.blendLinear(paint, cutout.pixels, alpha, 1 - alpha))
 
 
 def _oval(box: Floats, shrink: float = 1.0) -> Floats:
