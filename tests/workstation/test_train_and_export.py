@@ -27,7 +27,8 @@ test_share = 0
 [detector]
 pretrained = false
 steps = {steps}
-finish_steps = 20
+finish_steps = {finish_steps}
+batches_per_step = {batches}
 tile_px = 96
 scan_megapixels = 0.2
 learning_rate = 5e-3
@@ -44,8 +45,9 @@ learning_rate = 5e-3
 
 @pytest.fixture
 def train(trapline, labelled, tmp_path):
-    def run(steps, *options, out="run"):
-        (tmp_path / "recipe.toml").write_text(RECIPE.format(steps=steps))
+    def run(steps, *options, out="run", batches=1):
+        recipe = RECIPE.format(steps=steps, finish_steps=min(20, 3 * steps), batches=batches)
+        (tmp_path / "recipe.toml").write_text(recipe)
         config = ["--config", tmp_path / "recipe.toml"]
         return trapline("train", labelled, "--out", tmp_path / out, *config, *options)
 
@@ -116,7 +118,8 @@ def test_stock_yolos_train_and_export_with_no_cap_on_boxes(train, tmp_path, mode
         YOLO("yolov8n.yaml").save(model := tmp_path / "mine.pt")
         started = new_detector(DetectorRecipe(model=str(model))).yolo.model[0].conv.weight
         torch.testing.assert_close(started, YOLO(model).model.model[0].conv.weight)
-    assert train(2, "--detector", model).status == 0
+    # Several batches at once, as on a GPU.
+    assert train(2, "--detector", model, batches=2).status == 0
     detector = load_detector(tmp_path / "run", read_record(tmp_path / "run").recipe)
     write_graph(detector, tmp_path / "detector.onnx", 96, any_size=True)
     pixels = cv2.resize(draw_card({"fly": 9}).pixels, (320, 224))[None]
