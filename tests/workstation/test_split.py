@@ -11,6 +11,7 @@ from trapline.labels.photos import DataError, LabelledPhoto, Mark
 from trapline.labels.species import species_files
 from trapline_training.data.groups import correlated, near_duplicates
 from trapline_training.data.labels import Vocabulary, with_species
+from trapline_training.data.patterns import same_patterns
 from trapline_training.data.species_file import with_species_files
 from trapline_training.data.split import classes_of, split
 from trapline_training.recipe import Recipe
@@ -66,6 +67,31 @@ def test_a_card_photographed_again_under_another_name_stays_with_its_twin(tmp_pa
     assert near_duplicates(photos) == [(0, 1)]
     for seed in range(6):
         assert any({*photos[:2]} <= {*part} for part in parts_of(photos, seed=seed))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_card_that_was_moved_between_two_photos_is_known_by_its_insects(seed, tmp_path):
+    def photo(name, spots, length):
+        cv2.imwrite(str(tmp_path / name), np.zeros((4000, 4000), np.uint8))
+        middles = np.column_stack([spots.real, spots.imag]) + rng.normal(0, 2, (len(spots), 2))
+        boxes = np.hstack([middles - length / 2, middles + length / 2])
+        return LabelledPhoto(tmp_path / name, tuple(Mark("WF", box) for box in boxes), tmp_path)
+
+    rng, middle = np.random.default_rng(seed), 2000 + 2000j
+    first, *others = rng.uniform(-900, 900, (4, 40, 2)) @ (1, 1j)
+    # It is turned, further away and a little tilted. Some insects are gone, and others are new.
+    later = np.concatenate([first[4:], others.pop()[:6]])
+    later = 0.8 * np.exp(2j * np.pi * rng.random()) * later / (1 + later.real / 20_000)
+    cards = [(first, 40), ((later.conj() if seed % 2 else later) + 300, 32)]
+    cards += [(other, 40) for other in others]
+    photos = [photo(f"{n}.jpg", spots + middle, length) for n, (spots, length) in enumerate(cards)]
+    assert near_duplicates(photos) == [(0, 1)]
+
+
+def test_insects_in_heaps_or_on_one_spot_link_no_cards():
+    rng = np.random.default_rng(0)
+    heaps = [rng.normal(500, spread, (n, 2)) for spread in (0, 5, 60) for n in (0, 9, 30, 30, 400)]
+    assert same_patterns([np.hstack([spots - 20, spots + 20]) for spots in heaps]) == set()
 
 
 def test_a_mirrored_and_shrunk_copy_of_a_test_picture_is_not_trained_on(tmp_path):

@@ -14,6 +14,7 @@ from trapline.labels.upright import upright_size
 from trapline.vision.boxes import centres
 from trapline.vision.scale import resize
 from trapline.vision.turn import EXIF_TURNS
+from trapline_training.data.patterns import same_patterns
 from trapline_training.scoring import boxes_of
 
 # The least correlation of two pictures of one thing, and of two layouts of one card.
@@ -38,7 +39,7 @@ def group_numbers(
 
 
 def near_duplicates(photos: Sequence[LabelledPhoto]) -> list[tuple[int, int]]:
-    """Pairs of indices, however turned or mirrored.
+    """Return the pairs of photos that show the same thing, however it is turned or mirrored.
 
     All cards look alike from afar, so a card is known by where its insects lie.
     """
@@ -47,6 +48,7 @@ def near_duplicates(photos: Sequence[LabelledPhoto]) -> list[tuple[int, int]]:
     return sorted(
         {
             *_alike(photos, by_layout, _layout, _SAME_LAYOUT),
+            *same_patterns([boxes_of(photo.marks) for photo in photos]),
             *_alike(photos, by_look, _look, _SAME_LOOK),
         }
     )
