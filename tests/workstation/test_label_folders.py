@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from support.label_files import EDGE_FILE, coco, cvat, write
+from support.label_files import EDGE_FILE, coco, cvat, table, write
 from trapline.labels import pairing
 from trapline.labels.folder import read_folder, survey_folder
 from trapline.labels.photos import DataError, Shot
@@ -125,3 +125,9 @@ def test_pairing_does_not_compare_each_label_file_with_every_namesake(monkeypatc
     for home in homes:
         assert album.find(["1"], home / "labels/1.txt") == home / "images/1.jpg"
     assert looks.call_count < 10 * len(homes)
+
+
+def test_a_box_that_one_file_repeats_is_reported_and_used_once(tmp_path):
+    write(tmp_path, {"a.jpg": None, **table(*["a.jpg,WF,20,10,60,40"] * 2)})
+    found = survey_folder(tmp_path)
+    assert (len(found.photos[0].marks), len(found.doubts)) == (1, 1)

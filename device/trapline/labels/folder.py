@@ -109,6 +109,7 @@ def _add_card(found: LabelledSet, path: Path, size: Size, pairs: list[tuple[Path
         return
     found.notes += [Finding(path, text) for text in notes]
     kept: list[Mark] = []
+    given = set()
     for (file, _), marks in zip(pairs, marks_by_file, strict=True):
         # A tool may have saved the same boxes in two formats.
         earlier = boxes_of(kept)
@@ -122,7 +123,10 @@ def _add_card(found: LabelledSet, path: Path, size: Size, pairs: list[tuple[Path
                 found.boxes[mark.label] -= 1
             elif twins:
                 found.problems.append(Finding(file, f"{where} is {min(twins)} in another file"))
+            elif (key := (mark.label, *mark.box.round().tolist())) in given:
+                found.doubts.append(Finding(file, f"{where} is given again, and is used once"))
             else:
+                given.add(key)
                 kept.append(mark)
     found.photos.append(LabelledPhoto(path, tuple(kept), found.folder))
 
