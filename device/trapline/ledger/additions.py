@@ -55,6 +55,7 @@ def add_catch(
     already_there: bool = False,
     mm_per_px: float | None = None,
     catch_id: str | None = None,
+    is_cut: bool = False,
 ) -> str:
     """Count an insect as of the last usable photo.
 
@@ -73,7 +74,7 @@ def add_catch(
     row = card.add_by_person(place, _UNSEEN, catch_id)
     is_new = not already_there and frame not in opening_frames(db)
     save_card(db, card, frame.id, np.array([row] if is_new else [], int))
-    save_crop(db, catch_id, base64.b64decode(jpeg), mm_per_px)
+    save_crop(db, catch_id, base64.b64decode(jpeg), mm_per_px, is_cut)
     # It enters the totals unnamed, so that its name is a revision like any other.
     time = clock.parse(frame.time)
     fields = catch_fields(card, row, card.photo_boxes()) | timing(db, catch_id)

@@ -14,7 +14,7 @@ from trapline.ledger.teaching import EVERY, GUESSED_CATCHES
 from trapline.store import examples as stored
 from trapline.store.bundled import bundled
 from trapline.store.cards import current_card
-from trapline.store.crops import crop_of
+from trapline.store.crops import crop_of, cut_crops
 from trapline.store.features import features_of, from_bytes
 from trapline.store.sought import trusted_labels
 from trapline.store.species import forgotten
@@ -75,6 +75,9 @@ def gather(db: Database, with_pictures: bool = False) -> Material:
         for card_id, number in named.items()
         if len(stored.unreviewed(db, number, card_id)) <= _LEFT_UNNAMED * number
     }
+    # A cut insect would teach the photo's edge, but a name that was wrong for it is still wrong.
+    cut = cut_crops(db)
+    judged = [one for one in judged if one.is_rejected or one.catch_id not in cut]
     for catch_id, card_id, label, is_rejected, was_added in judged:
         picture = (with_pictures and crop_of(db, catch_id)) or b""
         examples.append(

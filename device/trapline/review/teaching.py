@@ -8,6 +8,7 @@ from sqlite_utils import Database
 from trapline.ledger.taught_changes import stored_lessons
 from trapline.ledger.teaching import GUESSED_CATCHES
 from trapline.messages.conditions import SPECIES_UNRELIABLE
+from trapline.store.crops import cut_crops
 from trapline.store.examples import learned_stamp, teaching_stamp, unreviewed
 from trapline.store.features import features_of
 from trapline.store.notices import raised_alerts
@@ -64,7 +65,9 @@ def most_instructive(db: Database, label: str, number: int) -> list[str]:
     """Return the unreviewed catches whose names would teach a species most, best first."""
     if not (lessons := stored_lessons(db)) or label not in lessons.progress:
         return []
-    verdicts = verdicts_of(db, unreviewed(db, GUESSED_CATCHES)).items()
+    cut = cut_crops(db)
+    whole = (id_ for id_ in unreviewed(db, GUESSED_CATCHES) if id_ not in cut)
+    verdicts = verdicts_of(db, whole).items()
     features = features_of(
         db, (id_ for id_, one in verdicts if not one.is_skipped and label not in one.rejected)
     )

@@ -5,24 +5,34 @@ from collections.abc import Iterable
 from sqlite_utils import Database
 
 from trapline.store.corrections import REVIEWED
-from trapline.store.database import value
+from trapline.store.database import column, value
 from trapline.store.verdicts import OTHER
 
 _DROPPED_AT_ONCE = 200
 
 
-def save_crop(db: Database, catch_id: str, jpeg: bytes, mm_per_px: float | None = None) -> None:
-    """Store a catch's picture. `mm_per_px` is the scale of the photo that it was cut from."""
+def save_crop(
+    db: Database, catch_id: str, jpeg: bytes, mm_per_px: float | None = None, is_cut: bool = False
+) -> None:
+    """Store a catch's picture, with its photo's scale and whether that photo's edge cuts it."""
     # Nothing reads `traits`, but dropping the column would rewrite every stored picture.
     db.execute(
         "INSERT OR REPLACE INTO crops (catch_id, traits, jpeg, mm_per_px) VALUES (?, x'', ?, ?)",
         [catch_id, jpeg, mm_per_px],
     )
+    # Replacing the crop has deleted any such row of the old one.
+    if is_cut:
+        db.execute("INSERT INTO cut_crops VALUES (?)", [catch_id])
     db.execute("UPDATE catches SET pictured = 1 WHERE id = ?", [catch_id])
 
 
 def crop_of(db: Database, catch_id: str) -> bytes | None:
     return value(db, "SELECT jpeg FROM crops WHERE catch_id = ?", catch_id)
+
+
+def cut_crops(db: Database) -> set[str]:
+    """Return the catches whose picture shows only the part of them that was in the photo."""
+    return set(column(db, "SELECT catch_id FROM cut_crops"))
 
 
 def count_reviewed(db: Database) -> Iterable[tuple[str, int, int]]:

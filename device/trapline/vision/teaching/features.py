@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Pixels
+from trapline.arrays import Boxes, Floats, Mask, Pixels
 from trapline.errors import PhotoError
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.boxes import lengths
@@ -23,6 +23,7 @@ SIDE_PX, MARGIN, WIDTH = 64, 1.2, 128
 PICTURE_MARGIN = 2.0
 _MAX_PICTURE_PX = 256
 _BATCH = 16
+_EDGE_PX = 3
 
 
 def describe(pixels: Pixels, boxes: Boxes) -> Floats:
@@ -38,6 +39,12 @@ def describe_pictures(jpegs: Sequence[bytes]) -> Floats:
 def picture_of(pixels: Pixels, box: Boxes) -> bytes:
     side = np.clip(round(PICTURE_MARGIN * float(lengths(box))), 2, _MAX_PICTURE_PX)
     return encode_jpeg(crop(pixels, box, int(side), PICTURE_MARGIN))
+
+
+def is_whole(boxes: Boxes, pixels: Pixels) -> Mask:
+    """Tell which insects the photo's edge does not cut. A cut one would teach the edge."""
+    room = np.hstack([boxes[:, :2], pixels.shape[1::-1] - boxes[:, 2:]])
+    return np.asarray((room >= _EDGE_PX).all(axis=1))
 
 
 def middle_of(picture: Pixels, side_px: int = SIDE_PX) -> Pixels:

@@ -81,6 +81,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
             jpeg=_as_text(
                 picture_of(piece, _square(middle, middle, len(piece) / PICTURE_MARGIN)[0])
             ),
+            is_cut=bool(min(x, y, layout.size[0] - x, layout.size[1] - y) < length / 2),
             already_there="already_there" in request.form,
             mm_per_px=size_mm and card.mm_per_photo_px(size_mm),
             **chosen_name(),

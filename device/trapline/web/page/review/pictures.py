@@ -13,7 +13,7 @@ from trapline.review.scale import ScaleBar
 from trapline.review.teaching import is_learning, progress
 from trapline.store.cards import all_cards
 from trapline.store.corrections import find_catch
-from trapline.store.crops import crop_of
+from trapline.store.crops import crop_of, cut_crops
 from trapline.store.database import read_store
 from trapline.store.edits import edits_stamp
 from trapline.store.examples import learned_stamp
@@ -104,6 +104,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
                 taught_name=taught_names(db, [catch_id]).get(catch_id),
                 was_added=was_added(catch_id),
                 has_crop=bool(crop_of(db, catch_id)),
+                is_cut=catch_id in cut_crops(db),
                 scale=ScaleBar.for_all([tile]),
                 margin=PICTURE_MARGIN,
                 ways=_ways(catch_id, place, round_at(place)) if place else {},
