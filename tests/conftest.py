@@ -13,6 +13,7 @@ from hypothesis import settings
 
 from support.broker import Broker
 from support.browsing import chromium
+from support.inboxes import MailServer, Webhook
 from support.replay import replay
 from support.running import running
 from support.scenes import photo, scatter
@@ -152,3 +153,17 @@ def spawn():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture
+def webhook():
+    """Not started yet."""
+    yield (server := Webhook())
+    server.stop()
+
+
+@pytest.fixture
+def mail():
+    """Not started yet."""
+    yield (server := MailServer())
+    server.stop()

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 # plain modules at the top of the package.
 LAYERS = """
     runners simulator vision labels config cameras tracking messages store history ledger mqtt
-    reports alerts review service web cli
+    reports alerts notifications review service web cli
 """.split()  # noqa: SIM905
 # The last layer of the device that each package may use, and the package that it builds on.
 PACKAGES = {

@@ -15,9 +15,11 @@ from trapline.clock import zone_named
 from trapline.config.address import Address
 from trapline.errors import ConfigError
 from trapline.mqtt.login import login_of
+from trapline.notifications.targets import targets_of
 from trapline.web.access import Access, announce
 from trapline.web.server import listen, listen_later, serving
 from trapline_fleet.intake.collector import Collector
+from trapline_fleet.notifications.sender import notifying
 from trapline_fleet.settings import FleetConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import FACTS, fact
@@ -38,13 +40,15 @@ def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
     if config.cards.model:
         # It is loaded at the first upload, but a slip is better found now.
         load_bundle(config.cards.model)
+    targets = targets_of(config.notify)
     with closing(Database(config.db, create=True)) as database:
         log.info("storing in %s", database.name)
         _settle_timezone(database, config.timezone)
         beside = folder / "trapline-fleet" if database.is_server else database.name
         with _page(database, config, Path(f"{beside}.token")):
             log.info("connecting to the broker at %s", login)
-            Collector(database, login, stopping).run()
+            with notifying(database, config, targets):
+                Collector(database, login, stopping).run()
 
 
 def _settle_timezone(database: Database, given: str | None) -> None:

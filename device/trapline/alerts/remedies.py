@@ -16,7 +16,7 @@ SYMPTOMS = {
     "unrecognised": "shows neither the known card nor clearly a new one",
 }
 BLINDNESS = {
-    "dark": "add a lamp, or set camera.hours to daylight",
+    "dark": "check the lamp; if there is none, add one, or set camera.hours to daylight",
     "overexposed": "shade the card, or dim or move the lamp",
     "blurred": "clean the lens; refocus, or set camera.focus_cm",
     "blocked": "clear the lens; aim at the card",
@@ -38,6 +38,7 @@ TITLES = {
     conditions.LIMIT_UNKNOWN: "A limit is not watched",
     conditions.MESSAGE_REFUSED: "A message was refused",
     conditions.MODEL_FAILED: "The new model failed",
+    conditions.NOTIFY_FAILED: "Alerts do not arrive",
     conditions.OVER_LIMIT: "Over your limit",
     conditions.PHOTO_SKIPPED: "A photo was skipped",
     conditions.SOURCE_LOST: "No pictures",
@@ -59,6 +60,7 @@ REMEDIES = {
     conditions.LIMIT_UNKNOWN: "correct the name under [alerts] in the config, or teach it",
     conditions.MESSAGE_REFUSED: "check the broker's ACL, and its limit on a message's size",
     conditions.MODEL_FAILED: "use `trapline model install` or `rollback`",
+    conditions.NOTIFY_FAILED: "check the network and notify.urls; try `trapline check --send-test`",
     conditions.OVER_LIMIT: "check their names under Review, then inspect the plants near the trap",
     conditions.PHOTO_SKIPPED: "check what writes the photos; the next good one clears this",
     conditions.SOURCE_LOST: "connect the camera, and check camera.source",

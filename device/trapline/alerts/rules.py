@@ -12,12 +12,21 @@ from trapline.ledger.alerts import Alerts
 from trapline.messages import conditions
 from trapline.store.arrivals import Arrivals, count_arrivals, count_undated
 from trapline.store.cards import current_card
-from trapline.store.frames import has_usable, last_frames, last_watched, trusted_span, trusted_times
+from trapline.store.frames import (
+    has_usable,
+    last_frames,
+    last_look_before,
+    last_watched,
+    trusted_span,
+    trusted_times,
+)
 
 _DAY = timedelta(days=1)
 SPANS = {"day": (_DAY, "24 hours"), "week": (7 * _DAY, "7 days")}
 # A surge is this many times the usual day, which is taken from the week before.
 _SURGE = 3
+# No night is this long, and no daily photo this late.
+_LONG_BLIND = timedelta(hours=30)
 
 
 class AlertRules:
@@ -95,6 +104,9 @@ class AlertRules:
         """Return a warning if some of these catches may be from outside the span."""
         if count_undated(self._db, arrivals):
             return "; but their photos' times are not known, so they may have come more slowly"
+        looked = last_look_before(self._db, clock.rfc3339(arrivals.start))
+        if looked and arrivals.start - looked > _LONG_BLIND:
+            return "; but the camera did not see for days before, so they may have come more slowly"
         return ""
 
 

@@ -125,6 +125,7 @@ def _trap(parser: Parser) -> None:
 def _check(parser: Parser) -> None:
     _trap(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--send-test", action="store_true", help="send a test to notify.urls")
 
 
 def _bundles(parser: Parser) -> None:
@@ -212,6 +213,7 @@ def _collect(parser: Parser) -> None:
     parser.add_argument(
         "--web", metavar="HOST:PORT", help="the page's address, or off (default: 127.0.0.1:8751)"
     )
+    parser.add_argument("--send-test", action="store_true", help="only send a test to notify.urls")
 
 
 def _fleet(parser: Parser) -> None:

@@ -37,6 +37,11 @@ def _config_of(args: Namespace, **overrides: Any) -> "FleetConfig":
 def collect(args: Namespace) -> int:
     cards = {"model": args.model}
     config = _config_of(args, mqtt={"broker": args.broker}, web={"listen": args.web}, cards=cards)
+    if args.send_test:
+        from trapline.cli.check import print_checks
+        from trapline.service.checks import notify_checks
+
+        return print_checks(notify_checks(config.notify, "the collector", sends_test=True))
     from trapline_fleet.server import serve
 
     # A batch is many objects and no cycles. Looking for them would nearly double its cost.

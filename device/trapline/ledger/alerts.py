@@ -13,7 +13,7 @@ from trapline.store.past_alerts import Raising, close_alert, open_alert, sql_of
 log = logging.getLogger(__name__)
 
 # A reading that wavers about its limit must not raise an alert again and again.
-_WELL_UNDER = 0.75
+WELL_UNDER = 0.75
 _HISTORY_KEPT = 10_000
 
 
@@ -31,7 +31,7 @@ class Alerts:
         """Raise an alert at the limit, and clear it well under, or just under if `exact`."""
         if reading >= limit:
             self.set(condition, detail)
-        elif exact or reading < _WELL_UNDER * limit:
+        elif exact or reading < WELL_UNDER * limit:
             self.set(condition, None)
         elif condition in self.details():
             self.set(condition, detail)

@@ -9,6 +9,7 @@ DISK_LOW = "disk_low"
 LIMIT_UNKNOWN = "limit_unknown"
 MESSAGE_REFUSED = "message_refused"
 MODEL_FAILED = "model_failed"
+NOTIFY_FAILED = "notify_failed"
 # Followed by ":day:" or ":week:", and the label.
 OVER_LIMIT = "over_limit"
 PHOTO_SKIPPED = "photo_skipped"

@@ -67,6 +67,10 @@ class LiveState:
             self._photo = CardPhoto(Layout(counts.card_id, time, size, places()), pixels)
             self._saved_photo = None
 
+    def pixels(self) -> Pixels | None:
+        """Return the latest picture, usable or not."""
+        return self._latest.pixels if self._latest else None
+
     def unsaved_photo(self) -> bytes | None:
         return self._photo.packed() if self._photo else None
 

@@ -12,6 +12,8 @@ from trapline.errors import StoreError, TraplineError
 from trapline.ledger.alerts import Alerts
 from trapline.messages.conditions import TRAP_FAILED
 from trapline.mqtt.login import Login, login_of
+from trapline.notifications.targets import Target, targets_of
+from trapline.service.alert_sender import prepare_queue
 from trapline.service.health import machine_health
 from trapline.service.recovery import notice_replacement, set_aside
 from trapline.service.storage import make_room_to_start
@@ -30,12 +32,13 @@ _CHECK_TIME = "EXTEND_TIMEOUT_USEC=900000000"
 @contextmanager
 def open_trap(config: TrapConfig) -> Iterator[Trap]:
     login = login_of(config.mqtt, config.trap_id)
+    targets = targets_of(config.notify)
     with lock_store(config.state):
         try:
             with ExitStack() as stack:
-                db, outbox = _open_store(config, login, stack)
+                db, outbox = _open_store(config, login, targets, stack)
                 uplink = Uplink(db, outbox, login) if login else None
-                trap = Trap(config, db, outbox, uplink)
+                trap = Trap(config, db, outbox, uplink, targets)
                 with _reporting_exit(config, db, trap, uplink):
                     yield trap
         except StoreError as error:
@@ -46,7 +49,7 @@ def open_trap(config: TrapConfig) -> Iterator[Trap]:
 
 
 def _open_store(
-    config: TrapConfig, login: Login | None, stack: ExitStack
+    config: TrapConfig, login: Login | None, targets: list[Target], stack: ExitStack
 ) -> tuple[Database, Outbox]:
     Notifier().send(_CHECK_TIME)
     try:
@@ -56,6 +59,7 @@ def _open_store(
                 loss = f"the last store was corrupt ({damage}), and is in {set_aside(config.state)}"
             db = opening.enter_context(write_store(config.state))
             outbox = Outbox(db, config.trap_id)
+            prepare_queue(db, config.state, targets)
             with db.atomic():
                 set_fact(db, "timezone", config.timezone)
                 set_fact(db, "trap_id", config.trap_id)
@@ -89,8 +93,12 @@ def _reporting_exit(
         with suppress(sqlite3.Error):
             if uplink:
                 uplink.publisher.drain()
+        with suppress(sqlite3.Error):
+            trap.alert_sender.drain()
         raise
     finally:
+        with suppress(sqlite3.Error):
+            trap.alert_sender.close()
         if uplink:
             health = machine_health(config)
             with suppress(sqlite3.Error):

@@ -25,6 +25,8 @@ from trapline.messages import conditions
 from trapline.messages.command import Command
 from trapline.messages.kinds import Counts, Health
 from trapline.mqtt.commands import Actions
+from trapline.notifications.targets import Target
+from trapline.service.alert_sender import AlertSender
 from trapline.service.clock_watch import ClockWatch
 from trapline.service.fatal_photos import FatalPhotos
 from trapline.service.health import machine_health
@@ -50,7 +52,12 @@ OnFrame = Callable[[Pixels, Counts], None]
 
 class Trap:
     def __init__(
-        self, config: TrapConfig, db: Database, outbox: Outbox, uplink: Uplink | None
+        self,
+        config: TrapConfig,
+        db: Database,
+        outbox: Outbox,
+        uplink: Uplink | None,
+        targets: list[Target],
     ) -> None:
         self._config, self._db, self._uplink = config, db, uplink
         self.outbox, self._admission, self.alerts = outbox, Admission(db), Alerts(db, outbox)
@@ -60,6 +67,7 @@ class Trap:
         self._loader, self.live_state = Loader(config), LiveState(config)
         self._fatal_photos = FatalPhotos(config, self._systemd.feed_watchdog)
         self._teacher = Teacher(config.state, db, self.ledger, self.alerts)
+        self.alert_sender = AlertSender(config, db, self.alerts, targets, self.live_state.pixels)
         self._model: Model | None = None
         self._live: LiveCamera | None = None
         self._last_frame: tuple[datetime, float] | None = None
@@ -104,6 +112,7 @@ class Trap:
                 self._between_frames()
                 if self._uplink:
                     self._uplink.drain()
+                self.alert_sender.drain(lambda: self._stopping)
                 return
             if self._live:
                 self._live.viewfinder.update()
@@ -156,6 +165,7 @@ class Trap:
         has_learned = self._model is not None and self._teacher.poll()
         if (was_asked or has_learned) and self._uplink:
             self._uplink.announce_species(self._config)
+        self.alert_sender.pump(is_idle=wait_s > 0)
         if self._uplink:
             actions = {
                 "capture": self._capture_now,

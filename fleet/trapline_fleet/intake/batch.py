@@ -27,6 +27,7 @@ from trapline_fleet.intake.reading import (
 )
 from trapline_fleet.intake.rejects import Reject, set_aside
 from trapline_fleet.intake.tallies import Entry, fold
+from trapline_fleet.notifications.hearing import Heard, heard, queue_alerts
 from trapline_fleet.records import (
     Condition,
     Frame,
@@ -89,6 +90,7 @@ def _store(
         usual_zone = fact(connection, "timezone") or "UTC"
         rows: list[Key] = []
         entries: list[Entry] = []
+        alerts: list[Heard] = []
         for trap_id, arrivals in by_trap.items():
             trap = traps.get(trap_id) or traps.setdefault(trap_id, Trap(usual_zone))
             asks = trap.asks
@@ -103,9 +105,12 @@ def _store(
                 if entry and _note_durable(trap, entry):
                     entries.append(entry)
                     rows.append((*entry.position[:2], trap_id, kind, delivery.payload.decode()))
+                    if type(entry.message) is Alert:
+                        alerts.append(heard(trap_id, trap, entry.message, entry.position))
             ask_after[trap_id] = resend.when_to_ask(trap, ask_after.get(trap_id), asks, now)
         MESSAGES.add(connection, rows)
         fold(connection, entries)
+        queue_alerts(connection, alerts)
         set_aside(connection, rejects)
 
 

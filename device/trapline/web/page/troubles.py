@@ -29,6 +29,7 @@ TITLES = {
     conditions.PHOTO_SKIPPED: ("A photo was skipped", False),
     conditions.MODEL_FAILED: ("The new model failed", False),
     conditions.TEACHING_FAILED: ("The trap cannot learn", False),
+    conditions.NOTIFY_FAILED: ("Alerts do not arrive", False),
     conditions.MESSAGE_REFUSED: ("A message was refused", False),
     conditions.CPU_FALLBACK: ("The GPU is not used", False),
 }

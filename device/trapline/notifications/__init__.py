@@ -1,0 +1,1 @@
+"""Tell people of alerts through Apprise, from a trap or a collector alike."""

@@ -1,0 +1,1 @@
+"""Tell people of the traps' alerts, and of what only a collector can notice."""

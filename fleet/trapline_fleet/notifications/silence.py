@@ -1,0 +1,110 @@
+"""Notice a silent trap and its return, and the collector's own loss of the broker."""
+
+from datetime import tzinfo
+from typing import NamedTuple
+
+from trapline.alerts.status import Status
+from trapline.messages.conditions import TRAP_FAILED
+from trapline.notifications.wording import DETAIL_CHARS, moment
+from trapline.store.deliveries import Held, Notification
+from trapline.store.past_alerts import Raising, close_alert, open_alert, open_alerts
+from trapline.text import one_line
+from trapline_fleet.records import Trap
+from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.storage.alerts import ALERTS_KEPT, sql_in, sql_on
+from trapline_fleet.storage.database import Database
+from trapline_fleet.views.status import outage_notice, statuses
+
+# The slash sets them apart from the conditions that traps publish.
+SILENT, HEARD_AGAIN = "/silent", "/heard_again"
+BROKER_LOST, BROKER_BACK = "/broker_lost", "/broker_back"
+_ENDS = {SILENT: HEARD_AGAIN, BROKER_LOST: BROKER_BACK}
+_MOST_NAMED = 20
+
+
+class Named(NamedTuple):
+    alert: Held
+    place: str
+    zone: tzinfo
+
+
+def silent_after_s(config: ServiceConfig) -> float:
+    return config.silent_after_h * 3600
+
+
+def settling_s(config: ServiceConfig) -> float:
+    """Return how long traps that share one fault take to show it. Each reports once a minute."""
+    return min(90, silent_after_s(config) / 4)
+
+
+def watch_silence(database: Database, config: ServiceConfig, now: float) -> None:
+    """Raise and clear the alerts of silence. The end of one that was told is told too."""
+    with database.reading() as connection:
+        raised = {key for key in open_alerts(sql_on(connection)) if key[1] in _ENDS}
+        traps, is_cut_off = statuses(connection, config, now), outage_notice(connection, now)
+    present = {("", BROKER_LOST): Raising("", BROKER_LOST, None, now)} if is_cut_off else {}
+    for trap_id, (trap, status) in traps.items():
+        # While the collector cannot listen, nothing new is known of a trap either way.
+        is_known = not is_cut_off and status.kind != "unknown"
+        is_gone = _is_gone(trap, status, config, now) if is_known else (trap_id, SILENT) in raised
+        if is_gone and trap.heard and not trap.retired:
+            cause = trap.health.cause if trap.health else None
+            present[trap_id, SILENT] = Raising(trap_id, SILENT, cause, trap.heard)
+    if present.keys() == raised:
+        return
+    with sql_in(database.writing) as sql:
+        for key in sorted(present.keys() - raised):
+            open_alert(sql, present[key], ALERTS_KEPT)
+        for trap_id, condition in sorted(raised - present.keys()):
+            was_told = close_alert(sql, trap_id, condition, now)
+            if was_told and not (trap_id and traps[trap_id][0].retired):
+                ending = Raising(trap_id, _ENDS[condition], None, now, cleared=now)
+                open_alert(sql, ending, ALERTS_KEPT)
+
+
+def _is_gone(trap: Trap, status: Status, config: ServiceConfig, now: float) -> bool:
+    if status.kind != "silent":
+        return False
+    # One that fails at each start is heard each time, but may have no store to raise an alert in.
+    if trap.health and trap.health.state == "failed":
+        told = trap.store.conditions.get(TRAP_FAILED)
+        if not (told and told.is_raised):
+            return True
+    # A restart or a short break in its link is ordinary, though the page shows it at once.
+    return now - (trap.heard or now) > silent_after_s(config)
+
+
+def silence_notification(alerts: list[Named], is_whole_fleet: bool) -> Notification:
+    """Word one or several of the same condition of silence."""
+    alert, place, zone = alerts[0]
+    when, number = moment(alert.raised, zone), len(alerts)
+    places = ", ".join(one.place for one in alerts[:_MOST_NAMED])
+    places += f" and {number - _MOST_NAMED:,} more" if number > _MOST_NAMED else ""
+    if alert.condition == BROKER_LOST:
+        title = "The collector has lost its broker"
+        body = (
+            f"The collector has not reached its broker since {when}, so no trap's alerts can "
+            "come through it. Check the broker and the network. The traps keep their counts."
+        )
+    elif alert.condition == BROKER_BACK:
+        title = "The collector has its broker again"
+        body = f"The collector reached its broker again on {when}. There is nothing to do."
+    elif alert.condition == HEARD_AGAIN:
+        title = f"Heard again: {place}" if number == 1 else f"{number:,} traps are heard again"
+        who = f"Trap {place} was" if number == 1 else f"Traps {places} were"
+        body = f"{who} heard again on {when}. There is nothing to do."
+    elif number == 1:
+        title = f"A trap is silent: {place}"
+        body = f"Trap {place} has been silent since {when}. Check its power and its network."
+        if alert.detail:
+            cause = one_line(alert.detail[:DETAIL_CHARS])
+            body = f"Trap {place} failed on {when}: {cause}. Read its log, and start it again."
+    else:
+        title = "No trap can be heard" if is_whole_fleet else f"{number:,} traps are silent"
+        shared = (
+            "the broker and the network"
+            if is_whole_fleet
+            else "the power and network that they share"
+        )
+        body = f"Traps {places} fell silent together, about {when}. Check {shared}."
+    return Notification(title, body)
