@@ -37,16 +37,19 @@ def detect(
     threshold: float,
     photo_size: tuple[int, int],
     turn: Turn | None = None,
+    expected: Boxes | None = None,
 ) -> tuple[Boxes, Floats]:
     """Return boxes in pixels of the photo of that width and height, and their scores.
 
     Those down to half the threshold are included: they are enough to keep track of an insect.
+    `expected` are the boxes that the scan is known to hold, in its own pixels.
     """
     # A network's scores shift a little when its input turns, which tips doubtful insects.
     turn = standard_turn(scan) if turn is None else turn
     turned = turn.pixels(scan)
-    boxes, scores = _detect_all_sizes(runner, turned, threshold)
-    if _is_crowded(scan, boxes):
+    if not (is_crowded := expected is not None and _is_crowded(scan, expected)):
+        boxes, scores = _detect_all_sizes(runner, turned, threshold)
+    if is_crowded or _is_crowded(scan, boxes):
         # The network answers once in 8 pixels, so neighbours that lie nearly as close get lost.
         scan = on_grid(scan, NEAR_SCALE)
         turned = turn.pixels(scan)

@@ -47,9 +47,14 @@ class Model:
         return FrameMaps.of(pixels, Framing(viewport, [rectangle(*field)]))
 
     def detect(
-        self, scan: Pixels, size: tuple[int, int], turn: Turn | None = None
+        self,
+        scan: Pixels,
+        size: tuple[int, int],
+        turn: Turn | None = None,
+        expected: Boxes | None = None,
     ) -> tuple[Boxes, Floats]:
-        return detect(self._detector, scan, self.manifest.detector.threshold, size, turn)
+        threshold = self.manifest.detector.threshold
+        return detect(self._detector, scan, threshold, size, turn, expected)
 
     def examine(self, pixels: Pixels, boxes: Boxes) -> Floats:
         return examine(self._classifier, pixels, boxes, self.manifest)
