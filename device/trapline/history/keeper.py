@@ -13,7 +13,7 @@ from trapline.files import write_whole
 from trapline.history.files import FOLDER, KeptPhoto, kept_names, small_jpeg
 from trapline.history.places import Places
 from trapline.history.thinning import least_missed
-from trapline.store.history import KeptFrame, frame_to_keep, kept_frames
+from trapline.store.history import frame_to_keep, kept_frames
 from trapline.store.landings import landing_frames
 from trapline.tracking.card import TrackedCard
 
@@ -21,6 +21,8 @@ from trapline.tracking.card import TrackedCard
 _QUIET_EVERY = timedelta(hours=1)
 # Ranking reads every kept frame, so this share of the photos is chosen each time.
 _RANKED_SHARE = 0.02
+# A card's ID, the ID of its latest catch, and which of its catches are on it.
+_Catches = tuple[str, list[str], bytes]
 
 
 class HistoryKeeper:
@@ -31,21 +33,21 @@ class HistoryKeeper:
         self._sizes = {name: (self._folder / name).stat().st_size for name in kept_names(state)}
         self.used_bytes = sum(self._sizes.values())
         self._next_to_go: deque[str] = deque()
-        # The last frame whose photo was worth keeping, and which catches were on the card in it.
-        self._last: tuple[KeptFrame, bytes] | None = None
+        # The time of the last photo that was worth keeping, and the card's catches in it.
+        self._last: tuple[str, _Catches] | None = None
 
     def photo_to_keep(self, card: TrackedCard, picture: Pixels) -> tuple[str, bytes] | None:
         """Return a name and the data to keep of the frame just recorded, if it is worth keeping.
 
         `picture` shows the window of the card's viewport, at any size.
         """
-        frame, on_card = frame_to_keep(self._db), card.on_card.tobytes()
+        frame, catches = frame_to_keep(self._db), (card.id, card.ids[-1:], card.on_card.tobytes())
         # What is counted only a few frames later is dated from the frame that first showed it.
         may_have_landed = any(one.age == 0 and not one.already_there for one in card.candidates)
-        if not (may_have_landed or self._is_news(frame, on_card)):
+        if not (may_have_landed or self._is_news(frame.time, catches)):
             return None
         assert card.viewport
-        self._last, size = (frame, on_card), (frame.width, frame.height)
+        self._last, size = (frame.time, catches), (frame.width, frame.height)
         photo = KeptPhoto(
             frame.time, size, card.viewport.window, Places.of(card), small_jpeg(picture)
         )
@@ -69,12 +71,10 @@ class HistoryKeeper:
         self.used_bytes -= self._sizes.pop(name)
         return True
 
-    def _is_news(self, frame: KeptFrame, on_card: bytes) -> bool:
-        if self._last is None:
+    def _is_news(self, time: str, catches: _Catches) -> bool:
+        if self._last is None or self._last[1] != catches:
             return True
-        last, last_on_card = self._last
-        has_changed = (frame.card_id, on_card) != (last.card_id, last_on_card)
-        return has_changed or abs(clock.parse(frame.time) - clock.parse(last.time)) >= _QUIET_EVERY
+        return abs(clock.parse(time) - clock.parse(self._last[0])) >= _QUIET_EVERY
 
     def _choose(self, number: int) -> list[str]:
         frames = kept_frames(self._db, sorted(self._sizes))

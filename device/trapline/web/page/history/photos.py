@@ -8,9 +8,9 @@ from sqlite_utils import Database
 
 from trapline.history.files import frames_kept_of, read_kept
 from trapline.history.timeline import Timeline
-from trapline.store.cards import all_cards, real_card_id
+from trapline.store.cards import all_cards, current_card, real_card_id
 from trapline.store.crops import crop_of
-from trapline.store.history import card_of_frame
+from trapline.store.history import KeptFrame, card_of_frame
 from trapline.store.landings import Landing, landing_of
 from trapline.web.page.context import PageContext
 from trapline.web.page.history.wording import arrivals_text, story_of
@@ -47,6 +47,7 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
                     for frame, arrivals in zip(timeline.frames, timeline.arrivals, strict=True)
                 ],
                 index=index,
+                stamp=_stamp(db, timeline.frames),
                 moment=timeline.frames and _moment(context, db, timeline, index, followed),
                 followed=followed,
                 story=followed and story_of(context, followed, timeline),
@@ -66,11 +67,10 @@ def add_routes(tab: Blueprint, context: PageContext) -> None:
             return _moment(context, db, timeline, index, followed)
 
     @tab.get("/stamp")
-    def stamp() -> dict[str, int | None]:
-        """Return the ID of the last frame of a card whose photo is kept."""
+    def stamp() -> dict[str, str]:
         with context.store() as db:
             frames = frames_kept_of(state, db, _card_asked_for(db, None) or "")
-            return {"last": frames[-1].id if frames else None}
+            return {"stamp": _stamp(db, frames)}
 
     @tab.get("/photo/<name>.jpg")
     def photo(name: str) -> Response:
@@ -84,6 +84,12 @@ def _card_asked_for(db: Database, frame_id: int | None) -> str | None:
     """Return the card of the address. Its frame decides, since an undo moves frames."""
     card_id = card_of_frame(db, frame_id) if frame_id else None
     return real_card_id(db, card_id or request.args.get("card", ""))
+
+
+def _stamp(db: Database, frames: list[KeptFrame]) -> str:
+    """Return a text that changes when a card gains a photo, or when another card hangs."""
+    card = current_card(db)
+    return f"{card and card.id} {frames and frames[-1].id}"
 
 
 def _moment(

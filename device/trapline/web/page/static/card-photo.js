@@ -17,7 +17,7 @@ if (document.getElementById("card")) {
       const { spot } = view;
       missedLink.hidden = !spot;
       if (spot) missedLink.href = `/review/add?${new URLSearchParams({ card: data.card, x: spot.x, y: spot.y })}`;
-      figure.classList.toggle("in-use", view.isZoomed() || Boolean(view.chosenId || spot));
+      figure.classList.toggle("in-use", view.isZoomed() || Boolean(figure.querySelector("a.button:not([hidden])")));
     },
   });
   view.show(data);

@@ -10,7 +10,7 @@ if (document.getElementById("card")) {
   const [photo, slider] = [".stage img", "input"].map((one) => figure.querySelector(one));
   const buttons = figure.querySelectorAll("[data-step]");
   // Each step is a frame's ID, with how many insects landed in it.
-  const { card, steps, moment: first } = JSON.parse(figure.querySelector("script").textContent);
+  const { card, stamp, steps, moment: first } = JSON.parse(figure.querySelector("script").textContent);
   const followed = byId("followed") ? { catch: byId("followed").dataset.catch } : {};
   const spotOf = ({ spot }) => spot && { x: spot[0], y: spot[1], radius: spot[2] };
   const wanted = () => steps[slider.value][0];
@@ -72,5 +72,5 @@ if (document.getElementById("card")) {
   new ResizeObserver(drawBars).observe(bars);
   show(first);
   follow();
-  keepAsking(`/history/stamp?card=${card}`, 15000, ({ last }) => (byId("newer").hidden = !(last > steps[steps.length - 1][0])));
+  keepAsking(`/history/stamp?card=${card}`, 15000, (now) => (byId("newer").hidden = now.stamp === stamp));
 }

@@ -72,7 +72,7 @@ function markedPhoto(figure, card, { ringsNew, centreOn, onTap, onZoom, onDraw, 
   const size = () => ["width", "height"].map((side) => Number(photo.getAttribute(side)));
   // Going back finds the zoom and the choice as they were left.
   const left = history.state?.card === card ? history.state : { zoom: centreOn && zoomOn(centreOn) };
-  const view = { chosenId: left.chosenId, spot: left.spot, isZoomed: () => zoom.getScale() > 1.01, show, remember };
+  const view = { chosenId: left.chosenId, spot: null, isZoomed: () => zoom.getScale() > 1.01, show, remember };
   const zoom = Panzoom(photo, { minScale: 1, maxScale: 30, step: 0.6, contain: "outside", touchAction: "pan-y", cursor: "pointer", ...left.zoom });
   // Panzoom limits a pan by measuring the photo, which is right only once the zoom has been drawn.
   if (left.zoom) photo.addEventListener("panzoomchange", () => zoom.pan(left.zoom.startX, left.zoom.startY), { once: true });
@@ -89,7 +89,7 @@ function markedPhoto(figure, card, { ringsNew, centreOn, onTap, onZoom, onDraw, 
   function save() {
     const pan = zoom.getPan();
     const start = { startScale: zoom.getScale(), startX: pan.x, startY: pan.y };
-    history.replaceState({ card, zoom: start, chosenId: view.chosenId, spot: view.spot }, "", address?.());
+    history.replaceState({ card, zoom: start, chosenId: view.chosenId }, "", address?.());
   }
 
   // Safari allows only a few saves a second.
