@@ -1,6 +1,7 @@
 """History, asked of a running trap. The cards are simulated."""
 
 import csv
+import gzip
 import html
 import io
 import json
@@ -8,6 +9,7 @@ import re
 import shutil
 from collections import Counter
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -188,3 +190,30 @@ def test_the_alerts_history_has_what_passed_and_what_is_still_raised(start_site)
     page = " ".join(site.client.get("/history/alerts").text.split())
     assert "Raised at 23:40 on 1 Jun 2020, and cleared at 00:30 on 3 Jun 2020." in page
     assert "still raised" not in page
+
+
+def test_an_insect_that_a_person_adds_can_be_looked_for_on_the_bare_card(site):
+    card_id = show(site, photo([]), 0).card_id
+    assert "first photo" in visit(site).moment["news"]
+    show(site, photo([]), 10)
+    point = {"anchor_x": 300, "anchor_y": 200, "side": 100, "across": 0.5, "down": 0.5, "size": 0.2}
+    site.client.post(f"/review/add?card={card_id}", data=point | {"label": "whitefly"})
+    (row,) = catches(site)
+    assert (row["timing"], row["landed_after"]) == ("added by a person", "")
+    page = visit(site, f"catch={row['catch_id']}")
+    assert ("a person added it" in page.text, page.moment["marks"]) == (True, [])
+    assert page.moment["spot"] == pytest.approx((300, 200, 10), abs=2)
+    show(site, photo([]), 20)
+    assert visit(site).moment["news"] == "Landed by 23:40 on 1 Jun 2020: 1 whitefly."
+
+
+def test_a_released_store_has_its_landings_and_says_that_it_has_no_photos(start_site, tmp_path):
+    released = Path(__file__).parents[2] / "released/trap.db.gz"
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state/trap.db").write_bytes(gzip.decompress(released.read_bytes()))
+    site = start_site()
+    rows = catches(site)
+    assert len(rows) == sum(sum(card.counts.values()) + card.abstentions for card in site.cards())
+    arrival = next(row["catch_id"] for row in rows if row["date"])
+    page = visit(site, f"catch={arrival}")
+    assert ("It landed between" in page.text, "No photo of this card" in page.text) == (True, True)
