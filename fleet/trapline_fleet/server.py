@@ -23,6 +23,7 @@ from trapline_fleet.notifications.sender import notifying
 from trapline_fleet.settings import FleetConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import FACTS, fact
+from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.web.pages import fleet_app
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,9 @@ def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator
     def start(listener: socket.socket) -> None:
         port = listener.getsockname()[1]
         access = Access(address._replace(port=port), token_file, config.web.hosts)
-        app = fleet_app(database, config.service, access, plain=config.cards)
+        histories = Histories(config.service.rising_factor)
+        stack.enter_context(histories.kept_ready(database))
+        app = fleet_app(database, config.service, access, config.cards, config.alerts, histories)
         stack.enter_context(serving(app, listener))
         announce(access, sys.stderr)
 

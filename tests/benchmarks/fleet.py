@@ -6,6 +6,7 @@ With TRAPLINE_TEST_POSTGRES set to a database's URL, PostgreSQL is measured too.
 """
 
 import argparse
+import os
 import re
 import resource
 import statistics
@@ -26,13 +27,14 @@ from paho.mqtt.properties import Properties
 
 sys.path.append(str(Path(__file__).parents[1]))
 
+from large_fleet import CROWDED, fill
+
 from support.broker import Broker, wait_until
 from support.simulated_trap import SimulatedTrap
 from support.stored import (
     POSTGRES,
     message_count,
     postgres_schema,
-    store,
     stored_totals,
     true_totals,
 )
@@ -41,6 +43,11 @@ from trapline_fleet.intake.subscription import WINDOW
 from trapline_fleet.storage.database import Database
 
 KINDS = ["SQLite", "PostgreSQL"] if POSTGRES else ["SQLite"]
+PAGES = (
+    *("/", "/?species=all&sort=change", "/?site=House+7", "/report", "/report?site=House+7"),
+    *("/service", "/traps", "/traps?q=house+7", f"/traps/one?id={CROWDED}&days=365", "/data"),
+)
+VIEWS = 7
 
 
 @contextmanager
@@ -204,35 +211,35 @@ def measure_ingest(number, frames, broker):
 
 
 def measure_pages(number, broker):
-    """Each trap has the eleven days that the service list reads, and one has a year."""
-    now = clock.now()
-    traps = [SimulatedTrap(f"trap-{n:04}", now - timedelta(days=11)) for n in range(number)]
-    for trap in traps:
-        trap.live(11, arrivals=1, minutes=24 * 60).health()
-        if trap.random.random() < 0.2:
-            trap.alert("card_full", "22% of the card is covered; change it")
-    traps.append(old := SimulatedTrap("year", now - timedelta(days=365)))
-    old.live(365 * 24, arrivals=1, minutes=60).frame([None] * 3000)
+    """Fetch each page from a real collector, which holds a year of every trap."""
     fetch = build_opener(ProxyHandler({})).open
-    print(f"Pages, with {number:,} traps; one has a year, and 3,000 abstentions on its card")
+    print(f"Pages, with a year of {number:,} traps. Targets: 200 ms, and 1,000 kB a first view")
     for kind in KINDS:
         with empty_database(kind) as (url, database):
-            store(database, (one for trap in traps for one in trap.deliveries))
+            fill(database, number)
+            started = time.perf_counter()
             with collector(broker, url, "127.0.0.1:0") as process:
+                print(f"  {kind}: the collector started in {time.perf_counter() - started:.1f} s")
                 (home,) = process.links
-                for path in ("/", "/traps", "/traps/one?id=year&days=365", "/data"):
-                    times = []
-                    for _ in range(9):
+                for path in PAGES:
+                    times, cpu_s = [], cpu_s_of(process)
+                    for _ in range(VIEWS):
                         started = time.perf_counter()
                         page = fetch(home + path).read()
                         times.append(1000 * (time.perf_counter() - started))
+                    cpu_ms = 1000 * (cpu_s_of(process) - cpu_s) / VIEWS
                     parts = re.findall(r'(?:src|<link[^>]*href)="(/[^"]*)"', page.decode())
                     size = sum(len(fetch(home + p.replace("&amp;", "&")).read()) for p in parts)
                     print(
-                        f"  {kind:<11}{path:<29}median {statistics.median(times):4.0f} ms, "
-                        f"first {times[0]:4.0f}, worst {max(times):4.0f}; "
+                        f"    {path:<32}median {statistics.median(times):4.0f} ms, "
+                        f"first {times[0]:4.0f}, worst {max(times):4.0f}, CPU {cpu_ms:4.0f}; "
                         f"first view {(len(page) + size) / 1000:.0f} kB"
                     )
+
+
+def cpu_s_of(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 if __name__ == "__main__":

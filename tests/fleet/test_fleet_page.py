@@ -18,7 +18,8 @@ from trapline.web.server import listen, serving
 from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.tables import FACTS
-from trapline_fleet.web.pages import CROPS_A_PAGE, TRAPS_A_PAGE, fleet_app
+from trapline_fleet.web.pages import TRAPS_A_PAGE, fleet_app
+from trapline_fleet.web.trap import CARDS_A_PAGE, CROPS_A_PAGE
 
 # MQTT keeps /, # and + out of a trap's ID.
 ODD_ID = "=1 <img src=x onerror=alert(1)> \"' &amp; %s ?id=.."
@@ -66,6 +67,8 @@ def test_a_technician_goes_through_the_list(browser, database, odd, tmp_path, si
 
     with serving(app_of(database, tmp_path), listener), tab(browser, size) as page:
         page.goto(f"http://127.0.0.1:{listener.getsockname()[1]}/")
+        assert ODD[:30] in shown()
+        page.click("text=To check")
         assert "2 of 3 need attention" in shown()
         assert page.locator(".traps .badge").all_inner_texts() == ["silent", "full"]
         page.click("text=1 full")
@@ -79,7 +82,7 @@ def test_a_technician_goes_through_the_list(browser, database, odd, tmp_path, si
         assert crop.evaluate("image => image.decode().then(() => image.naturalWidth)") == 96
         page.click("nav >> text=Data")
         assert ODD in shown()
-        page.click("nav >> text=All traps")
+        page.click("nav >> text=Traps")
         page.fill("[name=q]", "GONE")
         page.click("text=Find")
         page.click(".traps a >> text=gone")
@@ -147,21 +150,59 @@ def test_crops_come_in_pages_and_go_once_they_are_named(client, database):
     assert client.get(f"/traps/one?id=..&days=-1&page={10**30}").status_code == 200
 
 
+@on_both
+def test_a_picture_is_dated_by_its_catch_and_no_card_is_left_out(client, database):
+    trap = SimulatedTrap("a", clock.now() - timedelta(days=9))
+    trap.open_card(already_there=[None])
+    dates = [f"there by {trap.time.date()}"]
+    for label in ("whitefly", None):
+        trap.frame([label], minutes=2 * 24 * 60)
+        dates.insert(0, str(trap.time.date()))
+    for _ in range(CARDS_A_PAGE):
+        trap.open_card()
+        trap.frame(minutes=6 * 60)
+    for catch_id in list(trap.catches)[:2]:
+        trap.revise(catch_id, None)
+    store(database, trap.deliveries)
+    page = client.get("/traps/one?id=a").text
+    assert re.findall(r"<br>(.*)</figcaption>", page) == dates
+    older = client.get(html.unescape(re.findall(r'href="([^"#]+)#cards">Older', page)[0])).text
+    assert (page.count("<td>closed"), older.count("<td>closed")) == (CARDS_A_PAGE - 1, 1)
+
+
+def test_search_and_order_are_as_people_type_and_count(client, database):
+    sites = {"row-10": "Almería", "row-2": "Almería", "Row_17": "Ørsted", "b": None}
+    for trap_id, site in sites.items():
+        store(database, [SimulatedTrap(trap_id, clock.now(), site=site).health()])
+
+    def found(path, search):
+        page = client.get(path, query_string={"q": search, "sort": "name"}).text
+        return list(dict.fromkeys(re.findall(r'/traps/one\?id=([^"]+)', page)))
+
+    assert found("/traps", "") == found("/service", "") == ["b", "row-2", "row-10", "Row_17"]
+    for path in ("/", "/traps"):
+        assert found(path, "almeria") == ["row-2", "row-10"]
+        assert found(path, " row 17") == found(path, "row17") == found(path, "orsted") == ["Row_17"]
+        assert found(path, "Almeria row 2") == found(path, "row-2, almería") == ["row-2"]
+        assert found(path, "row 3") == []
+
+
 def test_a_long_list_comes_in_pages(client, database):
     store(database, [Delivery(f"trapline/{n}/status", b"offline") for n in range(TRAPS_A_PAGE + 3)])
-    assert client.get("/").text.count("<li>") == TRAPS_A_PAGE
-    assert client.get("/?page=1").text.count("<li>") == 3
+    assert client.get("/service").text.count("<li>") == TRAPS_A_PAGE
+    # Release 0.4.0 had the list at the first address.
+    assert client.get("/?need=silent&page=1", follow_redirects=True).text.count("<li>") == 3
 
 
 def test_it_does_not_say_that_all_is_well_when_it_hears_nothing(client, database):
     trap = SimulatedTrap("a", clock.now())
     trap.open_card()
     store(database, trap.deliveries)
-    assert "has not reached the broker" in client.get("/").text
-    assert "No trap needs" not in client.get("/").text
+    assert "has not reached the broker" in client.get("/service").text
+    assert "No trap needs" not in client.get("/service").text
     with database.writing() as connection:
         FACTS.put(connection, [("pulse", str(time.time()))])
-    assert "No trap needs" in client.get("/").text
+    assert "No trap needs" in client.get("/service").text
 
 
 def test_a_retired_trap_returns_when_it_is_heard(client, database):
@@ -177,7 +218,8 @@ def test_a_retired_trap_returns_when_it_is_heard(client, database):
 def test_the_access_rules_cover_every_route(database, odd, tmp_path):
     app = app_of(database, tmp_path, host="0.0.0.0")
     client = app.test_client()
-    for path in ("/", "/traps", "/traps/one?id=well", "/traps/crop", "/data", "/data/days.csv"):
+    of_traps = ("/traps", "/traps/one?id=well", "/traps/crop")
+    for path in ("/", "/report", "/service", *of_traps, "/data", "/data/days.csv"):
         assert client.get(path).status_code == 401
     token = {"Authorization": f"Bearer {(tmp_path / 'token').read_text().strip()}"}
     assert client.get("/", headers=token).status_code == 200

@@ -220,10 +220,17 @@ def _fleet(parser: Parser) -> None:
     parser.add_argument(
         "table",
         nargs="?",
-        choices=["service", "days", "cards", "rejects"],
+        choices=["service", "days", "cards", "rejects", "report"],
         default="service",
-        help="the service list (default), new catches by day, cards' totals, malformed messages",
+        help="the service list (default), new catches by day, cards' totals, malformed messages, "
+        "or the weekly report as an HTML file",
     )
     _database(parser)
     parser.add_argument("--trap-id", metavar="ID", help="default: every trap")
     _formats(parser, "print one JSON line a row")
+    report = parser.add_argument_group("the weekly report")
+    report.add_argument("--site", metavar="NAME", help="default: every site")
+    report.add_argument("--species", metavar="NAME", help="the one that comes first, or all")
+    report.add_argument(
+        "--out", type=Path, metavar="FILE", help="default: a file named by the site and the date"
+    )

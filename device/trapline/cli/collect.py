@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any
 
 from trapline.cli import SUCCESS
 from trapline.cli.extras import require_extra
+from trapline.errors import ConfigError
+from trapline.files import make_folder, write_whole
 from trapline.settings import load_settings
 from trapline.text import print_table, write_csv
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from trapline_fleet.settings import FleetConfig
 
 _SHOWN_CHARS = 120
+_TABLE_OPTIONS, _REPORT_OPTIONS = ("trap-id", "json", "csv"), ("site", "species", "out")
 _OBJECTS_A_COLLECTION = 500_000
 
 
@@ -56,6 +59,35 @@ def collect(args: Namespace) -> int:
 
 def fleet(args: Namespace) -> int:
     config = _config_of(args)
+    is_report = args.table == "report"
+    for option in _TABLE_OPTIONS if is_report else _REPORT_OPTIONS:
+        if getattr(args, option.replace("-", "_")) not in (None, False):
+            raise ConfigError(f"`trapline fleet {args.table}` takes no --{option}")
+    return _write_report(args, config) if is_report else _print_table(args, config)
+
+
+def _write_report(args: Namespace, config: "FleetConfig") -> int:
+    from trapline_fleet.storage.database import Database
+    from trapline_fleet.views.weeks.histories import Histories
+    from trapline_fleet.views.weeks.sources import read_fleet
+    from trapline_fleet.web.report import weekly_report
+
+    histories = Histories(config.service.rising_factor)
+    with closing(Database(config.db)) as database, database.reading() as connection:
+        whole = read_fleet(connection, config.service, config.alerts, histories, time.time())
+    report = weekly_report(whole, args.site, args.species)
+    path = args.out or Path()
+    path = path / report.file_name if path.is_dir() else path
+    # A slip such as `--out fleet.db` must not cost the database.
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ConfigError(f"--out {path}: give a name that ends in .html, or a folder that exists")
+    make_folder(path.parent)
+    write_whole(path, report.html.encode())
+    print(path)
+    return SUCCESS
+
+
+def _print_table(args: Namespace, config: "FleetConfig") -> int:
     from trapline_fleet.storage.database import Database
     from trapline_fleet.views.sheets import Sheets
 

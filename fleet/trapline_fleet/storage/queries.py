@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from trapline.reports.days import Tally
+from trapline.reports.days import UNDATED, Tally
 from trapline_fleet.records import Trap
 from trapline_fleet.storage.tables import CARDS, CATCHES, DAYS, MESSAGES, REJECTS, TRAPS
 
@@ -23,12 +23,25 @@ def drop_tallies(connection: sa.Connection, trap_id: str) -> None:
 def unnamed(
     connection: sa.Connection, trap_id: str, trap: Trap, limit: int, offset: int
 ) -> list[sa.Row[Any]]:
-    """Return the insects that still have no name, newest first."""
+    """Return the insects that still have no name, the latest caught first.
+
+    Each has a `date`, which is None if its trap's clock was wrong. One that was on the card
+    already has the date of the card's first photo.
+    """
+    opened = (
+        sa.select(DAYS.c.card_id, sa.func.min(DAYS.c.day).label("day"))
+        .where(DAYS.c.trap == trap_id)
+        .group_by(DAYS.c.card_id)
+        .subquery()
+    )
+    day = sa.func.coalesce(sa.func.nullif(CATCHES.c.day, ""), opened.c.day)
+    date = sa.func.nullif(day, UNDATED).label("date")
     query = (
-        sa.select(CATCHES.table)
+        sa.select(CATCHES.table, date)
+        .outerjoin(opened, opened.c.card_id == CATCHES.c.card_id)
         .where(CATCHES.c.trap == trap_id, CATCHES.c.abstention.is_not(None))
         .where(CATCHES.c.card_id.not_in(trap.obstacles), CATCHES.c.renamed_in.is_(None))
-        .order_by(CATCHES.c.named_at.desc().nulls_last(), CATCHES.c.catch_id)
+        .order_by(date.desc().nulls_last(), CATCHES.c.first_seq.desc(), CATCHES.c.catch_id)
     )
     return list(connection.execute(query.limit(limit).offset(offset)))
 

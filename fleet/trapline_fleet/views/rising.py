@@ -1,17 +1,33 @@
-"""Whether a catch is rising: the last three days against the seven before."""
+"""Whether a catch is rising, by a jump or by a steady climb.
 
-from collections.abc import Sequence
+There is one test, the exact binomial test of two Poisson rates. If the rate has not changed, each
+insect of two spans falls in the later one with a chance that equals its share of the time.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from scipy.special import bdtrc
 
-from trapline.reports.days import INCOMPLETE, DayCount
+# So small because a trap is tested every day, against up to four earlier spans.
+CHANCE = 0.001
+_JUMP_DAYS, _WEEK_DAYS = 3, 7
+_WEEKS_BACK = 3
+# A catch that is not this many times as high as in a week between has stopped climbing.
+_STILL_CLIMBING = 1.1
+_LEAST_CAUGHT, _LEAST_EARLIER_DAYS = 5, 3
 
-RECENT_DAYS, EARLIER_DAYS = 3, 7
-_LEAST_CAUGHT = 5
-_LEAST_EARLIER_DAYS = 3
-# Of so many arriving by chance, at an unchanged rate.
-_CHANCE = 0.01
+
+class Span(NamedTuple):
+    """Some insects, and the time in which they landed."""
+
+    caught: int
+    days: float
+
+    @property
+    def rate(self) -> float:
+        return self.caught / self.days
 
 
 class Rise(NamedTuple):
@@ -20,35 +36,42 @@ class Rise(NamedTuple):
     now: float
 
 
-def rise_of(
-    days: Sequence[DayCount], label: str | None, today_share: float, factor: float
-) -> Rise | None:
-    """Return a label's rise over the ten `days` up to today, if any. None is the abstentions."""
-    # Most traps have caught too few of most species, and the list has a thousand traps.
-    if sum(_number(day, label) or 0 for day in days[EARLIER_DAYS:]) < _LEAST_CAUGHT:
-        return None
-    caught, watched = [0, 0], [0.0, 0.0]
-    waited = None
-    for index, day in enumerate(days):
-        is_recent = index >= EARLIER_DAYS
-        length = today_share if index == len(days) - 1 else 1.0
-        if (number := _number(day, label)) is not None and (day.status != INCOMPLETE or is_recent):
-            # What lands while a trap is blind is counted when it sees again, and is no surge.
-            caught[is_recent] += number
-            watched[is_recent] += length + (waited or 0)
-            waited = 0.0
-        elif day.status == INCOMPLETE:
-            waited = None
-        elif waited is not None:
-            waited += length
-    if watched[0] < _LEAST_EARLIER_DAYS or not watched[1]:
-        return None
-    rise = Rise(caught[0] / watched[0], caught[1] / watched[1])
-    if rise.now < factor * rise.before:
-        return None
-    # Were the rate the same, the recent part of the catch would be binomial.
-    return rise if bdtrc(caught[1] - 1, sum(caught), watched[1] / sum(watched)) < _CHANCE else None
+def rise_of(spans: Sequence[Span], factor: float) -> Rise | None:
+    """Return the rise in a trap's days or a card's readings, oldest first, if there is one.
+
+    The latest week is compared with each of the three before it, and the latest three days with
+    the week before them.
+    """
+    weeks = _joined(spans, _WEEK_DAYS)
+    if latest := next(weeks, None):
+        for earlier in islice(weeks, _WEEKS_BACK):
+            if _is_higher(latest, earlier, factor):
+                return Rise(earlier.rate, latest.rate)
+            if latest.rate < _STILL_CLIMBING * earlier.rate:
+                break
+    jump = list(islice(_joined(spans, _JUMP_DAYS), 2))
+    return Rise(jump[1].rate, jump[0].rate) if jump[1:] and _is_higher(*jump, factor) else None
 
 
-def _number(day: DayCount, label: str | None) -> int | None:
-    return day.abstentions if label is None else (day.counts or {}).get(label)
+def _is_higher(later: Span, earlier: Span, factor: float) -> bool:
+    if later.caught < _LEAST_CAUGHT or earlier.days < _LEAST_EARLIER_DAYS:
+        return False
+    if later.rate < factor * earlier.rate:
+        return False
+    share = later.days / (later.days + earlier.days)
+    return bool(bdtrc(later.caught - 1, later.caught + earlier.caught, share) < CHANCE)
+
+
+def _joined(spans: Sequence[Span], first_days: int) -> Iterator[Span]:
+    """Join spans from the latest backwards: to about `first_days`, and then to about a week each.
+
+    None is ever split, since nobody knows when within it its insects landed.
+    """
+    caught, days, wanted = 0, 0.0, first_days
+    for span in reversed(spans):
+        if days >= wanted / 2 and days + span.days / 2 > wanted:
+            yield Span(caught, days)
+            caught, days, wanted = 0, 0.0, _WEEK_DAYS
+        caught, days = caught + span.caught, days + span.days
+    if days:
+        yield Span(caught, days)

@@ -75,7 +75,7 @@ class Sheets:
 
     def _service(self) -> Iterator[Iterable[Any]]:
         listed = service_list(self.connection, self.config, self.now, self.only)
-        for trap_id, trap, needs, _ in listed:
+        for trap_id, trap, needs, *_ in listed:
             for kind, detail in needs or [Need("retired" if trap.retired else "none", "")]:
                 yield trap_id, trap.site, kind, detail, _text(trap.heard)
 

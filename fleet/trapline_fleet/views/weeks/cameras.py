@@ -1,0 +1,82 @@
+"""Work out a camera trap's weeks from its days."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from trapline.reports.days import (
+    INCOMPLETE,
+    PARTIAL,
+    UNFINISHED,
+    WHOLE,
+    DayCount,
+    dates_between,
+)
+from trapline_fleet.records import Trap
+from trapline_fleet.views.days import Recent, date_at, days_of
+from trapline_fleet.views.rising import Span, rise_of
+from trapline_fleet.views.weeks.figures import (
+    WEEK,
+    Figure,
+    History,
+    Series,
+    figure_of,
+    label_of,
+    subjects_of,
+)
+
+# Rising looks four weeks back, and a fifth makes up for days that were not watched.
+_RISING_WEEKS = 5
+
+
+def camera_history(
+    trap: Trap, recent: Recent, mondays: Sequence[date], now: float, rising_factor: float
+) -> History:
+    def count(starts: Sequence[date | str], length: int) -> list[DayCount]:
+        return days_of(trap, recent.tallies, list(map(str, starts)), now, length, recent.before)
+
+    today = date_at(trap, now)
+    days = count(dates_between(mondays[0], today), 1)
+    periods = [*count(mondays, WEEK.days), *count([today - 2 * WEEK, today - WEEK], WEEK.days)]
+    periods = [_behind_as_partial(period, today) for period in periods]
+    is_current = any(day.hours for day in days[-WEEK.days :])
+    by_subject = {}
+    for subject in subjects_of(days):
+        unsought = _days_unsought(days, label_of(subject))
+        *weeks, previous, latest = (_figure(period, subject, unsought) for period in periods)
+        spans = _spans(days[-_RISING_WEEKS * WEEK.days :], subject, unsought) if is_current else []
+        by_subject[subject] = Series(tuple(weeks), latest, previous, rise_of(spans, rising_factor))
+    return History(by_subject, today - timedelta(days=1))
+
+
+def _behind_as_partial(period: DayCount, today: date) -> DayCount:
+    """Tell an unfinished week that has lost over half a day from one that is watched so far."""
+    days_over = (today - date.fromisoformat(period.date)).days
+    is_behind = period.status == UNFINISHED and period.hours < 24 * (days_over - 0.5)
+    return period._replace(status=PARTIAL) if is_behind else period
+
+
+def _days_unsought(days: Sequence[DayCount], label: str | None) -> set[str]:
+    """Return the days on which the trap watched, but its model did not know a species."""
+    if label is None:
+        return set()
+    return {day.date for day in days if day.status == WHOLE and label not in (day.counts or ())}
+
+
+def _figure(period: DayCount, subject: str, unsought: set[str]) -> Figure:
+    figure = figure_of(period, subject)
+    if unsought:
+        end = str(date.fromisoformat(period.date) + WEEK)
+        if lost := sum(period.date <= day < end for day in unsought):
+            days = max(0, figure.days - lost)
+            is_known = figure.number or days >= 1
+            return Figure(figure.number or None, PARTIAL, days) if is_known else Figure()
+    return figure
+
+
+def _spans(days: Sequence[DayCount], subject: str, unsought: set[str]) -> list[Span]:
+    """Return what landed in each day's exposure, which holds any blind spell before that day."""
+    return [
+        Span(int(figure_of(day, subject).number or 0), day.hours / 24)
+        for day in days
+        if day.hours and day.status != INCOMPLETE and day.date not in unsought
+    ]

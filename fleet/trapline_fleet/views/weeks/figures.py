@@ -1,0 +1,94 @@
+"""The figures of the heat table, each with how far it can be trusted."""
+
+from collections.abc import Iterable
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from trapline.config.alerts import ALL, limit_key, limited_species
+from trapline.reports.days import NO_DATA, PARTIAL, UNFINISHED, WHOLE, DayCount
+from trapline_fleet.views.rising import Rise
+
+WEEKS = 8
+WEEK = timedelta(days=7)
+# A subject is what a table counts: a species as it is written among limits, ALL, or this.
+UNNAMED = "(not named)"
+
+
+class Figure(NamedTuple):
+    """The catch of seven days."""
+
+    # None is never zero. In a site's figure it is the mean of its traps.
+    number: float | None = None
+    # As that of a day.
+    status: str = NO_DATA
+    # The time in which those insects landed.
+    days: float = 0.0
+    # In a site's figure, how many traps the mean is of.
+    traps: int = 0
+
+    @property
+    def a_week(self) -> float | None:
+        """Return the number to rank by. What landed over more than a week is scaled down to one."""
+        if self.number and self.status != WHOLE and self.days > WEEK.days:
+            return self.number * WEEK.days / self.days
+        return self.number
+
+
+class Series(NamedTuple):
+    """One subject's figures, for a trap or a site."""
+
+    # Calendar weeks, of which the last is not over.
+    weeks: tuple[Figure, ...] = (Figure(),) * WEEKS
+    # The latest seven finished days, and the seven that they are compared with.
+    latest: Figure = Figure()
+    previous: Figure = Figure()
+    rise: Rise | None = None
+
+
+class History(NamedTuple):
+    by_subject: dict[str, Series]
+    # The last of the latest seven days.
+    until: date
+
+
+def mondays_up_to(today: date) -> list[date]:
+    """Return the first day of each week of the table."""
+    monday = today - timedelta(days=today.weekday())
+    return [monday - back * WEEK for back in reversed(range(WEEKS))]
+
+
+def subjects_of(periods: Iterable[DayCount]) -> list[str]:
+    labels = {label for period in periods for label in period.counts or ()}
+    return [*map(limit_key, sorted(labels)), UNNAMED, ALL]
+
+
+def label_of(subject: str) -> str | None:
+    """Return a subject's species, or None if it is not one."""
+    return None if subject == UNNAMED else limited_species(subject)
+
+
+def title_of(subject: str) -> str:
+    return {ALL: "all insects", UNNAMED: "not named"}.get(subject, subject)
+
+
+def figure_of(period: DayCount, subject: str) -> Figure:
+    label = label_of(subject)
+    number = period.total() if subject == ALL else period.number(label)
+    if number is None and period.status == WHOLE:
+        # The trap's model did not know the species.
+        return Figure()
+    return Figure(number, period.status, period.hours / 24)
+
+
+def mean_of(figures: Iterable[Figure]) -> Figure:
+    """Average the whole figures. With none of those, average the most alike of the rest."""
+    seen = [figure for figure in figures if figure.status != NO_DATA]
+    for status in (WHOLE, UNFINISHED):
+        if alike := [figure for figure in seen if figure.status == status]:
+            break
+    else:
+        status, alike = PARTIAL, seen
+    if not alike:
+        return Figure()
+    mean = sum(figure.a_week or 0 for figure in alike) / len(alike)
+    return Figure(mean if mean or status == WHOLE else None, status, traps=len(alike))

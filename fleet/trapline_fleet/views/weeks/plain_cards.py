@@ -1,0 +1,91 @@
+"""Work out the weeks of a position without a camera, by sharing each reading among its days."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, tzinfo
+from itertools import pairwise
+
+from trapline.reports.days import PARTIAL, UNFINISHED, WHOLE, DayCount, Tally, count_days
+from trapline_fleet.plain.records import DAY_S, Exposure
+from trapline_fleet.views.rising import Span, rise_of
+from trapline_fleet.views.weeks.figures import (
+    WEEK,
+    Figure,
+    History,
+    Series,
+    figure_of,
+    label_of,
+    subjects_of,
+)
+
+_WEEK_S = WEEK.total_seconds()
+# A reading that is older than this says nothing about the present.
+CURRENT_DAYS = 15
+
+
+def position_history(
+    exposures: Sequence[Exposure],
+    mondays: Sequence[date],
+    zone: tzinfo,
+    now: float,
+    rising_factor: float,
+) -> History:
+    """Return a position's figures. Its latest seven days end at its last reading."""
+    today = datetime.fromtimestamp(now, zone).date()
+    if not exposures:
+        return History({}, today)
+    last = exposures[-1]
+    until = datetime.fromtimestamp(last.end, zone).date()
+    is_current = (today - until).days <= CURRENT_DAYS
+    edges = [datetime.combine(day, time(), zone) for day in (*mondays, mondays[-1] + WEEK)]
+    bounds = list(pairwise(edge.timestamp() for edge in edges))
+    # Two weeks that share one long reading would always look alike.
+    bounds += [(end - _WEEK_S, end) for end in (min(last.end - _WEEK_S, last.start), last.end)]
+    periods = [_week_between(*pair, exposures, zone, now) for pair in bounds]
+    readings = [DayCount("", one.counts, one.abstentions) for one in exposures]
+    by_subject = {}
+    for subject in subjects_of(readings):
+        *weeks, previous, latest = (_figure(*period, subject) for period in periods)
+        spans = [
+            Span(int(number), (one.end - one.start) / DAY_S)
+            for one, reading in zip(exposures, readings, strict=True)
+            if (number := figure_of(reading, subject).number) is not None
+        ]
+        present = (latest, previous, rise_of(spans, rising_factor)) if is_current else ()
+        by_subject[subject] = Series(tuple(weeks), *present)
+    return History(by_subject, until)
+
+
+def _week_between(
+    start: float, end: float, exposures: Sequence[Exposure], zone: tzinfo, now: float
+) -> tuple[DayCount, list[Tally]]:
+    """Count a week by the rule that a camera's weeks follow, and return it with its parts."""
+    parts = [_part(one, start, end) for one in exposures if one.start < end and one.end > start]
+    day = datetime.fromtimestamp(start, zone).date().isoformat()
+    return count_days([day], {day: parts}, zone, now, length=WEEK.days)[0], parts
+
+
+def _part(exposure: Exposure, start: float, end: float) -> Tally:
+    """Return the share of a reading that falls between two times, as if it were a card's tally."""
+    first, last = max(start, exposure.start), min(end, exposure.end)
+
+    def share(number: int) -> int:
+        if (first, last) == (exposure.start, exposure.end):
+            return number
+        # Rounded at each end, so that the parts add up to the reading.
+        rate = number / (exposure.end - exposure.start)
+        return round(rate * (last - exposure.start)) - round(rate * (first - exposure.start))
+
+    tally = Tally(is_first=True, first=first, last=last)
+    tally.add_frames(True, list(exposure.counts), 2)
+    for label, number in (*exposure.counts.items(), (None, exposure.abstentions)):
+        tally.add_catches(label, share(number))
+    return tally
+
+
+def _figure(period: DayCount, parts: Sequence[Tally], subject: str) -> Figure:
+    figure, label = figure_of(period, subject), label_of(subject)
+    is_short = label and any(label not in part.sought for part in parts)
+    # Nobody knows what has landed since the last reading, so no week is watched "so far".
+    if figure.status == UNFINISHED or (is_short and figure.status == WHOLE):
+        return Figure(figure.number or None, PARTIAL, figure.days)
+    return figure

@@ -1,0 +1,117 @@
+"""The rows of the heat table for one subject: a trap's, and a site's, which is their mean."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from trapline.reports.days import WHOLE
+from trapline_fleet.views.names import natural_key, site_key
+from trapline_fleet.views.weeks.figures import UNNAMED, WEEKS, Figure, Series, mean_of
+from trapline_fleet.views.weeks.sources import Source
+
+_NOTHING = Series()
+
+
+class Change(NamedTuple):
+    before: float
+    difference: float
+
+
+class Row(NamedTuple):
+    source: Source
+    series: Series
+    # In the latest seven days.
+    unnamed: Figure
+    limit: int | None
+
+    def reaches_limit(self, figure: Figure) -> bool:
+        """Return whether a figure proves that the limit was reached. Part of a week can."""
+        return self.limit is not None and (figure.a_week or 0) >= self.limit
+
+    @property
+    def most_recent(self) -> Figure:
+        """Return the higher of the latest seven days and this week, so that today counts too."""
+        latest, so_far = self.series.latest, self.series.weeks[-1]
+        return so_far if (so_far.a_week or 0) > (latest.a_week or 0) else latest
+
+    @property
+    def is_at_limit(self) -> bool:
+        return self.limit is not None and self.reaches_limit(self.most_recent)
+
+    @property
+    def change(self) -> Change | None:
+        """Return the change on the seven days before, if both spans are whole."""
+        latest, previous = self.series.latest, self.series.previous
+        if latest.number is None or previous.number is None:
+            return None
+        is_comparable = latest.status == previous.status == WHOLE
+        return Change(previous.number, latest.number - previous.number) if is_comparable else None
+
+
+@dataclass
+class Group:
+    """Some rows, such as a site's. Its figures are means, so that sites of any size compare."""
+
+    name: str | None
+    rows: list[Row]
+
+    def week(self, index: int) -> Figure:
+        return mean_of(row.series.weeks[index] for row in self.rows)
+
+    @property
+    def weeks(self) -> list[Figure]:
+        return [self.week(index) for index in range(WEEKS)]
+
+    @property
+    def latest(self) -> Figure:
+        return mean_of(row.series.latest for row in self.rows)
+
+    @property
+    def most_recent(self) -> Figure:
+        latest, so_far = self.latest, self.week(-1)
+        return so_far if (so_far.number or 0) > (latest.number or 0) else latest
+
+    @property
+    def unnamed(self) -> Figure:
+        return mean_of(row.unnamed for row in self.rows)
+
+    @property
+    def change(self) -> Change | None:
+        """Return the mean change of the traps that have one, so that a blind trap is no decline."""
+        changes = [change for row in self.rows if (change := row.change)]
+        sums = (sum(column) / len(changes) for column in zip(*changes, strict=True))
+        return Change(*sums) if changes else None
+
+    @property
+    def at_limit(self) -> int:
+        return sum(row.is_at_limit for row in self.rows)
+
+    @property
+    def rising(self) -> int:
+        return sum(row.series.rise is not None for row in self.rows)
+
+    @property
+    def in_trouble(self) -> int:
+        return sum(bool(row.source.troubles) for row in self.rows)
+
+
+def rows_of(sources: Iterable[Source], subject: str) -> list[Row]:
+    return [
+        Row(
+            source,
+            source.history.by_subject.get(subject, _NOTHING),
+            source.history.by_subject.get(UNNAMED, _NOTHING).latest,
+            source.limits.get(subject),
+        )
+        for source in sources
+    ]
+
+
+def by_site(rows: Sequence[Row]) -> list[Group]:
+    """Group rows by site, with sites and rows in the order of their names."""
+    grouped = defaultdict(list)
+    for row in sorted(rows, key=lambda row: natural_key(row.source.name)):
+        grouped[site_key(row.source.site)].append(row)
+    keys = sorted(grouped, key=lambda key: (not key, natural_key(key)))
+    return [Group(grouped[key][0].source.site if key else None, grouped[key]) for key in keys]

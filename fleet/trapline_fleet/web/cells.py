@@ -1,0 +1,100 @@
+"""How the heat table writes a figure. Its text and its outline say all that its shade does."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from trapline.reports.days import CATCH_UP, INCOMPLETE, NO_DATA, UNFINISHED, WHOLE
+from trapline_fleet.views.weeks.figures import WEEK, Figure, title_of
+from trapline_fleet.views.weeks.rows import Change, Group, Row
+
+
+class Cell(NamedTuple):
+    text: str
+    note: str
+    # Its classes in heat.css.
+    style: str
+
+
+def trap_cells(row: Row, steps: Sequence[int]) -> list[Cell]:
+    """Return a trap's weeks, its latest seven days, its change and its unnamed insects."""
+    sign = "" if row.source.has_camera else "≈"
+    cells = []
+    for figure in (*row.series.weeks, row.series.latest):
+        text, note, style = _cell(figure, steps, sign, _exposure(figure))
+        if row.reaches_limit(figure):
+            text, style = f"{text}!", f"{style} over"
+        cells.append(Cell(text, note, style))
+    return [*cells, _change(row.change), _cell(row.unnamed, (), sign, _exposure(row.unnamed))]
+
+
+def mean_cells(group: Group, steps: Sequence[int]) -> list[Cell]:
+    """Return the same columns for a group of traps."""
+
+    def cell(figure: Figure, steps: Sequence[int]) -> Cell:
+        is_of_all = figure.traps == len(group.rows)
+        return _cell(figure, steps, "", "" if is_of_all else f"{figure.traps} of {len(group.rows)}")
+
+    cells = [cell(figure, steps) for figure in (*group.weeks, group.latest)]
+    return [*cells, _change(group.change), cell(group.unnamed, ())]
+
+
+def in_words(figure: Figure) -> str:
+    """Write a figure for a sentence, where no outline can qualify it."""
+    number = _number(figure.number or 0)
+    if figure.status == CATCH_UP:
+        return f"{number} {_exposure(figure)}"
+    return {WHOLE: number, UNFINISHED: f"{number} so far"}.get(figure.status, f"at least {number}")
+
+
+def short_date(day: date) -> str:
+    return f"{day.day} {day:%b}"
+
+
+def latest_days(today: date) -> str:
+    return f"{short_date(today - WEEK)} to {short_date(today - timedelta(days=1))}"
+
+
+# What the table's templates call.
+HELPERS = {
+    one.__name__: one
+    for one in (trap_cells, mean_cells, in_words, short_date, latest_days, title_of)
+}
+
+
+def _cell(figure: Figure, steps: Sequence[int], sign: str, note: str) -> Cell:
+    number, status = figure.number, figure.status
+    if status == NO_DATA:
+        return Cell("", "no data", "none")
+    if status == UNFINISHED:
+        return Cell(_number(number) if number else "none", note, "open")
+    if number is None:
+        return Cell("?", note, "part")
+    if status == WHOLE:
+        return Cell(sign + _number(number), note, f"shade{bisect_right(steps, number)}")
+    return Cell(("" if status == CATCH_UP else "≥") + _number(number), note, "part")
+
+
+def _exposure(figure: Figure) -> str:
+    if figure.status == WHOLE:
+        return ""
+    if figure.status == INCOMPLETE:
+        return "gaps"
+    hours = max(1, round(24 * figure.days))
+    return f"in {hours} h" if hours < 24 else f"in {figure.days:.0f} d"
+
+
+def _change(change: Change | None) -> Cell:
+    if change is None:
+        return Cell("", "unknown", "unknown")
+    size = _number(abs(change.difference))
+    text = "same" if not change.difference else f"{'+' if change.difference > 0 else '−'}{size}"  # noqa: RUF001
+    return Cell(text, f"from {_number(change.before)}", "")
+
+
+def _number(number: float) -> str:
+    """Write a count, or a mean. A small mean keeps a decimal, and is never rounded to zero."""
+    if number >= 10 or number == int(number):
+        return f"{number:.0f}"
+    return f"{max(number, 0.1):.1f}"
