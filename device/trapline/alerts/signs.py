@@ -16,7 +16,9 @@ def signs_of(
 ) -> Signs:
     """Gather the signs. `interval_s` is a live camera's, and None for a source of files."""
     frames, usable, first = last_frames(db, RHYTHM_FRAMES), last_usable(db), first_look(db)
-    raised = {condition: clock.parse(time) for condition, _, time in raised_alerts(db)}
+    alerts = raised_alerts(db)
+    raised = {condition: clock.parse(time) for condition, _, time in alerts}
+    details = {condition: detail or "" for condition, detail, _ in alerts}
     seen = clock.parse(usable.time) if usable else None
     return Signs(
         zone,
@@ -27,7 +29,7 @@ def signs_of(
         last_usable=seen.timestamp() if seen else None,
         lit_hours=_lit_hours(db, seen) if seen else (),
         blind_since=raised[CAMERA_BLIND].timestamp() if CAMERA_BLIND in raised else None,
-        is_source_lost=SOURCE_LOST in raised,
+        source_trouble=details.get(SOURCE_LOST),
         interval_s=interval_s,
         is_loading=is_loading,
     )

@@ -60,7 +60,8 @@ class Signs(NamedTuple):
     lit_hours: Container[int]
     # When `camera_blind` was raised, if it is.
     blind_since: float | None
-    is_source_lost: bool
+    # Why the source gives no picture, which may be empty. None if it gives one.
+    source_trouble: str | None
     # Of a live camera.
     interval_s: float | None = None
     is_loading: bool = False
@@ -121,8 +122,8 @@ def _sight(signs: Signs, now: float) -> Status:
         return Status(kind, title, detail, remedy, signs.last_usable)
 
     quality, due = signs.quality, _next_due(signs)
-    if signs.is_source_lost:
-        detail = "the camera gives no picture"
+    if (cause := signs.source_trouble) is not None:
+        detail = "the camera gives no picture" + (f" ({cause})" if cause else "")
         return status("blind", TITLES[SOURCE_LOST], detail, REMEDIES[SOURCE_LOST])
     if signs.is_loading:
         return status("resting", "The model is loading", "nothing is counted yet")

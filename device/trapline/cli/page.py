@@ -7,11 +7,12 @@ from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
 from trapline.errors import ConfigError
 from trapline.web.access import print_link
-from trapline.web.page.host import access_of
+from trapline.web.page.host import access_of, last_access
 
 
 def page(args: Namespace) -> int:
-    access = access_of(config_of(args))
+    config = config_of(args)
+    access = access_of(config) if args.web else last_access(config)
     if args.new_token:
         # In another folder than the trap's, a new token would leave the earlier links open.
         if not access.token_file.exists():

@@ -76,7 +76,8 @@ def _count_sensors(key: str, name: str, on_card: str, caught: str) -> dict[str, 
         # Not "total_increasing", which would take a correction downwards for a reset.
         f"{key}_caught": _sensor(
             f"{name} caught",
-            caught,
+            # A total that stood still while the camera is blind would graph as a day's zero.
+            f"{caught} if value_json.quality == 'ok' else none",
             state_class="total",
             last_reset_value_template="{{ (value_json.lifetime | default(none) or {})"
             ".get('since', '') }}",

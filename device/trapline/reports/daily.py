@@ -9,6 +9,7 @@ from trapline import clock
 from trapline.reports.days import (
     NO_DATE,
     UNDATED,
+    WHOLE,
     DayCount,
     Tally,
     count_day,
@@ -31,6 +32,12 @@ def daily_catches(db: Database, first: date, last: date, zone: tzinfo) -> list[D
     before = last_look_before(db, start_of(first, zone)) if dates else None
     now = clock.now().timestamp()
     return count_days(dates, tallies, zone, now, before=before.timestamp() if before else None)
+
+
+def catch_so_far(db: Database, day: date, zone: tzinfo) -> DayCount:
+    """Return an unfinished day's catch with its zeros, for a page that calls it "so far"."""
+    (judged,) = daily_catches(db, day, day, zone)
+    return count_day(judged.date, _Tallier(db).of_day(day, zone), WHOLE, judged.hours)
 
 
 def undated_catches(db: Database) -> DayCount:

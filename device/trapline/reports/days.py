@@ -23,7 +23,7 @@ WHOLE, CATCH_UP, PARTIAL, UNFINISHED = "whole", "catch_up", "partial", "unfinish
 INCOMPLETE, NO_DATA, NO_DATE = "incomplete", "no_data", "undated"
 MEANINGS = {
     WHOLE: "watched",
-    CATCH_UP: "includes what landed earlier, unseen",
+    CATCH_UP: "landed over a longer time",
     PARTIAL: "watched only in part",
     UNFINISHED: "not over yet",
     INCOMPLETE: "messages are missing",
@@ -33,6 +33,7 @@ MEANINGS = {
 _WITH_ZEROS = (WHOLE, CATCH_UP, NO_DATE)
 # How far a whole period's exposure may be from its length: four hours in a day.
 _LEEWAY = 1 / 6
+LONGEST_DAY_H = 24 * (1 + _LEEWAY)
 _HOUR_S, _DAY_S, _LEAP_S = 3600, 86400, clock.LEAP.total_seconds()
 
 

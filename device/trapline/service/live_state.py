@@ -3,12 +3,9 @@
 The trap's loop only assigns to it. The work is done in the thread of whoever asks.
 """
 
-import logging
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 from trapline import clock
 from trapline.arrays import Pixels
@@ -19,10 +16,8 @@ from trapline.errors import TraplineError
 from trapline.messages.kinds import Counts
 from trapline.service.checks import Check, chosen_manifest, model_checks, no_picture_checks, sample
 from trapline.service.pictures import CardPhoto, Layout, View, view_of
-from trapline.service.storage import LAST_PHOTO
+from trapline.service.saved_photo import saved_photo
 from trapline.vision.model import Model
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -118,10 +113,6 @@ class LiveState:
         self.camera_trouble = None
 
     def _card_photo(self) -> CardPhoto | None:
-        path = self._config.state / LAST_PHOTO
-        if not (self._photo or self._saved_photo) and path.exists():
-            try:
-                self._saved_photo = CardPhoto.load(path)
-            except (OSError, ValueError, KeyError, zlib.error, BadZipFile) as error:
-                log.warning("%s cannot be shown: %s", path, error)
+        if not (self._photo or self._saved_photo):
+            self._saved_photo = saved_photo(self._config.state)
         return self._photo or self._saved_photo

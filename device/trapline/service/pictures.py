@@ -9,6 +9,7 @@ import simplejpeg
 from trapline.arrays import Pixels
 from trapline.bundle import Manifest
 from trapline.config import TrapConfig
+from trapline.history.files import KeptPhoto
 from trapline.packing import pack, unpack
 from trapline.service.checks import Check, picture_checks
 from trapline.vision.crop import cut_square
@@ -75,6 +76,18 @@ class CardPhoto:
         width, height = saved["size"].tolist()
         layout = Layout(str(saved["card_id"]), str(saved["time"]), (width, height), places)
         return cls(layout, None, {True: saved["jpeg"].tobytes()})
+
+    @classmethod
+    def of_kept(cls, card_id: str, kept: KeptPhoto) -> "CardPhoto":
+        """Put a photo of the history, which shows only the card's window, in its place on grey."""
+        part, places = simplejpeg.decode_jpeg(kept.jpeg, "BGR"), kept.places
+        scale = min(part.shape[1] / kept.window.size[0], _FULL_PX / max(kept.size))
+        width, height, *corners = (round(scale * px) for px in (*kept.size, *kept.window))
+        pixels, window = np.full((height, width, 3), 221, np.uint8), Window(*corners)
+        window.cut(pixels)[:] = resize(part, *window.size)
+        rows = zip(places.ids, places.boxes.tolist(), places.on_card, strict=True)
+        boxes = {catch_id: box for catch_id, box, is_on_card in rows if is_on_card}
+        return cls(Layout(card_id, kept.time, kept.size, boxes), None, {True: _jpeg(pixels, 85)})
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def signs_of(trap: Trap, contact: Contact | None = None) -> Signs:
     store, health, alerts = trap.store, trap.health, alerts_of(trap)
     frame, seen = store.last_frame, store.last_usable.time if store.last_usable else None
     times = _frame_times(trap)
-    blind_since = None
+    is_lost, blind_since = SOURCE_LOST in alerts or (health and health.camera == "lost"), None
     if CAMERA_BLIND in alerts and times:
         alert = store.conditions.get(CAMERA_BLIND)
         blind_since = alert.time if alert and alert.is_raised and alert.time else times[-1]
@@ -83,7 +83,7 @@ def signs_of(trap: Trap, contact: Contact | None = None) -> Signs:
         last_usable=seen,
         lit_hours={hour for hour, time in store.lit.items() if time > (seen or 0) - MEMORY_S},
         blind_since=blind_since,
-        is_source_lost=SOURCE_LOST in alerts or bool(health and health.camera == "lost"),
+        source_trouble=(alerts.get(SOURCE_LOST) or "") if is_lost else None,
         interval_s=_interval_s(trap, times),
         contact=contact,
     )

@@ -9,14 +9,13 @@ from support.broker import wait_until
 from support.replay import START, replay
 from support.scenes import photo, scatter
 from trapline import clock
-from trapline.alerts.remedies import REMEDIES
+from trapline.alerts.remedies import REMEDIES, TITLES
 from trapline.cameras.simulated import frame_of
 from trapline.ledger.alerts import Alerts
 from trapline.messages import conditions
 from trapline.reports.daily import daily_catches
 from trapline.simulator import weather
 from trapline.simulator.timelapse import Shot
-from trapline.web.page import troubles
 
 WHITEFLIES, FLIES = (scatter(14, kinds=[kind]) for kind in ("whitefly", "fly"))
 DAY, WEEK = "over_limit:day:whitefly", "over_limit:week:whitefly"
@@ -133,4 +132,4 @@ def test_a_limit_that_is_taken_out_of_the_config_is_cleared(tmp_path, model):
 
 def test_the_page_can_explain_every_alert():
     raised = {text for name, text in vars(conditions).items() if name.isupper()}
-    assert raised == REMEDIES.keys() == troubles.TITLES.keys()
+    assert raised == REMEDIES.keys() == TITLES.keys()

@@ -108,8 +108,8 @@ def test_the_trend_has_no_empty_months_and_keeps_undated_catches_apart(
         trap.run(OneShot(7, is_dated=False), until_done=True)
     text = start_site().client.get("/trend/days.csv?days=366").text
     *days, undated = csv.reader(text.splitlines()[1:])
-    assert (len(days), days[-1][1:]) == (7, [""] * 5)
-    assert (undated[0], sum(int(cell or 0) for cell in undated[1:])) == ("unknown", 1)
+    assert (len(days), days[-1][1:-2]) == (7, [""] * 5)
+    assert (undated[0], sum(int(cell or 0) for cell in undated[1:-2])) == ("unknown", 1)
 
 
 def test_alerts_and_pages_pass_no_unknown_time_off_as_known(tmp_path, start_site):

@@ -73,6 +73,7 @@ def test_home_assistant_learns_each_species_and_sees_no_zero_from_a_blind_camera
     lit = show(insects)
     assert [lit[f"whitefly {which}"] for which in ("on card", "caught")] == ["4", "2"]
     assert (lit["Not named caught"], lit["Alert"]) == ("1", "OFF")
+    assert show(insects, weather.dark)["whitefly caught"] == "None"
 
     site.name(site.catches(None), AWKWARD, role="beneficial")
     wait_until(lambda: len(announced()) == 2)

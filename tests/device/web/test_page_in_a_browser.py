@@ -134,6 +134,8 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
         assert (label in pests, "macrolophus" in pests, "macrolophus" in beneficials) == (1, 0, 1)
         trend = json.loads(page.locator(".trend script").text_content())
         assert trend["panels"][0][1] == ["nesidiocoris", [None] * 4 + [1, None, 2]]
+        remarks = [one.split(" (")[0] for one in trend["remarks"][4:]]
+        assert remarks == ["", "no data", "not over yet"]
 
         review = "/review", f"/review/catch/{fly}", f"/review/species?label={quote(label)}"
         for path in ("/trend", "/", *review, "/review/species", "/card", "/install"):
@@ -146,10 +148,16 @@ def test_text_stays_text_and_every_tab_fits_the_screen(browser, site, size):
                 assert label in page.locator("main").inner_text(), path
             heights = "all => all.map(one => one.getBoundingClientRect().height)"
             assert min(page.locator("nav a, button:visible").evaluate_all(heights)) >= 44
+            if path == "/":
+                mark = page.locator("#catch tr", has_text="nesidiocoris").locator(".mark")
+                assert trend["colours"][0][1] in mark.get_attribute("class")
         assert [url for url, status in asked if status >= 400 or not url.startswith(site.url)] == []
 
     header, *days = csv.reader(io.StringIO(site.client.get("/trend/days.csv").text))
-    assert (label in header, days[-1][-1]) == (True, f"'{MARKUP}".replace(";=", ";'="))
+    assert (label in header, days[-1][header.index("notes")]) == (
+        True,
+        f"'{MARKUP}".replace(";=", ";'="),
+    )
 
 
 def test_a_tab_goes_on_asking_after_an_outage_and_a_strange_answer(browser, start_site):
@@ -181,3 +189,30 @@ def test_a_blind_camera_shows_no_zero_but_its_cause_and_remedy(browser, start_si
         page.context.set_offline(True)
         expect(page.locator("#offline")).to_be_visible()
         expect(page.locator(".badge.good")).to_have_count(0)
+
+
+def test_every_tab_has_one_status_and_a_stale_one_learns_it_in_a_browser(browser, start_site):
+    site = start_site()
+    site.show(photo(INSECTS))
+    with tab(browser) as page:
+        page.clock.install()
+        page.goto(site.url)
+        status = page.locator("#status")
+        expect(status).to_have_text("The trap is working.")
+        page.get_by_label("Zoom in").tap()
+        expect(page.locator("#card.in-use")).to_be_visible()
+        # The picture itself is good, so only the trap knows that the camera has hung.
+        same = photo(INSECTS)
+        assert [site.show(same).quality for _ in range(2)][-1] == "frozen"
+        page.clock.fast_forward(6000)
+        expect(status).to_contain_text("is frozen")
+        expect(page.locator("#card.in-use")).to_be_visible()
+        for path in ("/trend", "/history", "/review", "/card", "/install"):
+            assert "the last photo is frozen" in site.client.get(path).text, path
+        checks = site.client.get("/install/live").json["checks"]
+        assert [one["result"] for one in checks if one["name"] == "camera"] == ["fail"]
+
+        page.route("**/stamp*", lambda route: route.fulfill(status=401))
+        page.clock.fast_forward(6000)
+        expect(page.locator("#offline")).to_contain_text("link has been replaced")
+        expect(status).to_be_hidden()

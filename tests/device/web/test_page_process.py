@@ -17,12 +17,14 @@ import cv2
 from flask import Flask
 
 from support.broker import free_port, wait_until
+from support.running import running
 from support.scenes import photo, scatter
 from trapline.cameras.live import LiveCamera
 from trapline.cameras.schedule import Schedule
 from trapline.config import TrapConfig
 from trapline.config.address import Address
 from trapline.config.source import Source
+from trapline.history.files import kept_names
 from trapline.service.live_state import LiveState
 from trapline.simulator import weather
 from trapline.store.database import read_store, value
@@ -64,7 +66,7 @@ def test_a_hung_page_holds_up_no_frame_and_a_dead_one_comes_back(spawn, trapline
     assert get(port, link).startswith(b"\xff\xd8")
     assert "check what fills the source folder" in get(port, "/").decode()
     trend = get(port, "/trend").decode()
-    assert ("the trend ends there" in trend, "Today is not over" in trend) == (True, False)
+    assert ("the trend ends there" in trend, "not over yet" in trend) == (True, False)
 
     page = page_process(trap)
     assert os.getpriority(os.PRIO_PROCESS, page) > os.getpriority(os.PRIO_PROCESS, trap.pid)
@@ -75,8 +77,26 @@ def test_a_hung_page_holds_up_no_frame_and_a_dead_one_comes_back(spawn, trapline
     finally:
         os.kill(page, signal.SIGKILL)
     assert "5 Jun" in get(port, "/").decode()
+    wait_until(lambda: len(kept_names(tmp_path / "state")) == 3)
+    shown = re.findall(r'"marks": (.*)}', get(port, "/").decode())
     trap.kill()
     wait_until(lambda: not is_listening(port))
+
+    # After that power cut, Now has the last photo, and not that of the clean stop before it.
+    with running(tmp_path / "state") as site:
+        now = site.client.get("/").text
+        (link,) = re.findall(r'src="(/photo[^"]+)"', now)
+        assert ("2026-06-05" in link, site.client.get(link).status_code) == (True, 200)
+        marks = [json.loads(one) for one in (*shown, *re.findall(r'"marks": (.*)}', now))]
+        assert [mark[0] for mark in marks[0]] == [mark[0] for mark in marks[1]]
+
+
+def test_the_link_is_that_of_the_page_as_the_trap_serves_it(trapline, tmp_path):
+    config = TrapConfig(state=tmp_path, web={"listen": "127.0.0.1:0", "hosts": ["proxy.test"]})
+    with host.host_page(config, LiveState(config)):
+        printed = trapline("page", "--state", tmp_path, "--new-token").out
+        port, token = re.findall(r":(\d+)/\?token=(\S+)", printed)[0]
+        assert (is_listening(int(port)), token) == (True, host.access_of(config).token())
 
 
 def test_a_busy_port_stops_no_count(trapline, photos, tmp_path):

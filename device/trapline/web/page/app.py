@@ -8,7 +8,7 @@ from trapline.config import TrapConfig
 from trapline.service.live_state import LiveState
 from trapline.web.access import Access
 from trapline.web.app import create_app
-from trapline.web.page import card, history, install, now, review, trend
+from trapline.web.page import card, history, install, now, review, status, trend
 from trapline.web.page.context import PageContext
 
 _TABS = (
@@ -31,6 +31,6 @@ def create_page(config: TrapConfig, access: Access, live_state: LiveState) -> Fl
         SESSION_COOKIE_NAME=f"trapline-answer-{access.address.port}", SESSION_COOKIE_SAMESITE="Lax"
     )
     app.add_template_filter(context.when)
-    for tab in (now, trend, history, review, card, install):
+    for tab in (now, trend, history, review, card, install, status):
         app.register_blueprint(tab.routes(context))
     return app

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from typing import cast
 from zoneinfo import ZoneInfo
 
 from flask import flash, g
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.alerts.signs import signs_of
+from trapline.alerts.status import Status, status_of
 from trapline.config import TrapConfig
 from trapline.errors import ChangeError
 from trapline.ledger.requests import Action, ask
@@ -31,9 +34,25 @@ class PageContext:
 
     @contextmanager
     def store(self) -> Iterator[Database]:
-        """Open the store. A template that uses `when` must be rendered inside the block."""
-        with read_store(self.config.state) as g.db:
+        """Open the store, or go on with the view that this request has open."""
+        if "db" in g:
             yield g.db
+            return
+        with read_store(self.config.state) as g.db:
+            try:
+                yield g.db
+            finally:
+                del g.db
+
+    def status(self) -> Status:
+        """Return the trap's status, which is decided once for each request."""
+        if "status" not in g:
+            live = self.live_state.status()
+            interval_s = self.config.camera.interval_s if live.next_capture else None
+            with self.store() as db:
+                signs = signs_of(db, self.zone, interval_s, is_loading=not live.model_checks)
+            g.status = status_of(signs, clock.now().timestamp())
+        return cast(Status, g.status)
 
     def change(self, action: Action, **details: object) -> str | None:
         """Have the trap make a change and flash its answer, or return why it was refused."""
@@ -51,12 +70,16 @@ class PageContext:
     def day_of(self, time: str) -> date:
         return clock.parse(time).astimezone(self.zone).date()
 
-    def when(self, time: str) -> str:
+    def when(self, time: str | float) -> str:
         """Format a time in the trap's zone, with as much of the date as differs from today's."""
-        if is_untrusted(g.db, time):
-            return "an unknown time"
-        local, today = clock.parse(time).astimezone(self.zone), self.today()
+        seconds = clock.parse(time).timestamp() if isinstance(time, str) else time
+        local, today = datetime.fromtimestamp(seconds, self.zone), self.today()
+        with self.store() as db:
+            if is_untrusted(db, clock.rfc3339(local)):
+                return "an unknown time"
+        # A photo that tells only its date is given the day's last second.
+        hour = "some time" if f"{local:%H:%M:%S.%f}" == "23:59:59.000000" else f"{local:%H:%M}"
         if local.date() == today:
-            return f"{local:%H:%M} today"
+            return f"{hour} today"
         year = "" if local.year == today.year else f" {local.year}"
-        return f"{local:%H:%M} on {local.day} {local:%b}{year}"
+        return f"{hour} on {local.day} {local:%b}{year}"

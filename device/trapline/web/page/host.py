@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from trapline.config import TrapConfig
 from trapline.config.address import Address
 from trapline.errors import ConfigError
+from trapline.files import write_whole
 from trapline.web.access import Access, announce
 from trapline.web.page import process
 from trapline.web.server import listen, listen_later
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 DEFAULT_ADDRESS = Address("127.0.0.1", 8750)
+_TOKEN_FILE, _ADDRESS_FILE = "web-token", "web-address"
 
 
 def access_of(config: TrapConfig, port: int | None = None) -> Access:
@@ -35,13 +37,23 @@ def access_of(config: TrapConfig, port: int | None = None) -> Access:
     if not isinstance(address, Address):
         raise ConfigError("the page is off; set web.listen in the config")
     address = address._replace(port=port or address.port)
-    return Access(address, config.state / "web-token", config.web.hosts)
+    return Access(address, config.state / _TOKEN_FILE, config.web.hosts)
+
+
+def last_access(config: TrapConfig) -> Access:
+    """Return the access to the page where the trap last served it, or else where it would."""
+    with suppress(OSError, ValueError):
+        address, *hosts = (config.state / _ADDRESS_FILE).read_text().split()
+        return Access(Address.parse(address), config.state / _TOKEN_FILE, tuple(hosts))
+    return access_of(config)
 
 
 @contextmanager
 def host_page(config: TrapConfig, live_state: "LiveState") -> Iterator[None]:
     """Serve the page during the block. No fault of the page stops the counting."""
     if config.web.listen == "off":
+        with suppress(OSError):
+            (config.state / _ADDRESS_FILE).unlink()
         yield
         return
     host = _Host(config, live_state)
@@ -75,7 +87,12 @@ class _Host:
     def _adopt(self, listener: socket.socket) -> None:
         self._listener = listener
         try:
-            announce(access_of(self._config, listener.getsockname()[1]), sys.stderr)
+            access = access_of(self._config, listener.getsockname()[1])
+            # For `trapline page`, which cannot know this run's options, or the port that it got.
+            where = " ".join(map(str, (access.address, *access.hosts)))
+            with suppress(OSError):
+                write_whole(self._config.state / _ADDRESS_FILE, f"{where}\n".encode())
+            announce(access, sys.stderr)
         except (ConfigError, OSError) as error:
             log.error("the page's link cannot be shown: %s", error)
 

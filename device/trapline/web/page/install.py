@@ -3,6 +3,7 @@
 import base64
 import threading
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -12,6 +13,7 @@ from flask import Blueprint, render_template
 from trapline import clock
 from trapline.config import TrapConfig
 from trapline.config.address import is_loopback
+from trapline.errors import StoreError
 from trapline.service.checks import Check, machine_checks
 from trapline.web.page.context import PageContext
 
@@ -58,7 +60,8 @@ def routes(context: PageContext) -> Blueprint:
     def live() -> dict[str, Any]:
         """Return the live view, and the checks that have finished so far."""
         view, status = context.live_state.view(), context.live_state.status()
-        checks = [*(view.checks if view else ()), *status.model_checks, *slow_checks.latest()]
+        seen = _with_status(context, view.checks) if view else []
+        checks = [*seen, *status.model_checks, *slow_checks.latest()]
         taken = view.time if view else None
         return {
             "checks": [asdict(check) for check in checks],
@@ -70,6 +73,19 @@ def routes(context: PageContext) -> Blueprint:
         }
 
     return tab
+
+
+def _with_status(context: PageContext, checks: list[Check]) -> list[Check]:
+    """Fail the camera while the trap is blind, even if this one picture shows no fault."""
+    with suppress(StoreError):
+        status = context.status()
+        if status.is_fault and all(check.result != "fail" for check in checks):
+            detail = status.detail
+            if context.live_state.status().next_capture:
+                detail += "; the live view is good, so the next photo may clear this"
+            fault = Check("camera", "fail", detail, status.remedy or None)
+            return [fault if check.name == "camera" else check for check in checks]
+    return checks
 
 
 def _data_url(jpeg: bytes | None) -> str | None:

@@ -7,19 +7,10 @@ from sqlite_utils import Database
 
 from trapline.store.piles import taught_on
 from trapline.store.species import roles
+from trapline.web.chart import styles_of
 
-# Of page.css. A species keeps its own as others are added.
-_COLOURS = 7
 # A catch's ID, label and abstention, whether it is new, and its box.
 Mark = tuple[str, str | None, str | None, bool, list[float]]
-
-
-def styles(db: Database) -> dict[str, tuple[str, str]]:
-    """Return each species' role, which gives its mark a shape, and its colour's name."""
-    return {
-        label: (role, f"species-{number % _COLOURS}")
-        for number, (label, role) in enumerate(roles(db).items())
-    }
 
 
 def circle(box: list[float]) -> list[int]:
@@ -33,7 +24,7 @@ def circle(box: list[float]) -> list[int]:
 def mark_data(db: Database, card_id: str, marks: Iterable[Mark]) -> dict[str, Any]:
     """List the marks compactly, as there may be thousands: ID, kind, is new, x, y and radius."""
     kinds: dict[tuple[str | None, str | None, bool], int] = {}
-    rows, style_of, taught = [], styles(db), taught_on(db, card_id)
+    rows, style_of, taught = [], styles_of(roles(db)), taught_on(db, card_id)
     for catch_id, label, abstention, is_new, box in marks:
         kind = kinds.setdefault((label, abstention, catch_id in taught), len(kinds))
         rows.append([catch_id.removeprefix(card_id), kind, int(is_new), *circle(box)])

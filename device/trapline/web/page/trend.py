@@ -1,25 +1,33 @@
 """Trend: new catches a day, with card changes and notes."""
 
 import io
+from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import chain
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.config.alerts import AlertsConfig, limited_species
 from trapline.ledger.notes import MAX_NOTE_CHARS
+from trapline.messages.conditions import LIMIT_UNKNOWN
 from trapline.reports.daily import daily_catches, start_of, undated_catches
+from trapline.reports.days import NO_DATA, DayCount
 from trapline.store.cards import all_cards
-from trapline.store.frames import count_untrusted, first_trusted, last_trusted
-from trapline.store.notices import all_notes
-from trapline.store.species import roles
-from trapline.text import species_columns, write_csv
+from trapline.store.frames import count_untrusted, first_trusted, last_frames, last_trusted
+from trapline.store.notices import all_notes, raised_alerts
+from trapline.store.sought import counted_labels
+from trapline.store.species import labels_by_model, roles
+from trapline.text import Cell, species_columns, write_csv
 from trapline.web.chart import Event, Trend, trend_of
 from trapline.web.page.context import PageContext
 
 _SPANS = {14: "2 weeks", 42: "6 weeks", 182: "6 months", 366: "Year"}
 _USUAL_DAYS, _FEWEST_DAYS = 42, 7
+# Its date, text and ID.
+Note = tuple[str, str, int]
 
 
 def routes(context: PageContext) -> Blueprint:
@@ -29,7 +37,7 @@ def routes(context: PageContext) -> Blueprint:
     def show(refusal: str | None = None) -> str:
         with context.store() as db:
             trend, notes = _trend(context, db)
-            doubtful = count_untrusted(db)
+            doubtful, limits = count_untrusted(db), _watched_limits(context.config.alerts, db)
         return render_template(
             "trend.html",
             trend=trend,
@@ -38,7 +46,7 @@ def routes(context: PageContext) -> Blueprint:
             spans=_SPANS,
             days=_days(),
             today=context.today().isoformat(),
-            limits=context.config.alerts,
+            limits=limits,
             max_chars=MAX_NOTE_CHARS,
             refusal=refusal,
         )
@@ -46,17 +54,14 @@ def routes(context: PageContext) -> Blueprint:
     @tab.get("/days.csv")
     def table() -> ResponseReturnValue:
         with context.store() as db:
-            trend, notes = _trend(context, db, with_undated=True)
-        series = [column for panel in trend.panels.values() for column in panel.items()]
+            trend, notes = _trend(context, db)
+            undated = undated_catches(db)
         text = io.StringIO()
-        *labels, unnamed = (label for label, _ in series)
-        species = species_columns(labels, ["date", unnamed, "notes"])
-        write_csv(text, [["date", *species, unnamed, "notes"]])
-        for row, day in enumerate(trend.days):
-            said = "; ".join(words for when, words, _ in notes if when == day.date)
-            write_csv(text, [[day.date, *(values[row] for _, values in series), said]])
-        headers = {"Content-Type": "text/csv; charset=utf-8", "Content-Disposition": "attachment"}
-        return text.getvalue().encode("utf-8-sig"), headers
+        write_csv(text, _rows(trend, notes, undated))
+        name = f"{context.config.trap_id}-days-{trend.days[0].date}-to-{trend.days[-1].date}.csv"
+        # Excel reads UTF-8 only after a byte-order mark.
+        file = io.BytesIO(text.getvalue().encode("utf-8-sig"))
+        return send_file(file, "text/csv", as_attachment=True, download_name=name)
 
     @tab.post("/notes")
     def note() -> ResponseReturnValue:
@@ -89,16 +94,39 @@ def _range(context: PageContext, db: Database, first_note: str | None) -> tuple[
     return last - span, last
 
 
-def _trend(
-    context: PageContext, db: Database, with_undated: bool = False
-) -> tuple[Trend, list[tuple[str, str, int]]]:
+def _trend(context: PageContext, db: Database) -> tuple[Trend, list[Note]]:
     """Return the trend, and the notes in the order in which the chart numbers them."""
     notes = all_notes(db)
     days = daily_catches(db, *_range(context, db, notes[0][0] if notes else None), context.zone)
-    if with_undated and (undated := undated_catches(db)).total():
-        days.append(undated)
     events = [Event(when, text) for when, text, _ in notes] + [
         Event(context.day_of(card.opened).isoformat(), "Card changed", is_card=True)
         for card in all_cards(db)[1:]
     ]
     return trend_of(days, roles(db), events), notes
+
+
+def _rows(trend: Trend, notes: list[Note], undated: DayCount) -> Iterator[list[Cell]]:
+    """Yield the header, the trend's days, the later days that have notes, and what has no date."""
+    *named, _ = trend.panels.values()
+    labels = list(dict.fromkeys(chain(*named, undated.counts or ())))
+    after = ["not named", "notes", "day_status", "exposed_hours"]
+    yield ["date", *species_columns(labels, ["date", *after]), *after]
+    later = sorted({when for when, *_ in notes if when > trend.days[-1].date})
+    days = [*trend.days, *(DayCount(when, None, None, NO_DATA) for when in later)]
+    for day in days + [undated] * bool(undated.total()):
+        said = "; ".join(words for when, words, _ in notes if when == day.date)
+        yield [day.date, *map(day.number, [*labels, None]), said, day.status, day.hours]
+
+
+def _watched_limits(config: AlertsConfig, db: Database) -> list[tuple[str, int, str]]:
+    """List each limit's species, number and span, without those that the trap cannot watch."""
+    limits = [
+        (limited_species(key), limit, span)
+        for span, table in (("day", config.per_day), ("week", config.per_week))
+        for key, limit in table.items()
+    ]
+    if any(condition == LIMIT_UNKNOWN for condition, *_ in raised_alerts(db)):
+        of_model = (labels_by_model(db)[frame.model_id] for frame in last_frames(db, 1))
+        known = {None, *chain(*of_model), *counted_labels(db)}
+        limits = [limit for limit in limits if limit[0] in known]
+    return [(label or "all insects", limit, span) for label, limit, span in limits]

@@ -26,19 +26,50 @@ function patience(ms) {
   return controller.signal;
 }
 
-// Asks again and again while the page is in sight, and says so when the trap does not answer.
+// The paths whose last request failed, each with its HTTP status or 0, and when one last worked.
+const unanswered = new Map();
+let lastAnswer = new Date();
+
+// The status is hidden while it cannot be known, so that it never stands beside "does not answer".
+function showContact() {
+  const [offline, status] = ["offline", "status"].map((id) => document.getElementById(id));
+  const then = lastAnswer.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  [offline.firstChild.textContent, offline.lastChild.textContent] = [...unanswered.values()].includes(401)
+    ? ["This page's link has been replaced.", "Scan the new QR code, which “trapline page” prints."]
+    : ["The trap does not answer.", `It last did on ${then}, so what is shown here may be old.`];
+  [offline.hidden, status.hidden] = [unanswered.size === 0, unanswered.size > 0];
+}
+
+// Asks again and again while the page is in sight, and at once when it comes back into sight.
 function keepAsking(path, pauseMs, onAnswer, onSilence = () => {}) {
+  let timer = null;
   async function ask() {
+    clearTimeout(timer);
+    timer = null;
     try {
       if (document.hidden) return;
-      const answer = await fetch(path, { signal: patience(15000) })
-        .then((response) => (response.ok ? response.json() : null))
-        .catch(() => null);
-      document.getElementById("offline").hidden = Boolean(answer);
+      const response = await fetch(path, { signal: patience(15000) }).catch(() => null);
+      const answer = response?.ok ? await response.json().catch(() => null) : null;
+      if (answer) lastAnswer = new Date();
+      answer ? unanswered.delete(path) : unanswered.set(path, response?.status ?? 0);
+      showContact();
       answer ? onAnswer(answer) : onSilence();
     } finally {
-      setTimeout(ask, pauseMs);
+      timer = setTimeout(ask, pauseMs);
     }
   }
+  addEventListener("visibilitychange", () => timer && ask());
   ask();
+}
+
+// Keeps the status up to date in place. The event "news" says that the page's numbers are old.
+{
+  const status = document.getElementById("status");
+  let shown = null;
+  // What a phone showed when it was put away must not greet whoever takes it out.
+  addEventListener("visibilitychange", () => document.hidden && (status.hidden = true));
+  keepAsking(status.dataset.path, 5000, ({ stamp, notices }) => {
+    if (notices !== shown) status.innerHTML = shown = notices;
+    if (stamp !== status.dataset.stamp) dispatchEvent(new Event("news"));
+  });
 }
