@@ -32,8 +32,8 @@ def outage_notice(connection: sa.Connection, now: float) -> str | None:
     if not has_listened(connection):
         return "The collector has not reached the broker, so no camera trap is up to date."
     if (outage := last_outage(connection, now)) and outage.ended is None:
-        when = ago(outage.began, now)
-        return f"The collector last reached the broker {when}, so no camera trap is up to date."
+        said = f"The collector last reached the broker {ago(outage.began, now)}"
+        return f"{said} and is now cut off, so no camera trap is up to date."
     return None
 
 

@@ -111,7 +111,7 @@
         spanGaps: false,
         // A day between two gaps has no line, so it needs its point.
         points: { show: true, size: 7, fill: colour, filter: () => (times.length > 45 ? days.filter(isAlone) : days) },
-        value: (_plot, _value, _line, day) => numbers[chosen(day)] ?? "no data",
+        value: (_plot, _value, _line, day) => numbers[chosen(day)] ?? (trend.remarks[chosen(day)] ? "–" : "no data"),
       };
     });
     const plot = new uPlot(
