@@ -29,7 +29,7 @@ def blindness_of(alert: Held, signs: Signs) -> Status | None:
     """
     if signs.quality in (None, "ok"):
         return None
-    signs = signs._replace(is_source_lost=False)
+    signs = signs._replace(source_trouble=None)
     now = signs.times[-1] if signs.times else alert.raised
     # Dusk and dawn give blurred and fogged photos, so a night is known by its hours alone.
     knows_its_hours = now - (signs.first_usable or now) >= 24 * _HOUR_S
