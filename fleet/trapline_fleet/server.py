@@ -38,9 +38,9 @@ def serve(config: FleetConfig, folder: Path, stopping: Event) -> None:
     login = login_of(config.mqtt, _USUAL_USER)
     if login is None:
         raise ConfigError("give --broker mqtt://HOST:PORT, or mqtt.broker in the settings file")
-    if config.cards.model:
-        # It is loaded at the first upload, but a slip is better found now.
-        load_bundle(config.cards.model)
+    # The model is loaded at the first upload, but a slip is better found now.
+    if config.cards.model and (warning := load_bundle(config.cards.model).manifest.warning):
+        log.warning("%s", warning)
     targets = targets_of(config.notify)
     with closing(Database(config.db, create=True)) as database:
         log.info("storing in %s", database.name)

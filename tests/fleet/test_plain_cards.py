@@ -2,8 +2,11 @@
 
 import csv
 import html
+import multiprocessing
+import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+import signal
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,11 +18,13 @@ from hypothesis import strategies as st
 from support.places import fogged, lay, plants, table
 from support.plain_cards import Technician, date_of, jpeg, snap
 from support.scenes import photo, scatter
-from support.stored import records
+from support.stored import records, store
 from trapline.config.address import Address
 from trapline.web.access import Access
+from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.plain import uploads
 from trapline_fleet.plain.exposures import joined
+from trapline_fleet.plain.process import MAX_AT_ONCE
 from trapline_fleet.plain.records import Exposure
 from trapline_fleet.plain.settings import CardsConfig
 from trapline_fleet.settings import ServiceConfig
@@ -54,16 +59,18 @@ def test_a_card_that_stays_up_counts_only_what_is_new_on_either_side(technician,
     assert "Say which card" in first.press("accept").text
     for hung, cause in ((date_of(13), "before"), ("0026-06-01", "over a year"), ("1/6", "year, m")):
         assert cause in first.press("accept", card="hung-on", hung=hung).text
-    assert "in 5 days" in first.press("accept", card="hung-on", hung=date_of(19)).text
+    assert "In 5 days" in first.press("accept", card="hung-on", hung=date_of(19)).text
 
     second = technician.send(snap(BACK[:8], 7, seed=3), snap(FRONT[:10], 7, seed=4))
-    assert second.choices == []
+    assert second.choices == [] and "too low" not in second.text
     second.press("accept")
     assert technician.caught() == [(5, 13), (7, 5)]
     assert records(database, "service") == []
+    assert f"/cards/position?id={technician.position_id}" in technician.client.get("/").text
 
     (before, _), alone = technician.exposures(), technician.send(snap(FRONT[:10], 3, seed=5))
-    assert "other side is missing" in alone.text
+    assert "other side is missing" in alone.text and "partly" not in alone.text
+    assert "only partly" in technician.send(jpeg(photo(FRONT[:10])[:, :620], 3)).text
     alone.press("accept")
     assert technician.caught()[-1] == (4, 0)
     assert technician.exposures()[-1].counts == dict.fromkeys(before.counts, 0) != {}
@@ -180,6 +187,22 @@ def test_what_is_stored_is_bounded_and_holds_no_place(database, tmp_path, monkey
     assert "no longer kept" in first.again().text
     assert not any(one.startswith(b"\xff\xd8") for one in pictures_of(technician, first))
     assert "sent before" in technician.send(file).text
+
+
+def test_a_counting_process_that_hangs_or_dies_holds_up_nothing_else(technician, app, database):
+    assert technician.send(b"start it").status == 400
+    (counting,) = (one for one in multiprocessing.active_children() if "Spawn" in one.name)
+    phones = [Technician(app, database) for _ in range(MAX_AT_ONCE + 1)]
+    os.kill(counting.pid, signal.SIGSTOP)
+    with ThreadPoolExecutor(len(phones)) as threads:
+        sent = [threads.submit(phone.send, b"no photo") for phone in phones]
+        try:
+            assert next(as_completed(sent, timeout=60)).result().status == 503
+            store(database, [Delivery("trapline/bay-1/status", b"online")])
+            assert "bay-1" in technician.client.get("/traps").text
+        finally:
+            counting.kill()
+    assert sum("cannot be read" in one.result().text for one in sent) == MAX_AT_ONCE
 
 
 def test_names_stay_text(app, database):

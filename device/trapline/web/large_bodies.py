@@ -5,6 +5,7 @@ request, or raise its `max_content_length` above the usual limit.
 """
 
 from copy import copy
+from typing import Any
 
 from flask import Flask, request
 from waitress.channel import HTTPChannel
@@ -26,7 +27,7 @@ def channel_for(app: Flask) -> type[HTTPChannel]:
     return Channel
 
 
-def _ask(app: Flask, parser: HTTPRequestParser) -> None:
+def _ask(app: Flask, parser: Any) -> None:
     """Give a request the limit that the application allows it, or end it with the refusal."""
     environ = {f"HTTP_{name}": value for name, value in parser.headers.items()} | {
         "REQUEST_METHOD": parser.command,

@@ -34,8 +34,9 @@ def best_fit(known: Boxes, pattern: Pattern, old: Outline, new: Outline) -> Agre
     for pose in _poses(known, pattern, old, new):
         if is_sure(found := _tightened(known, pattern, pose)):
             return found
-        # Its insects may be too few for a proof, or too many of them may have gone.
-        is_possible = found.kept >= _KEPT or found.convinces(_TRIES)
+        # Its insects may be too few for a proof, or many of them may have gone or moved.
+        struggled = pattern.agreement(known, found.pose, STRUGGLE, found.given)
+        is_possible = found.kept >= _KEPT or found.convinces() or struggled.convinces(kept=_KEPT)
         if is_possible and (best is None or found.matched > best.matched):
             best = found
     return best
@@ -104,8 +105,8 @@ def _tightened(known: Boxes, pattern: Pattern, pose: Pose) -> Agreement:
         moved = move_boxes(known, best.pose)
         partner = nearby(moved, pattern.seen, reach)
         pairs = centres(moved[partner >= 0]), centres(pattern.seen[partner[partner >= 0]])
-        nudge, agree = fit(*pairs, JITTER_PX)
+        nudge, _ = fit(*pairs, JITTER_PX)
         found = pattern.agreement(known, nudge @ best.pose, given=points_needed(nudge))
-        if agree.any() and found.matched >= best.matched:
+        if found.matched > best.matched:
             best = found
     return best

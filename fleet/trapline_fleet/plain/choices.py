@@ -18,6 +18,7 @@ class Plan(NamedTuple):
     since: float | None
     new: list[int]
     missing: list[Box]
+    is_partial: bool = False
 
 
 class Choice(NamedTuple):
@@ -75,7 +76,8 @@ def _fit(photos: Sequence[Photo], sides: Sequence[int]) -> tuple[int, int, int]:
 
 def _plan(photo: Photo, side: int, card: Card) -> Plan:
     if match := _match(photo, side):
-        return Plan(side, card.sides[side].photographed, match.new, match.missing)
+        since = card.sides[side].photographed
+        return Plan(side, since, match.new, match.missing, match.is_partial)
     # A side that has never been photographed has been catching since the card was hung.
-    since = card.hung if side >= len(card.sides) else None
-    return Plan(side, since, list(range(len(photo.marks))), [])
+    hung = card.hung if side >= len(card.sides) else None
+    return Plan(side, hung, list(range(len(photo.marks))), [])

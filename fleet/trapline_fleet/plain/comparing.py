@@ -14,7 +14,8 @@ from trapline.tracking.hand_over import hand_over
 from trapline.tracking.matching import MANY, in_place
 from trapline.tracking.pattern import Pattern
 from trapline.vision.maps import spread
-from trapline.vision.outline import area
+from trapline.vision.outline import area, cut, hull, sides_of
+from trapline.vision.pose import move
 from trapline.vision.results import Name
 from trapline_fleet.plain.aligning import best_fit, is_sure, laid_over
 from trapline_fleet.plain.records import INK, Match, Reading
@@ -22,6 +23,8 @@ from trapline_fleet.plain.records import INK, Match, Reading
 _NO_NAME = Name(None, 0, 0, "uncertain", None)
 # How far ink may lie from its place once two photos are aligned, in pixels of the maps.
 _SLACK_PX = 2
+# A photo shows the whole card if it has this share of it, since outlines are loose.
+_WHOLE = 0.8
 
 
 def compare(reading: Reading, earlier: Reading, side: int) -> Match | None:
@@ -33,7 +36,7 @@ def compare(reading: Reading, earlier: Reading, side: int) -> Match | None:
     pattern = Pattern(seen, photo.size, area(outline := np.array(photo.outline)))
     if (found := best_fit(shown, pattern, np.array(last.outline), outline)) is None:
         # So few insects are no pattern, and may have been dirt or have got away.
-        return Match(side, False, list(range(len(seen)))) if len(shown) < MANY else None
+        return Match(side, False, list(range(len(seen)))) if len(shown) <= MANY else None
 
     ink, last_ink = (unpack(one.parts[INK])["ink"] for one in (reading, earlier))
     known, last_ink = laid_over(known, last_ink, found.pose, pattern)
@@ -48,8 +51,10 @@ def compare(reading: Reading, earlier: Reading, side: int) -> Match | None:
     # What the last photo showed too, though the detector passed over it, has not landed since.
     is_novel = novelty(ink, spread(last_ink, _SLACK_PX), seen) >= FADED
     new = [row for row, id_ in enumerate(now.ids) if is_novel[row] and id_ not in handed.twins]
-    missing = old.boxes[~old.on_card].round(1).tolist()
-    return Match(side, is_sure(found), new, list(map(tuple, missing)))
+    missing = list(map(tuple, old.boxes[~old.on_card].round(1).tolist()))
+    card = hull(move(np.array(last.outline), found.pose))
+    is_partial = area(cut(card, sides_of(outline))) < _WHOLE * area(card)
+    return Match(side, is_sure(found), new, missing, is_partial)
 
 
 def share_known(reading: Reading, other: Reading) -> float:

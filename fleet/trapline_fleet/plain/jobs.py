@@ -55,8 +55,8 @@ def match(
 def _counter(model: Path | None) -> tuple[Counter, dict[str, str]]:
     """Load the model, and return it with the role of each label that it can give."""
     counter = Counter(model)
-    taught = counter.manifest.taught
-    known = [*(taught.species if taught else ()), *counter.manifest.species]
+
+    known = [*counter.manifest.taught_species, *counter.manifest.species]
     roles = {species.label: species.role for species in known}
     return counter, {label: roles.get(label, "unspecified") for label in counter.labels}
 

@@ -9,6 +9,8 @@ from msgspec import Struct, field
 
 Box = tuple[float, float, float, float]
 DAY_S = 86_400
+# Photos that were taken within this time of each other are of one visit, in whatever order.
+ONE_VISIT_S = 3600
 # The names of a photo's stored parts: the card as a JPEG, and the map that the ledger compares.
 # An insect's close-up is named by its row.
 PICTURE, INK = "card", "ink"
@@ -57,6 +59,8 @@ class Match(Struct):
     new: list[int]
     # Where the side's other insects lie, which this photo does not show.
     missing: list[Box] = field(default_factory=list)
+    # The photo leaves out much of what the side's last photo showed.
+    is_partial: bool = False
 
 
 class Photo(Struct):

@@ -5,10 +5,8 @@ from datetime import date, datetime, timedelta, tzinfo
 
 from trapline import clock
 from trapline.errors import ChangeError
-from trapline_fleet.plain.records import Visit
+from trapline_fleet.plain.records import ONE_VISIT_S, Visit
 
-# Photos that were taken within this time of each other are of one visit, in whatever order.
-_ONE_VISIT_S = 3600
 _LONGEST_EXPOSURE = timedelta(days=366)
 
 
@@ -18,7 +16,7 @@ def date_at(moment: float, zone: tzinfo) -> date:
 
 def is_out_of_order(visit: Visit, last: Visit | None, zone: tzinfo) -> bool:
     """Say whether a visit's photos are older than the last accepted ones."""
-    if last is None or visit.taken > last.taken - _ONE_VISIT_S:
+    if last is None or visit.taken > last.taken - ONE_VISIT_S:
         return False
     return visit.is_dated or date_at(visit.taken, zone) < date_at(last.taken, zone)
 

@@ -83,7 +83,7 @@ def read_exposures(
     query = sa.select(VISITS.c.position_id, VISITS.c.exposures).where(VISITS.c.counted_to > since)
     if len(ids) <= _IDS_IN_A_QUERY:
         query = query.where(VISITS.c.position_id.in_(ids))
-    found = defaultdict(list)
+    found: defaultdict[str, list[Exposure]] = defaultdict(list)
     for position_id, exposures in connection.execute(query.order_by(VISITS.c.counted_to)).all():
         found[position_id] += _exposures_from(exposures)
     return {id_: [one for one in joined(found[id_]) if one.end > since] for id_ in ids}

@@ -29,7 +29,8 @@ class PositionPages:
         with self._database.reading() as connection:
             everyone = positions.in_order(visits.read_positions(connection))
             waiting, zone = visits.waiting_visits(connection), zone_of(connection)
-            sites = {one.site for one in (*everyone, *read_traps(connection).values())}
+            sites = {trap.site for trap in read_traps(connection).values()}
+        sites |= {one.site for one in everyone}
         shown = [one for one in everyone if matches(asked("q"), one.site, one.name)]
         shown.sort(key=lambda one: one.retired)
         by_id, page = {one.id: one for one in everyone}, _page()

@@ -1,10 +1,13 @@
 """Times and catches in the words of the pages."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
 
-from trapline_fleet.plain.records import DAY_S, Exposure, Visit
+from trapline_fleet.plain.choices import Choice
+from trapline_fleet.plain.records import DAY_S, ONE_VISIT_S, Visit
+
+_UNMATCHED = "it does not match the side that was photographed before"
+_UNDATED = "nobody knows when the card was hung"
 
 
 def day(moment: float, zone: tzinfo) -> str:
@@ -24,6 +27,27 @@ def insects(number: int, kind: str = "") -> str:
     return " ".join(filter(None, (f"{number:,}", kind, "insect" if number == 1 else "insects")))
 
 
+def new_insects(choice: Choice) -> str:
+    return insects(sum(len(plan.new) for plan in choice.plans if plan.since is not None), "new")
+
+
+def caveats(choice: Choice, visit: Visit) -> str:
+    """Say why the number for a card that has stayed up is less than its whole catch, if it is."""
+    known, said = choice.card.sides if choice.card else [], []
+    for plan in choice.plans:
+        which = "One side" if len(choice.plans) > 1 else "This side"
+        if plan.since is None:
+            cause = _UNMATCHED if plan.side < len(known) else _UNDATED
+            said.append(f"{which} gives no number today, because {cause}. It counts from now on.")
+        elif plan.is_partial:
+            said.append(f"{which} is only partly in the photo, so its number is too low.")
+    shown = {plan.side for plan in choice.plans}
+    others = (side for number, side in enumerate(known) if number not in shown)
+    if any(side.photographed < visit.taken - ONE_VISIT_S for side in others):
+        said.append("The other side is missing, so the number is too low until you send that too.")
+    return " ".join(dict.fromkeys(said))
+
+
 def catch(visit: Visit) -> str:
     """Say what an accepted visit has added, and in how long."""
     sides = [side for side in visit.caught if side]
@@ -35,14 +59,6 @@ def catch(visit: Visit) -> str:
     named = [f"{number:,} {label}" for label, number in counts.items() if number]
     unnamed = sum(side.abstentions for side in sides)
     found = ", ".join([*named, f"{unnamed:,} not named"] if unnamed else named)
-    return f"{found or 'Nothing new'} in {exposed(sides)}."
-
-
-def exposed(sides: Sequence[Exposure]) -> str:
-    """Say how long a card has been catching, which may differ between its sides."""
-    first, *other = _once(duration(side.end - side.start) for side in sides)
-    return f"{first} on one side and {other[0]} on the other" if other else first
-
-
-def _once(texts: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(texts))
+    first, *other = dict.fromkeys(duration(side.end - side.start) for side in sides)
+    exposed = f"{first} on one side and {other[0]} on the other" if other else first
+    return f"In {exposed}: {found or 'nothing new'}."
