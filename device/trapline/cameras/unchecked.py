@@ -30,9 +30,10 @@ def in_folders_of_visits(days: Mapping[str, date]) -> list[str]:
 
 
 def look_like_twelve_hours(local_times: Collection[datetime]) -> bool:
-    """Say whether times that never pass 12:59 hold afternoons.
+    """Say whether times that never pass 12:59 hold afternoons, which would be counted first.
 
     Otherwise a camera has worked, day after day, from the small hours until noon and no longer.
     """
-    hours, days = {time.hour for time in local_times}, {time.date() for time in local_times}
-    return len(days) > 1 and min(hours) <= 5 and max(hours) >= 7
+    with_small_hours = {time.date() for time in local_times if time.hour <= 5}
+    with_mornings = {time.date() for time in local_times if time.hour >= 7}
+    return len(with_small_hours & with_mornings) > 1

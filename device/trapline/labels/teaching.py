@@ -20,7 +20,7 @@ from trapline.labels.species import (
     species_files,
     species_rows,
 )
-from trapline.labels.unsorted import UNSORTED, complete_photos, is_whole
+from trapline.labels.unsorted import UNSORTED, complete_photos
 from trapline.text import printable
 from trapline.vision.boxes import areas, centres, intersection, iou, lengths
 from trapline.vision.counter import find_insects
@@ -28,7 +28,7 @@ from trapline.vision.model import Model
 from trapline.vision.results import DEBRIS
 from trapline.vision.scale import on_grid
 from trapline.vision.teaching.examples import Example
-from trapline.vision.teaching.features import WIDTH, describe_pictures, picture_of
+from trapline.vision.teaching.features import WIDTH, describe_pictures, is_whole, picture_of
 
 # What a label means where no species table says, in its plain spelling.
 _ROLES = {

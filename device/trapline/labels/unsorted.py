@@ -8,28 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from trapline.arrays import Boxes, Floats, Mask, Pixels
+from trapline.arrays import Floats, Pixels
 from trapline.errors import ConfigError
 from trapline.files import find_photos, make_folder
 from trapline.labels.classes import CROPS_FILE
 from trapline.labels.species import SPECIES_FILE
 from trapline.vision.results import PhotoCount
-from trapline.vision.teaching.features import PICTURE_MARGIN, describe, picture_of
+from trapline.vision.teaching.features import PICTURE_MARGIN, describe, is_whole, picture_of
 
 log = logging.getLogger(__name__)
 
 UNSORTED = "unsorted"
 _SETTINGS = f"margin = {PICTURE_MARGIN}\n"
-_EDGE_PX = 3
 # A photo with this share of its pictures still stands for all that was on it.
 _NEARLY_ALL = 0.9
 _PICTURES_A_GROUP, _MAX_GROUPS = 25, 40
-
-
-def is_whole(boxes: Boxes, pixels: Pixels) -> Mask:
-    """Tell which insects the photo's edge does not cut. A cut one would teach the edge."""
-    room = np.hstack([boxes[:, :2], pixels.shape[1::-1] - boxes[:, 2:]])
-    return np.asarray((room >= _EDGE_PX).all(axis=1))
 
 
 def complete_photos(pictures: Iterable[Path]) -> set[Path]:

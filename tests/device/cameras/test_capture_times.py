@@ -317,6 +317,12 @@ def test_a_copy_with_a_twelve_hour_clock_in_its_names_is_not_trusted(tmp_path, c
     assert "morning from afternoon" in caplog.text
 
 
+def test_one_photo_a_day_is_in_order_whatever_its_hour_means(tmp_path):
+    times = [time.replace(hour=hour) for time, hour in zip(TIMES[::4], (10, 3, 10), strict=True)]
+    write(tmp_path, names(PLAIN, times), copied())
+    assert [time for _, time in read(poll(tmp_path))] == times
+
+
 def test_the_log_says_once_that_file_times_date_the_photos(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     write(tmp_path / "named", names(PLAIN), TIMES)
