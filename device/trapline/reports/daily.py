@@ -27,17 +27,14 @@ def start_of(day: date, zone: tzinfo) -> str:
 
 
 def daily_catches(db: Database, first: date, last: date, zone: tzinfo) -> list[DayCount]:
-    tallier, dates = _Tallier(db), dates_between(first, last)
-    tallies = {day: tallier.of_day(date.fromisoformat(day), zone) for day in dates}
-    before = last_look_before(db, start_of(first, zone)) if dates else None
-    now = clock.now().timestamp()
-    return count_days(dates, tallies, zone, now, before=before.timestamp() if before else None)
+    return _Tallier(db).count(first, last, zone)
 
 
 def catch_so_far(db: Database, day: date, zone: tzinfo) -> DayCount:
     """Return an unfinished day's catch with its zeros, for a page that calls it "so far"."""
-    (judged,) = daily_catches(db, day, day, zone)
-    return count_day(judged.date, _Tallier(db).of_day(day, zone), WHOLE, judged.hours)
+    tallier = _Tallier(db)
+    (judged,) = tallier.count(day, day, zone)
+    return count_day(judged.date, tallier.of_day(day, zone), WHOLE, judged.hours)
 
 
 def undated_catches(db: Database) -> DayCount:
@@ -48,16 +45,26 @@ def undated_catches(db: Database) -> DayCount:
 
 
 class _Tallier:
+    """Reads days from the store, and only once what they all need."""
+
     def __init__(self, db: Database) -> None:
         self._db, self._sought = db, Sought(db)
         self._labels_of, self._labels = labels_by_model(db), [*roles(db), None]
         self._openings = [frame for frame in opening_frames(db) if frame.clock_trusted]
 
+    def count(self, first: date, last: date, zone: tzinfo) -> list[DayCount]:
+        dates = dates_between(first, last)
+        tallies = {day: self.of_day(date.fromisoformat(day), zone) for day in dates}
+        look = last_look_before(self._db, start_of(first, zone)) if dates else None
+        before = look.timestamp() if look else None
+        return count_days(dates, tallies, zone, clock.now().timestamp(), before=before)
+
     def of_day(self, day: date, zone: tzinfo) -> list[Tally]:
         """Return a tally of each card's times, and one of all the frames and catches together."""
         start, end = start_of(day, zone), start_of(day + timedelta(1), zone)
-        usable = usable_between(self._db, start, end)
         opened = [frame for frame in self._openings if start <= frame.time < end]
+        # Only a card's first frame breaks the day's exposure.
+        usable = usable_between(self._db, start, end, by_card=bool(opened))
         times: defaultdict[str | None, Tally] = defaultdict(Tally)
         frames: Counter[str] = Counter()
         for looks in (one for one in usable if one.clock_trusted):

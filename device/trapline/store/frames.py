@@ -26,7 +26,7 @@ class FrameRow(NamedTuple):
 class Looks(NamedTuple):
     """Some usable frames, with the times of the earliest and the latest."""
 
-    card_id: str
+    card_id: str | None
     model_id: str
     clock_trusted: bool
     number: int
@@ -84,7 +84,11 @@ def first_frame_id(db: Database, card_id: str) -> int:
 
 def opening_frames(db: Database) -> list[FrameRow]:
     """Return each card's first usable frame, which can show no arrival."""
-    first = "SELECT min(id) FROM frames WHERE card_id = cards.id AND quality = 'ok'"
+    # Going on from the card's first frame reads few rows, where the index would visit them all.
+    first = (
+        "SELECT id FROM frames WHERE id >= (SELECT min(id) FROM frames WHERE card_id = cards.id) "
+        "AND +card_id = cards.id AND quality = 'ok' ORDER BY id LIMIT 1"
+    )
     return _select(db, f"WHERE id IN (SELECT ({first}) FROM cards)")
 
 
@@ -98,12 +102,15 @@ def last_watched(db: Database) -> datetime | None:
     )
 
 
-def usable_between(db: Database, start: str, end: str) -> list[Looks]:
-    """Count the usable frames of a span by card and model, and by whether their time is trusted."""
+def usable_between(db: Database, start: str, end: str, by_card: bool) -> list[Looks]:
+    """Count the usable frames of a span by model, and by whether their time is trusted.
+
+    To tell the cards apart as well is slower, since the index does not have them.
+    """
     rows = db.execute(
-        "SELECT card_id, model_id, clock_trusted, count(*), min(time), max(time) "
-        "FROM frames INDEXED BY frames_by_time "
-        "WHERE time >= ? AND time < ? AND quality = 'ok' GROUP BY 1, 2, 3",
+        f"SELECT {'card_id' if by_card else 'NULL'}, model_id, clock_trusted, count(*), "
+        "min(time), max(time) FROM frames INDEXED BY frames_by_time "
+        f"WHERE time >= ? AND time < ? AND quality = 'ok' GROUP BY 2, 3{', 1' * by_card}",
         [start, end],
     )
     return list(map(Looks._make, rows))
