@@ -32,6 +32,7 @@ _SLIPS = {
     r'= *"[^"]*\\': "put text with backslashes in single quotes",
     r"= *-?\d+,\d+\s*(#|$)": "write a number with a decimal point and no commas",
     r"= *(?!true|false)(?i:true|false|yes|no|on|off)\s*(#|$)": "write true or false, in lower case",
+    r"^\s*```": "delete the lines of backticks, which only frame an example",
     r"^\s*(;|//)": "a comment begins with #",
     r"^\s*[\w.]+\s*:": "write key = value",
     r"= *(?!true|false)[^-+\s\d\"'\[{#]": "put text in quotes",

@@ -4,15 +4,19 @@ import json
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import chain
 
 from trapline.cli import SOME_FAILED, SUCCESS
 from trapline.cli.options import config_of
 from trapline.service.checks import Check, run_checks
+from trapline.service.notify_checks import notify_checks
 from trapline.text import one_line
 
 
 def check(args: Namespace) -> int:
-    return print_checks(run_checks(config_of(args), args.send_test), args.json)
+    config = config_of(args)
+    of_urls = notify_checks(config.notify, f"trap {config.trap_id}", args.send_test)
+    return print_checks(chain(run_checks(config), of_urls), args.json)
 
 
 def print_checks(coming: Iterable[Check], as_json: bool = False) -> int:

@@ -42,7 +42,7 @@ def collect(args: Namespace) -> int:
     config = _config_of(args, mqtt={"broker": args.broker}, web={"listen": args.web}, cards=cards)
     if args.send_test:
         from trapline.cli.check import print_checks
-        from trapline.service.checks import notify_checks
+        from trapline.service.notify_checks import notify_checks
 
         return print_checks(notify_checks(config.notify, "the collector", sends_test=True))
     from trapline_fleet.server import serve

@@ -43,6 +43,9 @@ def _is_url(url: SecretStr) -> SecretStr:
     return SecretStr(text)
 
 
+_Url = Annotated[SecretStr, AfterValidator(_is_url)]
+
+
 class NotifyConfig(Strict):
     # Apprise's URLs. They hold passwords and tokens.
-    urls: tuple[Annotated[SecretStr, AfterValidator(_is_url)], ...] = Field((), max_length=20)
+    urls: tuple[_Url, ...] = Field(default=(), max_length=20)

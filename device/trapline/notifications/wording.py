@@ -4,6 +4,7 @@ from datetime import datetime, tzinfo
 
 from trapline.alerts.remedies import REMEDIES, TITLES
 from trapline.alerts.status import Status
+from trapline.messages.envelope import MAX_NAME_CHARS
 from trapline.store.deliveries import Held, Notification
 from trapline.text import one_line
 
@@ -11,7 +12,7 @@ DETAIL_CHARS = 500
 
 
 def place_of(trap_id: str, site: str | None) -> str:
-    return one_line(f"{trap_id} ({site})" if site else trap_id)
+    return one_line(f"{trap_id} ({site[:MAX_NAME_CHARS]})" if site else trap_id)
 
 
 def moment(seconds: float, zone: tzinfo) -> str:

@@ -15,16 +15,13 @@ from trapline.arrays import Pixels
 from trapline.bundle import STARTER, Manifest, load_bundle
 from trapline.cameras.opening import open_camera
 from trapline.config import TrapConfig
-from trapline.config.alerts import NotifyConfig
-from trapline.errors import BundleError, ConfigError, PhotoError, StoreError, TraplineError
+from trapline.errors import BundleError, PhotoError, StoreError, TraplineError
 from trapline.files import nearest_existing
 from trapline.messages import conditions
 from trapline.messages.envelope import topic_of
 from trapline.mqtt.link import Link
 from trapline.mqtt.login import login_of
 from trapline.mqtt.publisher import GIVE_UP_S
-from trapline.notifications.targets import targets_of
-from trapline.notifications.trial import send_test
 from trapline.service.bundle_store import chosen_bundle
 from trapline.service.clock_watch import ClockWatch, is_synchronised
 from trapline.service.loader import load_model
@@ -46,11 +43,10 @@ class Check:
     remedy: str | None = None
 
 
-def run_checks(config: TrapConfig, sends_test: bool = False) -> Iterator[Check]:
+def run_checks(config: TrapConfig) -> Iterator[Check]:
     yield from _camera(config)
     yield from _model(config)
     yield from machine_checks(config)
-    yield from notify_checks(config.notify, f"trap {config.trap_id}", sends_test)
 
 
 def machine_checks(config: TrapConfig) -> Iterator[Check]:
@@ -214,24 +210,3 @@ def _broker(config: TrapConfig) -> Check:
     return Check(
         "broker", "pass", str(login) + ("" if login.is_v5 else "; 3.1.1 hides an ACL's refusals")
     )
-
-
-def notify_checks(config: NotifyConfig, sender: str, sends_test: bool) -> Iterator[Check]:
-    """Check the form of the URLs and, if asked, that each takes a test from `sender`."""
-    try:
-        targets = targets_of(config)
-    except ConfigError as error:
-        yield Check("notify", "fail", str(error), "correct it in the config")
-        return
-    if not sends_test:
-        for target in targets:
-            yield Check("notify", "pass", f"{target.name} is well formed; try it with --send-test")
-    elif not targets:
-        yield Check("notify", "fail", "no URL is set, so no alert is sent", "set notify.urls")
-    else:
-        for target, cause in send_test(targets, sender):
-            if cause:
-                remedy = "check the URL, and this machine's network"
-                yield Check("notify", "fail", f"{target.name}: {cause}", remedy)
-            else:
-                yield Check("notify", "pass", f"{target.name} took a test; see that it has arrived")

@@ -1,14 +1,8 @@
 """Notice a silent trap and its return, and the collector's own loss of the broker."""
 
-from datetime import tzinfo
-from typing import NamedTuple
-
 from trapline.alerts.status import Status
 from trapline.messages.conditions import TRAP_FAILED
-from trapline.notifications.wording import DETAIL_CHARS, moment
-from trapline.store.deliveries import Held, Notification
 from trapline.store.past_alerts import Raising, close_alert, open_alert, open_alerts
-from trapline.text import one_line
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.alerts import ALERTS_KEPT, sql_in, sql_on
@@ -19,13 +13,6 @@ from trapline_fleet.views.status import outage_notice, statuses
 SILENT, HEARD_AGAIN = "/silent", "/heard_again"
 BROKER_LOST, BROKER_BACK = "/broker_lost", "/broker_back"
 _ENDS = {SILENT: HEARD_AGAIN, BROKER_LOST: BROKER_BACK}
-_MOST_NAMED = 20
-
-
-class Named(NamedTuple):
-    alert: Held
-    place: str
-    zone: tzinfo
 
 
 def silent_after_s(config: ServiceConfig) -> float:
@@ -72,39 +59,3 @@ def _is_gone(trap: Trap, status: Status, config: ServiceConfig, now: float) -> b
             return True
     # A restart or a short break in its link is ordinary, though the page shows it at once.
     return now - (trap.heard or now) > silent_after_s(config)
-
-
-def silence_notification(alerts: list[Named], is_whole_fleet: bool) -> Notification:
-    """Word one or several of the same condition of silence."""
-    alert, place, zone = alerts[0]
-    when, number = moment(alert.raised, zone), len(alerts)
-    places = ", ".join(one.place for one in alerts[:_MOST_NAMED])
-    places += f" and {number - _MOST_NAMED:,} more" if number > _MOST_NAMED else ""
-    if alert.condition == BROKER_LOST:
-        title = "The collector has lost its broker"
-        body = (
-            f"The collector has not reached its broker since {when}, so no trap's alerts can "
-            "come through it. Check the broker and the network. The traps keep their counts."
-        )
-    elif alert.condition == BROKER_BACK:
-        title = "The collector has its broker again"
-        body = f"The collector reached its broker again on {when}. There is nothing to do."
-    elif alert.condition == HEARD_AGAIN:
-        title = f"Heard again: {place}" if number == 1 else f"{number:,} traps are heard again"
-        who = f"Trap {place} was" if number == 1 else f"Traps {places} were"
-        body = f"{who} heard again on {when}. There is nothing to do."
-    elif number == 1:
-        title = f"A trap is silent: {place}"
-        body = f"Trap {place} has been silent since {when}. Check its power and its network."
-        if alert.detail:
-            cause = one_line(alert.detail[:DETAIL_CHARS])
-            body = f"Trap {place} failed on {when}: {cause}. Read its log, and start it again."
-    else:
-        title = "No trap can be heard" if is_whole_fleet else f"{number:,} traps are silent"
-        shared = (
-            "the broker and the network"
-            if is_whole_fleet
-            else "the power and network that they share"
-        )
-        body = f"Traps {places} fell silent together, about {when}. Check {shared}."
-    return Notification(title, body)

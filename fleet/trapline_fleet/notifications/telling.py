@@ -15,6 +15,7 @@ from trapline.store.deliveries import MOST_SENT_SINGLY, Held, held_alerts, relea
 from trapline.store.past_alerts import Sql
 from trapline_fleet.notifications import silence
 from trapline_fleet.notifications.limits import OVER_FLEET_LIMIT
+from trapline_fleet.notifications.wording import Placed, silence_notification
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.alerts import pictured, sql_on
@@ -37,24 +38,26 @@ def release_alerts(database: Database, config: ServiceConfig, now: float) -> Non
     of_silence, of_traps = defaultdict(list), []
     for alert in held:
         trap = traps.get(alert.trap, usual)
-        named = silence.Named(alert, place_of(alert.trap, trap.site), ZoneInfo(trap.timezone))
+        placed = Placed(alert, place_of(alert.trap, trap.site), ZoneInfo(trap.timezone))
         if alert.condition in _OF_SILENCE:
-            of_silence[alert.condition].append(named)
+            of_silence[alert.condition].append(placed)
         else:
             is_blind = alert.condition == CAMERA_BLIND and alert.cleared is None
             sight = blindness_of(alert, signs_of(trap)) if is_blind else None
             if sight or not is_blind:
-                of_traps.append((named, sight))
+                of_traps.append((placed, sight))
     if not (of_silence or of_traps):
         return
     active = sum(not trap.retired for trap in traps.values())
     with database.writing() as connection:
         sql = sql_on(connection)
-        for left, ((alert, place, zone), sight) in enumerate(of_traps, -len(of_traps)):
+        for number, ((alert, place, zone), sight) in enumerate(of_traps):
             if traps.get(alert.trap, usual).retired:
                 withhold(sql, alert.id, "its trap is retired")
             elif is_due(sql, alert):
-                jpeg = _picture(connection, alert) if left >= -MOST_SENT_SINGLY else None
+                # The earlier ones of a backlog go into summaries, which have no pictures.
+                is_pictured = len(of_traps) - number <= MOST_SENT_SINGLY
+                jpeg = _picture(connection, alert) if is_pictured else None
                 words = notification_of(alert, place, zone, sight)
                 release(sql, alert.id, words._replace(jpeg=jpeg))
         for alerts in of_silence.values():
@@ -62,7 +65,7 @@ def release_alerts(database: Database, config: ServiceConfig, now: float) -> Non
 
 
 def _release_silence(
-    sql: Sql, alerts: list[silence.Named], config: ServiceConfig, active: int, now: float
+    sql: Sql, alerts: list[Placed], config: ServiceConfig, active: int, now: float
 ) -> None:
     """Release alerts of one condition once others have had time to join them, and many as one."""
     condition = alerts[0].alert.condition
@@ -75,7 +78,7 @@ def _release_silence(
     if not alerts or now - alerts[0].alert.stored < wait_s(config):
         return
     for group in [alerts] if len(alerts) >= _GROUP else [[one] for one in alerts]:
-        words = silence.silence_notification(group, len(group) == active)
+        words = silence_notification(group, len(group) == active)
         for one in group:
             release(sql, one.alert.id, words)
         for one in group[1:]:
