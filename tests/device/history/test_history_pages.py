@@ -17,6 +17,8 @@ import numpy as np
 import pytest
 import simplejpeg
 
+from support.broker import wait_until
+from support.inboxes import SECRET, Webhook
 from support.scenes import moved, photo, scatter
 from trapline.simulator import weather
 
@@ -180,16 +182,22 @@ def test_photos_that_have_only_a_date_time_nothing_to_the_hour(trapline, tmp_pat
     assert row["image"] == "'=IMG-20200601-WA0006.jpg"
 
 
-def test_the_alerts_history_has_what_passed_and_what_is_still_raised(start_site):
-    site = start_site(timezone="Europe/Madrid", alerts={"per_day": {"all": 1}})
+def test_the_alerts_history_says_when_each_passed_and_who_was_told(start_site, request):
+    def listed():
+        return " ".join(re.sub(r"<[^>]*>", "", site.client.get("/history/alerts").text).split())
+
+    working, failing = hooks = Webhook().start(), Webhook().start()
+    request.addfinalizer(working.stop), request.addfinalizer(failing.stop)
+    failing.status_of = lambda _: 502
+    notify = {"urls": [hook.url for hook in hooks]}
+    site = start_site(timezone="Europe/Madrid", alerts={"per_day": {"all": 1}}, notify=notify)
     show(site, photo(INSECTS[:4]), 0)
     show(site, photo(INSECTS[:6]), 10)
-    page = site.client.get("/history/alerts").text
-    assert ("Over your limit" in page, "still raised" in page) == (True, True)
+    wait_until(lambda: re.search(r"sent to URL 1 .* waiting for URL 2 .*\(502\)", listed()), 60)
+    assert ("Over your limit still raised" in listed(), SECRET in listed()) == (True, False)
     show(site, photo(INSECTS[:6]), 25 * 60)
-    page = " ".join(site.client.get("/history/alerts").text.split())
-    assert "Raised at 23:40 on 1 Jun 2020, and cleared at 00:30 on 3 Jun 2020." in page
-    assert "still raised" not in page
+    assert "Raised at 23:40 on 1 Jun 2020, and cleared at 00:30 on 3 Jun 2020." in listed()
+    assert "Over your limit still raised" not in listed()
 
 
 def test_an_insect_that_a_person_adds_can_be_looked_for_on_the_bare_card(site):

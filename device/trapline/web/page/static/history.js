@@ -14,6 +14,11 @@ if (document.getElementById("card")) {
   const followed = byId("followed") ? { catch: byId("followed").dataset.catch } : {};
   const spotOf = ({ spot }) => spot && { x: spot[0], y: spot[1], radius: spot[2] };
   const wanted = () => steps[slider.value][0];
+  const fit = () => figure.style.setProperty("--aspect", photo.getAttribute("width") / photo.getAttribute("height"));
+  // The slider may lie over the photo's lower part, and so hide an arrival.
+  const uncover = () => photo.parentNode.scrollIntoView({ block: "nearest" });
+  fit();
+  if (followed.catch && !history.state) uncover();
   const view = markedPhoto(figure, card, {
     ringsNew: true,
     centreOn: spotOf(first),
@@ -34,6 +39,7 @@ if (document.getElementById("card")) {
     shown = moment.frame;
     figure.classList.toggle("is-gone", !moment.picture);
     if (moment.picture) [photo.src, photo.width, photo.height] = [moment.picture, ...moment.size];
+    fit();
     [byId("taken").textContent, byId("news").textContent] = [moment.title, moment.news ?? ""];
     slider.ariaValueText = moment.title;
     view.spot = spotOf(moment);
@@ -53,6 +59,7 @@ if (document.getElementById("card")) {
     for (const button of buttons) button.disabled = target(button) === undefined;
     if (isLoading || shown === wanted()) return;
     figure.classList.toggle("is-loading", (isLoading = true));
+    uncover();
     const frame = wanted();
     show(await fetchMoment(frame).catch(() => ({ frame, title: "This photo could not be loaded.", news: "Slide away and back to try again." })));
     figure.classList.toggle("is-loading", (isLoading = false));
