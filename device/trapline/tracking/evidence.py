@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from trapline.arrays import Boxes, Floats
+from trapline.arrays import Boxes, Floats, Pixels
 from trapline.tracking.card import TrackedCard
 from trapline.tracking.comparison import FADED, FAINTEST_INK, Comparison
 from trapline.tracking.matching import MANY, is_unpaired, nearby
@@ -19,6 +19,10 @@ from trapline.vision.surfaces import is_fresh_card_colour
 _ALIKE = 0.75
 # Daylight shifts a card's hue and saturation by less, in OpenCV's units.
 _LIGHT_SHIFT = 30, 100
+# Within three pixels, a smudge's ink rises by less than the first share, and an insect's by more
+# than the second. About this many catches are measured.
+_SOFT, _CRISP, _SAMPLE = 0.5, 0.7, 40
+_NEXT = np.ones((3, 3), np.uint8)
 
 
 def measure(
@@ -38,11 +42,14 @@ def measure(
     is_visible = view.is_visible(boxes)
     missing = boxes[is_visible & ~is_seen]
     gone = missing[view.presence(missing) < FADED]
-    smeared = sum(_is_smudge(view, box) for box in missing)
+    smeared = _count_smudges(view, missing, is_found=False)
+    smeared += _count_smudges(view, boxes[is_visible & is_seen], is_found=True)
     if len(gone) < 2 * MANY and len(strangers) <= len(gone) + 1:
         # Among so few, one of the same size nearby is more likely the same insect.
         walked = nearby(gone, strangers)
-        gone, strangers = gone[walked < 0], np.delete(strangers, walked[walked >= 0], axis=0)
+        # If most have vanished, it lies there by chance.
+        if 2 * np.count_nonzero(walked >= 0) >= len(gone):
+            gone, strangers = gone[walked < 0], np.delete(strangers, walked[walked >= 0], axis=0)
     # A pose that fits only one part of the card makes strangers of the rest.
     is_partial = min(len(gone), len(strangers)) >= MANY
     is_partial = is_partial and 2 * _spread_of(boxes[is_seen]) < _spread_of(boxes[is_visible])
@@ -76,12 +83,26 @@ def measure(
     )
 
 
-def _is_smudge(view: Comparison, box: Boxes) -> bool:
-    """Say whether there is ink in a box, but no edge. A sharp frame has none, whatever it lacks."""
-    ink = view.maps.ink[window(box, margin_px=2)]
-    if (peak := ink.max(initial=0)) < FAINTEST_INK:
-        return False
-    return bool(cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, np.ones((3, 3))).max() < peak / 2)
+def _count_smudges(view: Comparison, boxes: Boxes, is_found: bool) -> int:
+    """Estimate how many boxes have ink but no edge. A sharp frame has none, whatever it lacks.
+
+    The detector still finds a large insect that is blurred. Such a one counts if it had an edge
+    before, since a lens may be soft in its corners for good.
+    """
+    sample = boxes[:: 1 + len(boxes) // _SAMPLE]
+    smudges = sum(
+        _edge(view.maps.ink, box) < _SOFT and not (is_found and _edge(view.ink, box) < _CRISP)
+        for box in sample
+    )
+    return round(smudges * len(boxes) / max(1, len(sample)))
+
+
+def _edge(ink: Pixels, box: Boxes) -> float:
+    """Return the steepest rise of ink in a box, as a share of its strongest, or NaN if blank."""
+    part = ink[window(box, margin_px=2)]
+    if (peak := int(part.max(initial=0))) < FAINTEST_INK:
+        return np.nan
+    return int(cv2.morphologyEx(part, cv2.MORPH_GRADIENT, _NEXT).max()) / peak
 
 
 def _has_lost_marks(view: Comparison, boxes: Boxes) -> bool:

@@ -88,7 +88,8 @@ def _cost(card: TrackedCard, view: Comparison, catches: Indices, old: Boxes, new
     before, now = view.strengths(old, new)
     return unlikeness(
         away / np.maximum(lengths(old), lengths(new)),
-        np.array([walk is not None for walk in walks], float),
+        # One that was seen at rest, and has taken no step since, is no walker.
+        np.array([bool(walk and (any(walk.step) or not walk.has_rested)) for walk in walks], float),
         growth_of(old, new) / (1 + is_cut),
         # The memory may never have had it.
         np.where(before < FADED * now / 2, 1, now / before),
