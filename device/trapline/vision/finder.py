@@ -7,6 +7,7 @@ table, and last those that only a faint step sets off. The card check then judge
 import numpy as np
 
 from trapline.arrays import Pixels
+from trapline.vision.neighbours import with_neighbours
 from trapline.vision.outline import Outline, area, filled
 from trapline.vision.shapes import (
     FAINT_STEP,
@@ -36,6 +37,8 @@ def find_cards(pixels: Pixels) -> list[Outline]:
     # What lies on a card of a pure colour is a tag, and there is little room beside a large one.
     if not any(one.share >= MOST and saturation_of(one.colour) >= PURE for one in cards):
         cards = _with_white_cards(sketch, surfaces, cards) or _panels(sketch, surfaces)
+    if cards and sum(one.share for one in cards) < NEARLY_ALL:
+        cards = with_neighbours(pixels, sketch, cards)
     to_photo = np.divide(pixels.shape[1::-1], sketch.size)
     return sorted((one.outline * to_photo for one in cards), key=area, reverse=True)
 

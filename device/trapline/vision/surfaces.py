@@ -111,11 +111,11 @@ class Sketch:
 
         They must be whiter than it, which a panel that is printed on a card is not.
         """
-        table = self.surfaces(_opened(self.plain(level_step)), most=1)
+        table = self.surfaces(opened(self.plain(level_step)), most=1)
         if not table:
             return []
         # The table is plain only up to a pixel from a thing's edge.
-        things = cv2.erode(_opened(~table[0].mask).astype(np.uint8), _NEXT) > 0
+        things = cv2.erode(opened(~table[0].mask).astype(np.uint8), _NEXT) > 0
         islands = self.surfaces(things, min_share)
         return [one for one in islands if not one.is_cut and self._is_whiter(one.mask)]
 
@@ -131,7 +131,8 @@ class Sketch:
         return bool(quantile(weakest[mask][::5], 0.75) > quantile(weakest[around][::5], 0.75))
 
 
-def _opened(mask: Mask) -> Mask:
+def opened(mask: Mask) -> Mask:
+    """Take the narrow parts out of a mask."""
     return np.asarray(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, _GAP) > 0)
 
 
