@@ -1,6 +1,6 @@
 """Time a trap's ordinary frame, file to commit, against `cv2.imread`. Run it on an idle machine.
 
-python tests/benchmarks/frames.py [--keep FOLDER] [--only 18mp-30 ...] [--cpu]
+python tests/benchmarks/frames.py [--keep FOLDER] [--only 18mp-30 ...] [--cpu] [--model BUNDLE]
 """
 
 import argparse
@@ -84,7 +84,7 @@ def score(folder, places):
     )
 
 
-def time_frames(folder, clock):
+def time_frames(folder, clock, model):
     paths, stamps, reads = sorted(folder.glob("*.jpg")), [], []
 
     def between_frames(*_):
@@ -94,7 +94,7 @@ def time_frames(folder, clock):
         reads.append(stamps[-1][1] - ended)
 
     with tempfile.TemporaryDirectory() as state:
-        config = TrapConfig(state=Path(state), card={"full_scan_every": FRAMES - 1})
+        config = TrapConfig(state=Path(state), model=model, card={"full_scan_every": FRAMES - 1})
         with open_trap(config) as trap:
             camera = FolderCamera(folder, timezone.utc, trap.is_done, settle_s=0)
             trap.run(camera, until_done=True, on_frame=between_frames)
@@ -123,8 +123,9 @@ if __name__ == "__main__":
     parser.add_argument("--keep", type=Path, help="keep the frames here, for the next run")
     parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--cpu", action="store_true", help="measure CPU time, on a busy machine")
+    parser.add_argument("--model", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in args.only:
             frames = frames_of(name, args.keep or Path(scratch))
-            time_frames(frames, time.process_time if args.cpu else time.perf_counter)
+            time_frames(frames, time.process_time if args.cpu else time.perf_counter, args.model)

@@ -109,21 +109,26 @@ def idle(scratch, seconds):
 
 
 def visit(address):
-    """Fetch the page, its tabs and their pictures, as a browser would."""
+    """Fetch the page, its tabs and their pictures, as a browser does that zooms in."""
     for path in ("", "card", "review"):
         page = urlopen(address + path).read().decode()
         for link in set(re.findall(r'"([^"]*photo\.jpg[^"]*)"', page)):
-            urlopen(urljoin(address, link.replace("&amp;", "&"))).read()
+            for size in ("", "&full"):
+                urlopen(urljoin(address, link.replace("&amp;", "&") + size)).read()
 
 
-def memory(scratch, frames):
+def memory(scratch, frames, options):
     """Count 18-megapixel photos from a folder and from a camera, with the page in use."""
     paths = sorted(frames.glob("*.jpg"))
     (photos := scratch / "large").mkdir()
     with snapshot_camera(shown := scratch / "shown.jpg") as camera:
         for name, source in (("folder", photos), ("camera", camera)):
             shown.write_bytes(paths[0].read_bytes())
-            with trap(scratch / f"large-{name}", source, interval_s=10) as (process, page, counted):
+            with trap(scratch / f"large-{name}", source, *options, interval_s=10) as (
+                process,
+                page,
+                counted,
+            ):
                 for number, path in enumerate(paths[:3]):
                     (photos / path.name if name == "folder" else shown).write_bytes(
                         path.read_bytes()
@@ -144,9 +149,11 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=["idle", "memory"])
     parser.add_argument("--keep", type=Path, help="the frames that frames.py has kept")
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--model", type=Path, help="for the memory")
     args = parser.parse_args()
+    options = ["--model", args.model] if args.model else []
     with tempfile.TemporaryDirectory() as folder:
         if "idle" in args.parts:
             idle(Path(folder), args.seconds)
         if "memory" in args.parts:
-            memory(Path(folder), frames_of("18mp-30", args.keep or Path(folder)))
+            memory(Path(folder), frames_of("18mp-30", args.keep or Path(folder)), options)

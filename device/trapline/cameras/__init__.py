@@ -4,8 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from trapline.arrays import Pixels
+
+if TYPE_CHECKING:
+    # The process that takes photos has no use for the decoders.
+    from trapline.vision.photo import Photo
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class Frame:
     is_next: bool = False
     # When its file was put in the folder or last changed.
     arrived: datetime | None = None
+    # For a file: read it at half size, if the function says that this will do for its size.
+    read_reduced: Callable[[Callable[[tuple[int, int]], bool]], "Photo"] | None = None
 
 
 class Camera(ABC):

@@ -18,7 +18,7 @@ from trapline.config import DateOrder
 from trapline.errors import CameraError
 from trapline.files import natural_key, walk_photos, warn_once
 from trapline.text import printable
-from trapline.vision.photo import open_photo, read_photo
+from trapline.vision.photo import open_photo, read_photo, read_reduced
 
 # A file that changed more recently than this may still be being written.
 SETTLE_S = 2.0
@@ -148,6 +148,7 @@ class FolderCamera(Camera):
                     is_dated=photo.doubt is None,
                     is_next=last is not None and natural_key(photo.path) > last,
                     arrived=datetime.fromtimestamp(present[version].stat.st_ctime, timezone.utc),
+                    read_reduced=partial(read_reduced, file),
                 )
             )
         return frames

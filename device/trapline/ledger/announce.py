@@ -29,7 +29,7 @@ from trapline.store.outbox import Outbox
 from trapline.store.taught import namer
 from trapline.tracking.card import CardUpdate, TrackedCard
 from trapline.vision.crop import crop
-from trapline.vision.photo import encode_jpeg
+from trapline.vision.photo import Photo, encode_jpeg
 from trapline.vision.results import Insect, Name
 
 THUMBNAIL_PX = 96
@@ -81,7 +81,7 @@ def announce_news(
     outbox: Outbox,
     card: TrackedCard,
     update: CardUpdate,
-    pixels: Pixels,
+    photo: Photo,
     manifest: Manifest,
     time: datetime,
 ) -> None:
@@ -93,7 +93,8 @@ def announce_news(
     for row in [*update.added, *(row for row, old in update.revisions if old.label)]:
         if card.names[row].abstention:
             fields = stated(db, card, row, boxes)
-            outbox.add(abstained(card.id, fields, threshold, pixels, np.array(fields["box"])), time)
+            box = photo.in_pixels(np.array(fields["box"]))
+            outbox.add(abstained(card.id, fields, threshold, photo.pixels, box), time)
 
 
 def revised(old: Name, fields: dict[str, Any]) -> Revised:

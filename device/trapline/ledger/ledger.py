@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import compress
 from typing import Protocol
 
@@ -18,7 +19,7 @@ from trapline.ledger.alerts import Alerts
 from trapline.ledger.announce import announce_news, counts_message
 from trapline.ledger.changes import CardChanges
 from trapline.ledger.corrections import Corrections
-from trapline.ledger.crops import keep_crops
+from trapline.ledger.crops import choose_crops, keep_crops
 from trapline.ledger.passers import withdraw
 from trapline.ledger.requests import answer_requests
 from trapline.ledger.teaching import Teaching
@@ -35,6 +36,7 @@ from trapline.tracking.card import TrackedCard
 from trapline.tracking.recogniser import CardRecogniser, Recognition
 from trapline.vision.length import body_length_px
 from trapline.vision.model import Model
+from trapline.vision.photo import Photo
 from trapline.vision.quality import judge_view
 from trapline.vision.results import Insect
 from trapline.vision.teaching.lessons import Lessons
@@ -85,16 +87,23 @@ class Ledger:
         self._rules.check_settings(self._labels())
         self._rules.check(corrected=True)
 
-    def record(self, frame: Frame, digest: str, pixels: Pixels) -> Counts:
-        card_id = current.id if (current := current_card(self._db)) else None
-        if card_id and self._card is None:
-            self._card = load_card(self._db, card_id)
+    def read(self, frame: Frame) -> Photo:
+        """Decode a frame, at half size if the model and the card allow it."""
+        # Taught species were learned from crops at full size.
+        may_halve = self.model.manifest.half_size_photos and not self._teaching.has_lessons
+        if not (may_halve and frame.read_reduced):
+            return Photo.of(frame.read())
+        self._load_current_card()
+        return frame.read_reduced(partial(self._recogniser.half_will_do, self._card))
+
+    def record(self, frame: Frame, digest: str, picture: Photo | Pixels) -> Counts:
+        card_id = self._load_current_card()
         self.was_trusted = self._admission.is_trusted(frame)
         try:
-            sight = self._see(frame, digest, pixels)
+            sight = self._see(frame, digest, Photo.of(picture))
             with self._db.atomic():
                 with self._outbox.following_from(frame.time, self.was_trusted):
-                    counts = self._commit(frame, digest, pixels, sight, card_id)
+                    counts = self._commit(frame, digest, sight, card_id)
                 # These are about the trap, so they go by its own clock.
                 if counts.quality == "ok":
                     self._alerts.set(conditions.STORE_REPLACED, None)
@@ -145,12 +154,19 @@ class Ledger:
         boxes, rows = card.photo_boxes(), np.flatnonzero(card.on_card)
         return {card.ids[row]: Insect.of(boxes[row], card.names[row]) for row in rows}
 
+    def _load_current_card(self) -> str | None:
+        """Have the current card at hand, and return its ID."""
+        card_id = current.id if (current := current_card(self._db)) else None
+        if card_id and self._card is None:
+            self._card = load_card(self._db, card_id)
+        return card_id
+
     def _labels(self) -> list[str]:
         """Return the labels that the trap can give now: the model's, and those it was taught."""
         return list(dict.fromkeys([*self.model.manifest.labels, *counted_labels(self._db)]))
 
-    def _see(self, frame: Frame, digest: str, pixels: Pixels) -> Recognition:
-        maps, view = self._recogniser.frame(pixels, self._card)
+    def _see(self, frame: Frame, digest: str, photo: Photo) -> Recognition:
+        maps, view = self._recogniser.frame(photo, self._card)
         if (quality := judge_view(maps.scan, maps.framing, self.model.manifest)) != "ok":
             return Recognition(maps, quality)
         if frames.is_frozen(self._db, digest, maps.fingerprint):
@@ -160,15 +176,13 @@ class Ledger:
             if sight := self._recogniser.see(self._card, view, self._earlier_cards(), is_soon):
                 return sight
             # A new card is framed for itself, as `trapline count` would frame it.
-            maps, _ = self._recogniser.frame(pixels, None)
+            maps, _ = self._recogniser.frame(maps.photo, None)
         return self._recogniser.see_unknown(maps)
 
     def _earlier_cards(self) -> Iterator[TrackedCard]:
         yield from filter(None, (load_card(self._db, one) for one in recent_cards(self._db)))
 
-    def _commit(
-        self, frame: Frame, digest: str, pixels: Pixels, sight: Recognition, card_id: str | None
-    ) -> Counts:
+    def _commit(self, frame: Frame, digest: str, sight: Recognition, card_id: str | None) -> Counts:
         maps, usable = sight.maps, sight.quality == "ok"
         is_soon = _follows_soon(frame, frames.last_usable(self._db))
         if usable:
@@ -184,14 +198,14 @@ class Ledger:
             digest=digest,
             picture=maps.fingerprint,
             quality=sight.quality,
-            width=pixels.shape[1],
-            height=pixels.shape[0],
+            width=maps.photo.size[0],
+            height=maps.photo.size[1],
             coverage=maps.coverage if usable else None,
         )
         new_ids = []
         if usable and card_id:
             frames.distrust_before_leap(self._db, row)
-            new_ids = self._count(sight, pixels, card_id, row.id, frame.time, is_soon)
+            new_ids = self._count(sight, card_id, row.id, frame.time, is_soon)
         elif self._card and sight.quality == "unrecognised":
             save_card(self._db, self._card, row.id)
         save_scan(self._db, row.model_id, self._recogniser.scanner.state())
@@ -217,7 +231,6 @@ class Ledger:
     def _count(
         self,
         sight: Recognition,
-        pixels: Pixels,
         card_id: str,
         frame_id: int,
         time: datetime,
@@ -234,17 +247,19 @@ class Ledger:
             # The lost store has reported these.
             news = replace(news, new=news.new[:0])
             card.candidates = [one._replace(was_unseen=True) for one in card.candidates]
+        pictured, photo = choose_crops(card, news, sight.maps.photo, sight.sightings)
         mm_per_px = None
-        if (size_mm := self._config.card.size_mm) and (len(news.added) or news.revisions):
-            boxes, mm_per_px = card.photo_boxes(), card.mm_per_photo_px(size_mm)
+        if (size_mm := self._config.card.size_mm) and pictured:
+            boxes, mm_per_px = photo.in_pixels(card.photo_boxes()), card.mm_per_photo_px(size_mm)
             for row in news.added:
-                card.lengths_mm[row] = round(body_length_px(pixels, boxes[row]) * mm_per_px, 1)
+                length_px = body_length_px(photo.pixels, boxes[row]) * photo.shrink
+                card.lengths_mm[row] = round(length_px * mm_per_px, 1)
         save_card(self._db, card, frame_id, news.new, news.ages)
-        keep_crops(self._db, card, news, pixels, mm_per_px)
+        keep_crops(self._db, card, pictured, photo, mm_per_px)
         news = self._teaching.name_news(card, news)
         if sight.card is None:
             self._changes.first_seen(card_id, time)
-        announce_news(self._db, self._outbox, card, news, pixels, self.model.manifest, time)
+        announce_news(self._db, self._outbox, card, news, photo, self.model.manifest, time)
         withdraw(self._db, self._outbox, card, news.passers, time)
         self._card = load_card(self._db, card_id) if news.passers else card
         return [card.ids[row] for row in news.new]

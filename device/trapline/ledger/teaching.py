@@ -53,6 +53,10 @@ class Teaching:
         if self._lessons is None:
             drop_learned(self._db)
 
+    @property
+    def has_lessons(self) -> bool:
+        return bool(self._lessons and self._lessons.each)
+
     def name_news(self, card: TrackedCard, update: CardUpdate) -> CardUpdate:
         """Name what a frame has saved, and return its update with those names in it."""
         if self._epoch != epoch(self._db):

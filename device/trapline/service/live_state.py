@@ -18,6 +18,7 @@ from trapline.service.checks import Check, chosen_manifest, model_checks, no_pic
 from trapline.service.pictures import CardPhoto, Layout, View, view_of
 from trapline.service.saved_photo import saved_photo
 from trapline.vision.model import Model
+from trapline.vision.photo import Photo
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Status:
 class _Picture(NamedTuple):
     name: str
     time: str
-    pixels: Pixels
+    photo: Photo
 
 
 class LiveState:
@@ -52,19 +53,24 @@ class LiveState:
     def show(
         self,
         frame: Frame,
-        pixels: Pixels,
+        photo: Photo,
         counts: Counts,
         places: Callable[[], dict[str, list[float]]],
     ) -> None:
-        time, size = clock.rfc3339(frame.time), (pixels.shape[1], pixels.shape[0])
-        self._latest = _Picture(frame.name, time, pixels)
+        time = clock.rfc3339(frame.time)
+        self._latest = _Picture(frame.name, time, photo)
         if counts.quality == "ok" and counts.card_id:
-            self._photo = CardPhoto(Layout(counts.card_id, time, size, places()), pixels)
+            layout = Layout(counts.card_id, time, photo.size, places())
+            self._photo = CardPhoto(layout, photo.pixels, whole=photo.whole)
             self._saved_photo = None
 
     def pixels(self) -> Pixels | None:
         """Return the latest picture, usable or not."""
-        return self._latest.pixels if self._latest else None
+        return self._latest.photo.pixels if self._latest else None
+
+    def drop_latest(self) -> None:
+        """Free the last picture before a capture, so that at most two are held at a time."""
+        self._latest = None
 
     def unsaved_photo(self) -> bytes | None:
         return self._photo.packed() if self._photo else None
@@ -98,18 +104,18 @@ class LiveState:
         elif self._latest is None and not trouble:
             try:
                 name, pixels = sample(self._config)
-                self._latest = _Picture(name, "", pixels)
+                self._latest = _Picture(name, "", Photo.of(pixels))
             except TraplineError as error:
                 trouble = str(error)
         if trouble:
             return View(no_picture_checks(self._config, trouble))
         if (latest := self._latest) and (self._view is None or self._view.time != latest.time):
             manifest = self.model.manifest if self.model else chosen_manifest(self._config)
-            self._view = view_of(self._config, manifest, *latest)
+            self._view = view_of(self._config, manifest, *latest[:2], latest.photo.whole())
         return self._view
 
     def _show_live(self, pixels: Pixels) -> None:
-        self._latest = _Picture("live", clock.rfc3339(clock.now()), pixels)
+        self._latest = _Picture("live", clock.rfc3339(clock.now()), Photo.of(pixels))
         self.camera_trouble = None
 
     def _card_photo(self) -> CardPhoto | None:

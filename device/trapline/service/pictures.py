@@ -1,5 +1,6 @@
 """The pictures that the page shows. They are encoded when asked for, not when taken."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -38,6 +39,8 @@ class CardPhoto:
     # None for one that was saved, which has only its full JPEG.
     pixels: Pixels | None
     _jpegs: dict[bool, bytes] = field(default_factory=dict)
+    # Gives the pixels at full size, as `pixels` may have been decoded at half of it.
+    whole: Callable[[], Pixels] | None = None
 
     def jpeg(self, full: bool) -> bytes:
         if full not in self._jpegs:
@@ -45,7 +48,8 @@ class CardPhoto:
                 self.pixels = simplejpeg.decode_jpeg(
                     self._jpegs[True], "BGR", min_width=_OVERVIEW_PX, min_height=1
                 )
-            pixels = _shrunk(self.pixels, _FULL_PX if full else _OVERVIEW_PX)
+            pixels = self.whole() if full and self.whole else self.pixels
+            pixels = _shrunk(pixels, _FULL_PX if full else _OVERVIEW_PX)
             for quality in (85, 65, 45, 25):
                 self._jpegs[full] = _jpeg(pixels, quality)
                 if full or len(self._jpegs[full]) <= _OVERVIEW_BYTES:
@@ -54,7 +58,7 @@ class CardPhoto:
 
     def piece(self, x: float, y: float, side: float) -> Pixels:
         """Cut a square out, at the largest size that is kept of the photo."""
-        pixels = self.pixels
+        pixels = self.whole() if self.whole else self.pixels
         if pixels is None or pixels.shape[1] != self.layout.size[0]:
             pixels = simplejpeg.decode_jpeg(self._jpegs[True], "BGR")
         scale = pixels.shape[1] / self.layout.size[0]

@@ -42,7 +42,7 @@ from trapline.store.frames import distrust_live, is_done, last_live_time
 from trapline.store.outbox import Outbox
 from trapline.store.species import roles
 from trapline.vision.model import Model
-from trapline.vision.photo import enough_memory
+from trapline.vision.photo import Photo, enough_memory
 
 log = logging.getLogger(__name__)
 
@@ -207,6 +207,8 @@ class Trap:
 
     def _poll(self, camera: Camera, on_frame: OnFrame | None) -> None:
         """Count the camera's new frames. A lost source only raises an alert, as it may return."""
+        if self._live:
+            self.live_state.drop_latest()
         try:
             frames, self._camera_trouble = camera.poll(), None
         except CameraError as error:
@@ -221,15 +223,15 @@ class Trap:
         if self._live:
             log.info("the next capture is at %s", clock.rfc3339(self._live.schedule.next_capture()))
 
-    def _count(self, frame: Frame) -> tuple[Pixels, Counts] | None:
+    def _count(self, frame: Frame) -> tuple[Photo, Counts] | None:
         """Record a frame, or return None if it was counted before."""
         try:
             with enough_memory():
                 if (digest := self._admission.admit(frame)) is None:
                     return None
                 self._admission.check_order(frame)
-                pixels = frame.read()
-                return pixels, self.ledger.record(frame, digest, pixels)
+                photo = self.ledger.read(frame)
+                return photo, self.ledger.record(frame, digest, photo)
         except (TraplineError, sqlite3.Error, OSError):
             raise
         except Exception as error:
@@ -256,10 +258,10 @@ class Trap:
             return
         if counted is None:
             return
-        pixels, counts = counted
+        photo, counts = counted
         self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
-        self.live_state.show(frame, pixels, counts, self.ledger.places)
+        self.live_state.show(frame, photo, counts, self.ledger.places)
         if sight := self.ledger.take_sight():
             self._storage.keep_moment(*sight)
         if counts.quality == "ok":
@@ -276,7 +278,7 @@ class Trap:
         ):
             self._live.refocus()
         if self._live and counts.quality not in ("dark", "frozen"):
-            self._storage.keep_photo(frame.name, pixels)
+            self._storage.keep_photo(frame.name, photo.pixels)
         self._tidy()
         if on_frame:
-            on_frame(pixels, counts)
+            on_frame(photo.pixels, counts)

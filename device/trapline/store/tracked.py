@@ -18,7 +18,7 @@ from trapline.vision.turn import Turn
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 # The fields of a card that JSON holds as they are. An older store may lack some.
-_PLAIN = ("colour", "frames", "issued", "has_seemed_bare")
+_PLAIN = ("colour", "frames", "issued", "has_seemed_bare", "coarse_crops")
 
 
 def save_scan(db: Database, model_id: str, scan: dict[str, Floats]) -> None:

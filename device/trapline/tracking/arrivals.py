@@ -125,7 +125,7 @@ def find_arrivals(
 
 def _look_closer(signs: Signs, score: float, model: Model, view: Comparison, box: Boxes) -> Signs:
     """Add the signs that take time to measure. The classifier is asked only where it may decide."""
-    pixels, box = view.maps.pixels, box / view.maps.scale
+    pixels, box = view.maps.pixels, view.maps.in_pixels(box)
     is_suspect = is_pale_disc(pixels, box) or (
         signs.margin < _OVERRULING and is_smudge(pixels, box)
     )

@@ -86,6 +86,8 @@ class TrackedCard:
     # These two go by catch ID.
     walks: dict[str, Walk] = field(default_factory=dict)
     named_by_person: set[str] = field(default_factory=set)
+    # The IDs of the catches whose stored crops were cut from a reduced photo.
+    coarse_crops: list[str] = field(default_factory=list)
     # The last number given in an ID. An undo may since have moved that catch to another card.
     issued: int = 0
     ids: list[str] = field(default_factory=list)

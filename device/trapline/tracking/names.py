@@ -21,7 +21,7 @@ def name_new(
     card: TrackedCard, model: Model, maps: FrameMaps, boxes: Boxes, on_card: Boxes
 ) -> Indices:
     """Add catches, given by their boxes in the frame's maps and on the card."""
-    evidence = model.examine(maps.pixels, boxes / maps.scale)
+    evidence = model.examine(maps.pixels, maps.in_pixels(boxes))
     added = card.add(on_card, [decide(row, model.manifest) for row in evidence])
     card.views.update({int(catch): [row] for catch, row in zip(added, evidence, strict=True)})
     card.clarity[added] = _clarity(maps, boxes)
@@ -59,7 +59,7 @@ def review(
     shown = np.flatnonzero(is_clearer | (is_open & is_due & ~(is_dim & is_hazy)))
     revisions = []
     for index, view in zip(
-        shown, model.examine(maps.pixels, boxes[shown] / maps.scale), strict=True
+        shown, model.examine(maps.pixels, maps.in_pixels(boxes[shown])), strict=True
     ):
         if is_dim[index] and decide(view, model.manifest).label is None:
             continue
@@ -83,5 +83,5 @@ def _add_view(card: TrackedCard, model: Model, catch: int, views: list[Floats]) 
 
 def _clarity(maps: FrameMaps, boxes: Boxes) -> list[float]:
     """Return the strength of each insect's detail, which haze, blur and dusk all lower."""
-    crops = (crop(maps.pixels, box, 32, margin=1) for box in boxes / maps.scale)
+    crops = (crop(maps.pixels, box, 32, margin=1) for box in maps.in_pixels(boxes))
     return [float(cv2.absdiff(one, cv2.blur(one, (5, 5))).mean()) for one in crops]

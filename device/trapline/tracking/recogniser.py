@@ -14,9 +14,10 @@ from trapline.tracking.matching import MANY
 from trapline.tracking.scanner import Scanner, Sightings
 from trapline.tracking.verdict import judge_card
 from trapline.vision.distance import judge_distance
-from trapline.vision.framing import Viewport, frame_card
+from trapline.vision.framing import HALF_SIZE_SCALE, Viewport, Window, frame_card
 from trapline.vision.maps import FrameMaps
 from trapline.vision.model import Model
+from trapline.vision.photo import Photo
 from trapline.vision.pose import move_boxes
 from trapline.vision.results import Quality
 from trapline.vision.turn import standard_turn
@@ -37,18 +38,23 @@ class CardRecogniser:
         self._spec, self._roi = model.manifest.detector, roi
         self.scanner = Scanner(model, full_scan_every)
 
+    def half_will_do(self, card: TrackedCard | None, size: tuple[int, int]) -> bool:
+        """Say whether a photo of that size is likely to have pixels to spare at half of it."""
+        held = card.viewport.scale if card and card.viewport else 0
+        return max(held, Window(0, 0, *size).full_scale(self._spec)) <= HALF_SIZE_SCALE
+
     def frame(
-        self, pixels: Pixels, card: TrackedCard | None
+        self, photo: Photo | Pixels, card: TrackedCard | None
     ) -> tuple[FrameMaps, Comparison | None]:
         """Frame a photo as the card's last one was, so that its insects score the same."""
-        framing = frame_card(pixels, self._spec, self._roi)
+        framing = frame_card(photo, self._spec, self._roi)
         if card is None:
-            return FrameMaps.of(pixels, framing), None
+            return FrameMaps.of(photo, framing), None
         held = card.viewport or Viewport.whole(framing.viewport.field, self._spec)
         # A hand makes an outline smaller too, so only the card's pose can show that it receded.
         if not (card.has_receded() and held.scale < RECEDED * framing.viewport.scale):
             framing = framing.held_to(held, self._spec)
-        maps = FrameMaps.of(pixels, framing)
+        maps = FrameMaps.of(photo, framing)
         return maps, card.compare(maps, card.pose_in(maps.size, framing.viewport))
 
     def see(

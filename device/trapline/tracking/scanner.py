@@ -91,7 +91,7 @@ class Scanner:
                 seen = cv2.resize(cells, maps.size, interpolation=cv2.INTER_NEAREST)
                 ink = cv2.copyTo(maps.ink, seen, before.copy())
         if found is None:
-            boxes, scores = self._model.detect(maps.scan, maps.pixels.shape[1::-1], turn)
+            boxes, scores = self._model.detect(maps.scan, maps.framing.viewport.window.size, turn)
             boxes = boxes * maps.scale
         else:
             boxes, scores = found

@@ -64,7 +64,7 @@ def identify(
 
 def _is_another_species(old: Name, model: Model, view: Comparison, box: Boxes) -> bool:
     """Say whether the model is sure of a difference. It cannot judge a name that it was taught."""
-    evidence = model.examine(view.maps.pixels, box[None] / view.maps.scale)[0]
+    evidence = model.examine(view.maps.pixels, view.maps.in_pixels(box[None]))[0]
     new = decide(evidence, model.manifest)
     is_sure = "uncertain" not in (old.abstention, new.abstention)
     return is_sure and old.label in (None, *model.manifest.labels) and old.label != new.label

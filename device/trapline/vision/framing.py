@@ -13,7 +13,7 @@ from trapline.bundle import DetectorSpec
 from trapline.vision.boxes import centres, contains
 from trapline.vision.finder import find_cards
 from trapline.vision.outline import Outline, area, holds, hull, rectangle
-from trapline.vision.photo import Photo, read_photo, read_reduced
+from trapline.vision.photo import Photo, read_reduced
 from trapline.vision.scale import grid_size, resize, scan_scale
 
 WHOLE_PHOTO = (0.0, 0.0, 1.0, 1.0)
@@ -81,6 +81,10 @@ class Viewport(NamedTuple):
     @classmethod
     def whole(cls, field: Window, spec: DetectorSpec) -> "Viewport":
         return cls(field, field, field.full_scale(spec))
+
+    def fine_enough(self, photo: Photo) -> Photo:
+        """Return the photo, at full size unless half of that leaves its scan pixels to spare."""
+        return photo if self.scale <= HALF_SIZE_SCALE else Photo.of(photo.whole())
 
     def scan(self, picture: Photo | Pixels) -> Pixels:
         return resize(self.window.cut(picture), *grid_size(self.window.size, self.scale))
@@ -151,7 +155,4 @@ def read_framed(path: Path, spec: DetectorSpec, may_halve: bool) -> FramedPhoto:
         path, lambda size: may_halve and Window(0, 0, *size).full_scale(spec) <= HALF_SIZE_SCALE
     )
     framing = frame_card(photo, spec)
-    if photo.shrink > 1 and framing.viewport.scale > HALF_SIZE_SCALE:
-        del photo
-        photo = Photo.of(read_photo(path))
-    return FramedPhoto(photo, framing)
+    return FramedPhoto(framing.viewport.fine_enough(photo), framing)

@@ -10,6 +10,7 @@ import numpy as np
 from trapline.arrays import Boxes, Floats, Mask, Pixels
 from trapline.vision import outline
 from trapline.vision.framing import Framing
+from trapline.vision.photo import Photo
 from trapline.vision.pose import Pose, shift
 from trapline.vision.ranks import median, quantile
 from trapline.vision.scale import resize
@@ -38,14 +39,24 @@ _STAMP_SHARE = 0.07
 class FrameMaps:
     """Its maps are half the scan's size. The ledger measures everything in their pixels."""
 
-    # The framing's window of the photo.
-    pixels: Pixels
+    photo: Photo
     scan: Pixels
     framing: Framing
 
     @classmethod
-    def of(cls, photo: Pixels, framing: Framing) -> "FrameMaps":
-        return cls(framing.viewport.window.cut(photo), framing.viewport.scan(photo), framing)
+    def of(cls, picture: Photo | Pixels, framing: Framing) -> "FrameMaps":
+        photo = framing.viewport.fine_enough(Photo.of(picture))
+        return cls(photo, framing.viewport.scan(photo), framing)
+
+    @property
+    def pixels(self) -> Pixels:
+        """What was decoded of the framing's window."""
+        return self.framing.viewport.window.cut(self.photo)
+
+    def in_pixels(self, boxes: Boxes) -> Boxes:
+        """Return where boxes in the maps lie in `pixels`."""
+        cut_off = np.mod(self.framing.viewport.window[:2] * 2, self.photo.shrink)
+        return self.photo.in_pixels(boxes / self.scale + cut_off)
 
     @property
     def scale(self) -> float:
@@ -66,9 +77,10 @@ class FrameMaps:
         """Say of each box whether it reaches the edge of the maps."""
         return np.asarray((np.minimum(boxes[:, :2], self.size - boxes[:, 2:]) < 1).any(axis=1))
 
-    @property
+    @cached_property
     def size(self) -> tuple[int, int]:
-        height, width = (max(_CELL_PX, round(side * self.scale)) for side in self.pixels.shape[:2])
+        sides = self.framing.viewport.window.size
+        width, height = (max(_CELL_PX, round(side * self.scale)) for side in sides)
         return width, height
 
     @cached_property

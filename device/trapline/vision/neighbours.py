@@ -14,7 +14,7 @@ from trapline.vision.card_check import face_of
 from trapline.vision.outline import Outline, filled
 from trapline.vision.ranks import median
 from trapline.vision.shapes import FAINT_STEP, FILL, LARGE, PLAIN_STEP, SMALL, Shape, by_step
-from trapline.vision.surfaces import Sketch, Surface, opened, paint_of
+from trapline.vision.surfaces import Sketch, Surface, opened, paint_of, widened
 
 # It has at least this share of the largest card's area.
 _LEAST_SIZE = 0.33
@@ -32,6 +32,9 @@ def with_neighbours(pixels: Pixels, sketch: Sketch, cards: list[Shape]) -> list[
     # Print and stains divide a card at the faint step, and a pale background joins it at the other.
     for step in (PLAIN_STEP, FAINT_STEP):
         for surface in _pale_pieces(sketch, opened(sketch.plain(step) & ~taken), FILL * least):
+            # A table runs out of the frame, and right up to the card that lies on it.
+            if surface.is_cut and (widened(surface.mask) & taken).any():
+                continue
             shape = by_step(sketch, surface)
             own = filled([shape.outline], sketch.size) > 0
             is_whole = shape.edges >= 3 and shape.fill >= FILL and taken[own].mean() < LARGE

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +38,8 @@ class Photo(NamedTuple):
     pixels: Pixels
     # Its own width and height, in which all boxes and outlines are given.
     size: tuple[int, int]
+    # For a reduced photo. It holds the file's bytes, since the file may change or go.
+    decode_whole: Callable[[], Pixels] | None = None
 
     @classmethod
     def of(cls, picture: "Photo | Pixels") -> "Photo":
@@ -48,6 +51,10 @@ class Photo(NamedTuple):
     def shrink(self) -> int:
         """How many of its own pixels lie along one that was decoded."""
         return round(max(self.size) / max(self.pixels.shape[:2]))
+
+    def whole(self) -> Pixels:
+        """Return its pixels at full size, which a reduced photo decodes each time."""
+        return self.decode_whole() if self.decode_whole else self.pixels
 
     def in_pixels(self, boxes: Boxes) -> Boxes:
         return boxes / self.shrink
@@ -97,10 +104,12 @@ def read_reduced(path: Path, half_will_do: Callable[[tuple[int, int]], bool]) ->
     """Decode a photo as a viewer shows it, and a JPEG at half size if that will do for its size."""
     with open_photo(path) as image:
         if image.format in ("JPEG", "MPO"):
-            size = image.size[::-1] if turn_of(image).swap else image.size
-            pixels = jpeg.decode_jpeg(path.read_bytes(), 2 if half_will_do(size) else 1)
-            if pixels is not None:
-                return Photo(turn_of(image).pixels(pixels), size)
+            turn, data = turn_of(image), path.read_bytes()
+            size = image.size[::-1] if turn.swap else image.size
+            is_halved = half_will_do(size)
+            if (pixels := jpeg.decode_jpeg(data, 1 + is_halved)) is not None:
+                again = partial(_decode_again, data, turn) if is_halved else None
+                return Photo(turn.pixels(pixels), size, again)
         pixels = _decode(image)
         # A copy into space set aside for it was cut short, which most decoders cannot tell.
         if _ends_in_zeros(path) and pixels.any() and not image.has_transparency_data:
@@ -135,6 +144,14 @@ def as_pixels(array: Pixels) -> Pixels:
 
 def encode_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
     return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorspace="BGR")
+
+
+@enough_memory()
+def _decode_again(data: bytes, turn: Turn) -> Pixels:
+    """Decode at full size a JPEG that has been decoded at half."""
+    pixels = jpeg.decode_jpeg(data)
+    assert pixels is not None
+    return turn.pixels(pixels)
 
 
 def _check_size(width: int, height: int) -> None:

@@ -125,7 +125,7 @@ class Sketch:
         return np.asarray(np.abs(self.tints - tint[:, None, None]).max(axis=0))
 
     def _is_whiter(self, mask: Mask) -> bool:
-        around = (cv2.dilate(mask.astype(np.uint8), _GAP) > 0) & ~mask
+        around = widened(mask) & ~mask
         weakest = np.min(cv2.split(self.colours), axis=0)
         # Insects and dirt darken much of a card, so its lighter part is taken.
         return bool(quantile(weakest[mask][::5], 0.75) > quantile(weakest[around][::5], 0.75))
@@ -134,6 +134,10 @@ class Sketch:
 def opened(mask: Mask) -> Mask:
     """Take the narrow parts out of a mask."""
     return np.asarray(cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, _GAP) > 0)
+
+
+def widened(mask: Mask) -> Mask:
+    return np.asarray(cv2.dilate(mask.astype(np.uint8), _GAP) > 0)
 
 
 def _steps(values: Floats) -> Floats:

@@ -14,7 +14,7 @@ from trapline.errors import PhotoError
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.boxes import lengths
 from trapline.vision.crop import crop
-from trapline.vision.photo import encode_jpeg
+from trapline.vision.photo import Photo, encode_jpeg
 
 SHIPPED = Path(__file__).parent / "shipped"
 NETWORK, STRANGERS = SHIPPED / "features.onnx", SHIPPED / "strangers.npy"
@@ -36,14 +36,16 @@ def describe_pictures(jpegs: Sequence[bytes]) -> Floats:
     return _describe_crops(middle_of(_decoded(jpeg)) for jpeg in jpegs)
 
 
-def picture_of(pixels: Pixels, box: Boxes) -> bytes:
+def picture_of(picture: Photo | Pixels, box: Boxes) -> bytes:
+    """Return an example's picture, which has the photo's own scale even if that was reduced."""
+    photo = Photo.of(picture)
     side = np.clip(round(PICTURE_MARGIN * float(lengths(box))), 2, _MAX_PICTURE_PX)
-    return encode_jpeg(crop(pixels, box, int(side), PICTURE_MARGIN))
+    return encode_jpeg(crop(photo.pixels, photo.in_pixels(box), int(side), PICTURE_MARGIN))
 
 
-def is_whole(boxes: Boxes, pixels: Pixels) -> Mask:
+def is_whole(boxes: Boxes, picture: Photo | Pixels) -> Mask:
     """Tell which insects the photo's edge does not cut. A cut one would teach the edge."""
-    room = np.hstack([boxes[:, :2], pixels.shape[1::-1] - boxes[:, 2:]])
+    room = np.hstack([boxes[:, :2], Photo.of(picture).size - boxes[:, 2:]])
     return np.asarray((room >= _EDGE_PX).all(axis=1))
 
 
