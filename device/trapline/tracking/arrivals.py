@@ -139,9 +139,11 @@ def _has_moved(view: Comparison, box: Boxes, age: int, caught: Boxes) -> bool:
     """Say whether as much ink left the places around just as this came, and went nowhere else."""
     around, own = window(box, STRUGGLE * float(lengths(box))), window(box)
     dark = (view.maps.ink[own] & view.gained[own]).max(initial=0) / 2
-    is_timely = np.isin(view.new_ages[around], (max(1, age), age + 1, age + 2))
+    ages = view.new_ages[around].astype(int)
+    is_timely = (max(1, age) <= ages) & (ages <= age + 2)
     # A large neighbour that struggles moves more ink than this has.
-    is_near = np.abs(centres(caught) - centres(box)).max(axis=1) < lengths(caught) + len(is_timely)
+    away = np.maximum(*np.abs(centres(caught) - centres(box)).T)
+    is_near = away < lengths(caught) + len(is_timely)
     large = caught[is_near & (diagonals(caught) > MAX_GROWTH * diagonals(box))]
     is_timely = painted(is_timely, large - np.tile([around[1].start, around[0].start], 2), 0)
     lost, gained = (

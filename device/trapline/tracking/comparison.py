@@ -12,6 +12,7 @@ from trapline.vision.boxes import centres
 from trapline.vision.maps import FrameMaps, filled, painted, spread, value_at, window
 from trapline.vision.outline import holds, hull
 from trapline.vision.pose import Pose
+from trapline.vision.ranks import median
 
 # Ink is still the same ink at this share of its strength.
 FADED = 0.35
@@ -61,7 +62,7 @@ class Comparison:
     def age_of(self, boxes: Boxes) -> Indices:
         """Return how many usable frames ago the new ink in each box first showed."""
         ages = (self.new_ages[window(box)][self.gained[window(box)] > 0] for box in boxes)
-        return np.array([max(0, np.median(one) - 1) if len(one) else 0 for one in ages], int)
+        return np.array([max(0, float(median(one)) - 1) if len(one) else 0 for one in ages], int)
 
     def is_visible(self, boxes: Boxes) -> Mask:
         """Say of each box whether bare card would show there, if the insect were gone."""
@@ -116,7 +117,7 @@ class Comparison:
     def new_ages(self) -> Pixels:
         """The memory's ages after this frame. Behind an obstacle, a change is taken to last."""
         differs = self.gained | (self.lost & self.maps.face)
-        lasts = np.where(self.intruder, self.ages, differs) > 0
+        lasts = ((self.intruder & self.ages) | (~self.intruder & differs)) > 0
         return cv2.add(self.ages, np.ones_like(self.ages)) * lasts
 
     @cached_property

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Boxes, Floats, Pixels
+from trapline.vision.ranks import median
 from trapline.vision.scale import resize
 
 
@@ -26,7 +27,7 @@ def against_card(pixels: Pixels, box: Boxes, size_px: int, margin: float) -> Flo
     """A crop, less the colour of the card around its edge."""
     patch = cv2.GaussianBlur(crop(pixels, box, size_px, margin), (3, 3), 0).astype(np.float32)
     edge = np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]])
-    return patch - np.median(edge, axis=0)
+    return patch - median(edge).astype(np.float32)
 
 
 def crop(pixels: Pixels, box: Boxes, size_px: int, margin: float) -> Pixels:

@@ -5,6 +5,8 @@ import numpy as np
 
 from trapline.arrays import Boxes, Pixels
 from trapline.vision.crop import against_card
+from trapline.vision.ranks import median
+from trapline.vision.surfaces import level_of
 
 _SIDE_PX = 64
 # Its area over that of the smallest circle around it. A whitefly fills about half.
@@ -24,9 +26,9 @@ def is_smudge(pixels: Pixels, box: Boxes) -> bool:
 
 def is_pale_disc(pixels: Pixels, box: Boxes) -> bool:
     contrast = against_card(pixels, box, _SIDE_PX, margin=1.6)
-    lighter, darker = contrast.max(axis=2), -contrast.min(axis=2)
+    lighter, darker = level_of(contrast), level_of(-contrast)
     middle = (slice(_SIDE_PX * 3 // 8, _SIDE_PX * 5 // 8),) * 2
-    level = max(4.0, 0.5 * float(np.median(lighter[middle])))
+    level = max(4.0, 0.5 * float(median(lighter[middle].ravel())))
     outlines = cv2.findContours(
         (lighter > level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )[0]
