@@ -6,6 +6,7 @@ python tests/benchmarks/running.py [idle] [memory] [--keep FOLDER] [--seconds N]
 import argparse
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -119,22 +120,19 @@ def visit(address):
 
 def memory(scratch, frames, options):
     """Count 18-megapixel photos from a folder and from a camera, with the page in use."""
-    paths = sorted(frames.glob("*.jpg"))
+    paths, shown = sorted(frames.glob("*.jpg"))[:3], scratch / "shown.jpg"
     (photos := scratch / "large").mkdir()
-    with snapshot_camera(shown := scratch / "shown.jpg") as camera:
-        for name, source in (("folder", photos), ("camera", camera)):
-            shown.write_bytes(paths[0].read_bytes())
-            with trap(scratch / f"large-{name}", source, *options, interval_s=10) as (
-                process,
-                page,
-                counted,
-            ):
-                for number, path in enumerate(paths[:3]):
-                    (photos / path.name if name == "folder" else shown).write_bytes(
-                        path.read_bytes()
-                    )
+    shutil.copy(paths[0], shown)
+    with snapshot_camera(shown) as camera:
+        for name, source, target in (("folder", photos, photos), ("camera", camera, shown)):
+            started = trap(scratch / f"large-{name}", source, *options, interval_s=15)
+            with started as (process, page, counted):
+                for number, path in enumerate(paths):
+                    if number or name == "folder":
+                        shutil.copy(path, target)
                     wait_until(lambda number=number: counted() > number, 120)
                     visit(page)
+                time.sleep(7)
                 peak = megabytes(process.pid, "status", "VmHWM")
                 shares = [megabytes(one, "smaps_rollup", "Pss") for one in family(process.pid)]
                 print(

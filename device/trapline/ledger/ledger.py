@@ -70,7 +70,7 @@ class Ledger:
     def use(self, model: Model) -> None:
         camera, card = self._config.camera, self._config.card
         self.model = model
-        self._recogniser = CardRecogniser(model, camera.roi, card.full_scan_every)
+        self._recogniser = CardRecogniser(model, camera.roi, card.full_scan_every, card.size_mm)
         add_model(self._db, model.manifest)
         with self._db.atomic():
             Corrections(self._db, self._outbox).respell()
@@ -167,7 +167,8 @@ class Ledger:
 
     def _see(self, frame: Frame, digest: str, photo: Photo) -> Recognition:
         maps, view = self._recogniser.frame(photo, self._card)
-        if (quality := judge_view(maps.scan, maps.framing, self.model.manifest)) != "ok":
+        is_card = bool(view and view.is_unchanged)
+        if (quality := judge_view(maps.scan, maps.framing, self.model.manifest, is_card)) != "ok":
             return Recognition(maps, quality)
         if frames.is_frozen(self._db, digest, maps.fingerprint):
             return Recognition(maps, "frozen")

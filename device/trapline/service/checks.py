@@ -92,7 +92,7 @@ def picture_checks(
     framing = frame_card(pixels, manifest.detector, config.camera.roi)
     scan = framing.viewport.scan(pixels)
     quality, score = judge_view(scan, framing, manifest), focus_score(scan, framing)
-    if quality == "ok" and is_far(framing):
+    if quality == "ok" and is_far(framing, config.card.size_mm):
         quality = "too_far"
     picture = f"{name}, {pixels.shape[1]} x {pixels.shape[0]}"
     return list(_verdicts(picture, quality, score)), score

@@ -22,6 +22,8 @@ ALIGNED, EXACT = 0.7, 0.95
 # A larger share of the frame than any insect takes.
 _INTRUDER_SHARE = 0.02
 _CELL_PX = 15
+# A share of the memory's ink.
+_LITTLE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +106,14 @@ class Comparison:
     def is_aligned(self) -> bool:
         """Whether the card's marks and its edges are where the pose puts them."""
         return self.in_place >= ALIGNED and not self.intruder.any()
+
+    @cached_property
+    def is_unchanged(self) -> bool:
+        """Whether the frame has nearly all of the memory's marks, and little else."""
+        if self.in_place <= EXACT or not self.is_aligned:
+            return False
+        known = int(np.count_nonzero(self.ink >= INSECT_INK))
+        return cv2.countNonZero(self.gained) < _LITTLE * known
 
     @cached_property
     def gained(self) -> Pixels:

@@ -34,8 +34,14 @@ class Recognition:
 
 
 class CardRecogniser:
-    def __init__(self, model: Model, roi: tuple[float, ...], full_scan_every: int) -> None:
-        self._spec, self._roi = model.manifest.detector, roi
+    def __init__(
+        self,
+        model: Model,
+        roi: tuple[float, ...],
+        full_scan_every: int,
+        size_mm: tuple[float, float] | None = None,
+    ) -> None:
+        self._spec, self._roi, self._size_mm = model.manifest.detector, roi, size_mm
         self.scanner = Scanner(model, full_scan_every)
 
     def half_will_do(self, card: TrackedCard | None, size: tuple[int, int]) -> bool:
@@ -93,4 +99,4 @@ class CardRecogniser:
 
     def _judge_distance(self, maps: FrameMaps, sightings: Sightings) -> Quality:
         boxes = sightings.boxes[sightings.scores >= self._spec.threshold]
-        return judge_distance(maps.scan, maps.framing, boxes / maps.scale)
+        return judge_distance(maps.scan, maps.framing, boxes / maps.scale, self._size_mm)

@@ -111,17 +111,18 @@ class Scanner:
         if (patches[:, 2] * patches[:, 3]).sum() > _MAX_PATCHED * cells.size:
             return None
         cell_px = np.divide(maps.size, cells.shape[::-1])
+        to_maps = np.tile(cell_px / GRID_PX, 2)
         in_view = contains(np.array([0, 0, *maps.size]), centres(boxes))
         boxes, scores = boxes[in_view], scores[in_view]
         stale = value_at(cells, centres(boxes) / cell_px) > 0
         for left, top, width, height in (patches[:, :4] * GRID_PX).tolist():
             patch = maps.scan[top : top + height, left : left + width]
-            fresh, fresh_scores = self._model.detect(patch, (width, height), turn)
-            fresh = (fresh + np.tile([left, top], 2)) * np.tile(cell_px / GRID_PX, 2)
-            reach = np.array([left, top, left + width, top + height]) * np.tile(
-                cell_px / GRID_PX, 2
-            )
+            corner = np.tile([left, top], 2)
+            reach = np.array([left, top, left + width, top + height]) * to_maps
             near = np.flatnonzero(contains(reach, centres(boxes)))
+            expected = boxes[near] / to_maps - corner
+            fresh, fresh_scores = self._model.detect(patch, (width, height), turn, expected)
+            fresh = (fresh + corner) * to_maps
             # A centre may cross a cell's edge between two looks.
             same = iou(fresh[:, None], boxes[near][None]) > 0.4
             wanted = (value_at(cells, centres(fresh) / cell_px) > 0) | (same & stale[near]).any(1)

@@ -1,6 +1,7 @@
 """Judge whether a card has enough pixels to show its smallest insects."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -14,7 +15,9 @@ from trapline.vision.ranks import quantile
 from trapline.vision.results import Quality
 from trapline.vision.shapes import SMALL
 
-# On a card 10 cm wide, a whitefly is then 7 pixels long. With fewer, names are soon lost.
+# A whitefly is then 7 pixels long. With fewer, names are soon lost.
+MIN_PX_PER_MM = 5.6
+# A card of unknown size is taken to be 10 cm wide.
 MIN_CARD_PX = 560
 # A photo with fewer pixels is usable only as a close-up, whose insects are this long.
 MIN_PHOTO_PIXELS, CLOSE_UP_PX = 300_000, 20
@@ -28,9 +31,12 @@ _DARK = 0.8
 _SEVERAL = 5
 
 
-def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
+def judge_distance(
+    scan: Pixels, framing: Framing, boxes: Boxes, size_mm: Sequence[float] | None = None
+) -> Quality:
     """Pass a card with few pixels only as a close-up. The boxes are in the window's pixels."""
-    if _share(framing) >= _FILLING or _is_edge_tile(framing):
+    is_piece = _share(framing) >= _FILLING or _is_edge_tile(framing)
+    if is_piece and not _is_coarse(framing, size_mm):
         is_tiny = _is_thumbnail(*framing.viewport.field.size, boxes)
         return "blurred" if is_tiny and not _has_large_marks(scan, framing, boxes) else "ok"
     # From afar only the largest insects are found, so nearly all must be large.
@@ -38,14 +44,21 @@ def judge_distance(scan: Pixels, framing: Framing, boxes: Boxes) -> Quality:
     # A small one may be a sticker on the real card.
     if is_close_up and _share(framing) >= SMALL:
         return "ok"
-    return "too_far" if is_far(framing) else "ok"
+    return "too_far" if is_far(framing, size_mm) else "ok"
 
 
-def is_far(framing: Framing) -> bool:
-    """Say whether a card that does not fill the photo is too small in it to show a whitefly."""
+def is_far(framing: Framing, size_mm: Sequence[float] | None = None) -> bool:
+    """Say whether a card is too small in the photo to show a whitefly."""
     width_px = min(cv2.minAreaRect(framing.outlines[0].astype(np.float32))[1])
     share = _share(framing)
-    return share < SMALL or (share < _FILLING and width_px < MIN_CARD_PX)
+    is_narrow = share < _FILLING and width_px < MIN_CARD_PX
+    return share < SMALL or is_narrow or _is_coarse(framing, size_mm)
+
+
+def _is_coarse(framing: Framing, size_mm: Sequence[float] | None) -> bool:
+    """Say whether a card of known size has too few pixels, even if it fills the photo."""
+    pixels = sum(map(area, framing.outlines))
+    return size_mm is not None and pixels < MIN_PX_PER_MM**2 * math.prod(size_mm)
 
 
 def _is_edge_tile(framing: Framing) -> bool:

@@ -18,9 +18,8 @@ from trapline.vision.surfaces import Sketch, Surface, opened, paint_of, widened
 
 # It has at least this share of the largest card's area.
 _LEAST_SIZE = 0.33
-# In a face of 192 pixels, an insect is a spot with under the first share of the card's level. It
-# fills the second share of its box, which few letters do, and is neither a speck nor a hole.
-_DARK, _SOLID, _INSECT_PX = 0.6, 0.45, range(8, 600)
+# In a face of 192 pixels, an insect has at least so many with under this share of the card's level.
+_LEAST_PX, _DARK, _LONGEST_PX = 8, 0.6, 36
 _SEVERAL = 2
 
 
@@ -58,9 +57,13 @@ def _pale_pieces(sketch: Sketch, plain: Mask, least: float) -> Iterator[Surface]
 
 def _has_insects(pixels: Pixels, outline: Outline) -> bool:
     grey = cv2.cvtColor(face_of(pixels, outline), cv2.COLOR_BGR2GRAY)
-    dark = (grey < _DARK * median(grey[::4, ::4].ravel())).astype(np.uint8)
-    left, top, width, height, area = cv2.connectedComponentsWithStats(dark)[2][1:].T
+    dark = grey < _DARK * median(grey[::4, ::4].ravel())
+    # Widening joins letters into words, which are too long for insects.
+    number, spots, stats, _ = cv2.connectedComponentsWithStats(widened(dark).astype(np.uint8))
+    left, top, width, height, _ = stats.T
     # What reaches the rim may be the background.
     is_inner = (np.minimum(left, top) > 0) & (np.maximum(left + width, top + height) < len(dark))
-    is_spot = is_inner & (area >= _SOLID * width * height) & np.isin(area, _INSECT_PX)
-    return bool(is_spot.sum() >= _SEVERAL)
+    is_solid = np.bincount(np.asarray(spots, int)[dark], minlength=number) >= _LEAST_PX
+    return bool(
+        (is_inner & is_solid & (np.maximum(width, height) <= _LONGEST_PX)).sum() >= _SEVERAL
+    )

@@ -39,9 +39,15 @@ _MILKY_LEVEL = 80
 _DUST = 0.1
 
 
-def judge_view(scan: Pixels, framing: Framing, manifest: Manifest) -> Quality:
-    """Judge the scan of a framing, for the model that is to count it."""
-    return judge(scan, framing.viewport.scale, framing.outlines_in(scan), not manifest.grey_photos)
+def judge_view(
+    scan: Pixels, framing: Framing, manifest: Manifest, is_card: bool = False
+) -> Quality:
+    """Judge the scan of a framing, for the model that is to count it.
+
+    `is_card` spares the card check, where the scan is known to show a card that has passed it.
+    """
+    outlines = framing.outlines_in(scan)
+    return judge(scan, framing.viewport.scale, outlines, not manifest.grey_photos, is_card)
 
 
 def judge(
@@ -49,6 +55,7 @@ def judge(
     scale: float = 1.0,
     outlines: list[Outline] | None = None,
     needs_colour: bool = True,
+    is_card: bool = False,
 ) -> Quality:
     """Judge the cards in a scan, of which the largest comes first. None takes all for card."""
     marks, sharp_px = _measure(scan, scale, outlines)
@@ -59,7 +66,8 @@ def judge(
     if _is_burnt(marks):
         return "overexposed"
     largest = outlines[0] if outlines else rectangle(0, 0, *scan.shape[1::-1])
-    if not looks_like_a_card(marks, largest * marks.scan.shape[1::-1] / scan.shape[1::-1]):
+    largest = largest * marks.scan.shape[1::-1] / scan.shape[1::-1]
+    if not (is_card or looks_like_a_card(marks, largest)):
         return "no_card"
     if (clarity := _judge_clarity(marks, sharp_px)) != "ok":
         return clarity

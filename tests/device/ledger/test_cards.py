@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 
 from support.broker import wait_until
 from support.replay import START, replay, total
-from support.scenes import exposed, moved, photo, scatter
+from support.scenes import exposed, insect, moved, photo, scatter
 from trapline import clock
 from trapline.simulator import weather
 from trapline.simulator.timelapse import INTERVAL
@@ -35,6 +36,20 @@ def test_a_swap_is_noticed_at_once(trap, before, after):
     _, closed, opened = trap.messages("cards")
     assert (closed["event"], closed["counts"]) == ("closed", old.card_total)
     assert (opened["event"], opened["card_id"]) == ("opened", new.card_id)
+
+
+def test_a_newcomer_near_one_of_three_that_vanish_does_not_hide_a_swap(trap):
+    flies = [insect("fly", x, y) for x, y in ((200, 150), (650, 200), (400, 480))]
+    for on in (flies, [replace(flies[0], x=320)]):
+        trap.show(photo(on))
+    assert totals(trap) == [3, 1]
+
+
+def test_an_insect_that_rested_and_left_is_not_one_that_lands_far_away(trap):
+    bug = insect("nesidiocoris", 120, 300)
+    for on in ([bug], [], [replace(bug, x=620)]):
+        trap.show(photo(on))
+    assert totals(trap) == [2]
 
 
 def test_unrelated_cards_are_one_card_each(trap):

@@ -312,3 +312,18 @@ def test_only_what_changed_is_looked_at_until_a_full_scan_is_due(tmp_path, model
     assert 0 < work[4][0] < whole / 10
     assert work[4][1] == 1
     assert work[6][0] == whole
+
+
+def test_blur_shows_even_if_the_detector_still_finds_every_catch(trap):
+    flies = scatter(10, kinds=["fly"])
+    trap.show(photo(flies))
+    assert trap.show(photo(flies, half_fogged)).quality == "blurred"
+    assert trap.show(photo(flies)).quality == "ok"
+
+
+@pytest.mark.parametrize(("size_mm", "quality"), [((120, 80), "ok"), ((400, 250), "too_far")])
+def test_a_card_of_known_size_needs_pixels_enough_though_it_fills_the_photo(
+    tmp_path, model, size_mm, quality
+):
+    with replay(tmp_path, model, size_mm=size_mm) as trap:
+        assert trap.show(photo(INSECTS[:3])).quality == quality

@@ -135,6 +135,22 @@ def test_each_of_several_cards_is_outlined(second):
     assert is_within(outlines, np.concatenate(corners))
 
 
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize(("width", "x"), [(0.65, 0.85), (0.4, 0.76)], ids=["cut", "small"])
+def test_a_white_card_beside_another_is_told_from_a_tag_by_its_insects(place, width, x):
+    first, _ = lay(plain_card(YELLOW), PLACES[place](SMALL), 0.62, 88, middle=(0.28, 0.5))
+    tag = np.full((608, 896, 3), WHITE, np.uint8)
+    cv2.putText(tag, "BAY 7", (150, 350), cv2.FONT_HERSHEY_SIMPLEX, 5, (20, 20, 20), 10)
+    for beside, outlines in ((plain_card(WHITE), 2), (tag, 1)):
+        assert len(find_cards(lay(beside, first, width, 86, middle=(x, 0.5))[0])) == outlines
+
+
+def test_real_dirty_tables_and_tags_are_no_second_card(real_data):
+    for number in (1, 22, 57, 74, 81, 91):
+        photo = cv2.imread(str(real_data / f"phone-cards/images/card{number:03}.jpg"))
+        assert len(find_cards(photo)) == 1, number
+
+
 def test_any_picture_is_framed_within_itself_and_within_the_cost_of_a_whole_scan(model):
     rng, spec = np.random.default_rng(0), model.manifest.detector
     for _ in range(150):
