@@ -10,6 +10,7 @@ from trapline.runners import Backend
 from trapline.text import printable
 from trapline.vision.boxes import reading_order
 from trapline.vision.classify import decide
+from trapline.vision.closer import closer_viewport
 from trapline.vision.distance import judge_distance
 from trapline.vision.framing import FramedPhoto, Framing, frame_card, read_framed
 from trapline.vision.model import Model
@@ -53,7 +54,7 @@ class Counter:
 
     def _count(self, name: str | None, photo: Photo, framing: Framing) -> PhotoCount:
         (width, height), manifest = photo.size, self.manifest
-        quality, boxes = _find(self._model, photo, framing)
+        quality, boxes, photo = _find(self._model, photo, framing)
         card = None if quality in ("no_card", "blocked", "dark") else corners_of(framing.outline)
         if quality not in ("ok", "no_colour"):
             return PhotoCount(name, width, height, quality, None, None, [], card)
@@ -78,16 +79,24 @@ class Counter:
 
 def find_insects(model: Model, pixels: Pixels) -> tuple[Quality, Boxes]:
     """Return a photo's quality, and the boxes on its cards in its own pixels."""
-    return _find(model, Photo.of(pixels), frame_card(pixels, model.manifest.detector))
+    return _find(model, Photo.of(pixels), frame_card(pixels, model.manifest.detector))[:2]
 
 
-def _find(model: Model, photo: Photo, framing: Framing) -> tuple[Quality, Boxes]:
+def _find(model: Model, photo: Photo, framing: Framing) -> tuple[Quality, Boxes, Photo]:
+    """Also return the photo, which is decoded again if a closer look needs all its pixels."""
     scan, window = framing.viewport.scan(photo), framing.viewport.window
     quality = judge_view(scan, framing, model.manifest)
     if quality not in ("ok", "no_colour"):
-        return quality, np.zeros((0, 4))
-    boxes, scores = model.detect(scan, window.size)
-    boxes = boxes[(scores >= model.manifest.detector.threshold) & framing.on_card(boxes)]
+        return quality, np.zeros((0, 4)), photo
+    boxes = _detect(model, scan, framing)
     if (distance := judge_distance(scan, framing, boxes)) != "ok":
         quality = distance
-    return quality, boxes[reading_order(boxes)] + window[:2] * 2
+    elif closer := closer_viewport(framing.viewport, boxes):
+        photo = closer.fine_enough(photo)
+        boxes = _detect(model, closer.scan(photo), framing)
+    return quality, boxes[reading_order(boxes)] + window[:2] * 2, photo
+
+
+def _detect(model: Model, scan: Pixels, framing: Framing) -> Boxes:
+    boxes, scores = model.detect(scan, framing.viewport.window.size)
+    return boxes[(scores >= model.manifest.detector.threshold) & framing.on_card(boxes)]

@@ -110,3 +110,11 @@ def test_a_blind_camera_never_gives_zero(counter, card, spoil, quality):
 def test_a_fresh_card_is_a_true_zero(counter):
     result = counter.count(bare_card(2592, 1728))
     assert (result.quality, set(result.counts.values()), result.abstentions) == ("ok", {0}, 0)
+
+
+def test_a_card_too_large_for_its_scan_is_scanned_again_more_finely(counter):
+    # A card of 40 x 25 cm, in a photo of 10 megapixels.
+    pixels, rng = bare_card(4000, 2500), np.random.default_rng(0)
+    for x, y in rng.permutation([(x, y) for x in range(200, 4000, 400) for y in (500, 1200, 1900)]):
+        stick_at(pixels, draw_insect("whitefly", 10, rng), x, y)
+    assert counter.count(pixels).counts["whitefly"] >= 28
