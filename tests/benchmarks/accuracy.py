@@ -77,7 +77,7 @@ def off_the_card(pixels, boxes):
 
 def tally_photo(counter, photo, pixels):
     """A photo that is refused counts as one on which nothing was found."""
-    count = counter.count(pixels)
+    count = counter.count(photo.path)
     boxes, names = boxes_and_names(count)
     tally = score_naming(boxes, names, photo.marks, VOCABULARY)
     tally.update(photos=1, refused=int(count.counts is None), boxes=len(boxes))
@@ -86,13 +86,20 @@ def tally_photo(counter, photo, pixels):
     tally.update(f"labelled {VOCABULARY.name(mark.label)}" for mark in photo.marks)
     if trial_of(photo) == "phone-cards":
         tally["off the card"] = off_the_card(pixels, boxes)
-        paired = match_by_centre(boxes, boxes_of(photo.marks)) >= 0
-        boxes = boxes[paired | (lengths(boxes) >= SPECK_PX)]
-        x, y = len(boxes), len(photo.marks)
+        x, y = int(is_judged(photo, boxes).sum()), len(photo.marks)
         tally.update(x=x, y=y, xx=x * x, yy=y * y, xy=x * y)
-    min_iou = 0.5 if trial_of(photo) == "field" else None
-    tally.update(score_detection(boxes, photo.marks, VOCABULARY, min_iou))
+    tally.update(tally_detection(photo, boxes))
     return tally
+
+
+def is_judged(photo, boxes):
+    paired = match_by_centre(boxes, boxes_of(photo.marks)) >= 0
+    return paired | (lengths(boxes) >= SPECK_PX) | (trial_of(photo) != "phone-cards")
+
+
+def tally_detection(photo, boxes):
+    min_iou = 0.5 if trial_of(photo) == "field" else None
+    return score_detection(boxes[is_judged(photo, boxes)], photo.marks, VOCABULARY, min_iou)
 
 
 def tally_photos(counter, photos, tallies):

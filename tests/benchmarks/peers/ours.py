@@ -3,6 +3,6 @@
 from trapline import Counter
 
 
-def load(folder):
-    counter = Counter(folder)
+def load(_folder):
+    counter = Counter()
     return lambda path: [(one.box, 1, one.label) for one in counter.count(path).insects]

@@ -9,27 +9,27 @@ from torch.nn.functional import cross_entropy
 from ultralytics.nn.tasks import DetectionModel
 
 from trapline_export.graphs import write_graph
+from trapline_training.checkpoints import read_checkpoint
 from trapline_training.classifier.crops import CropMaker
 from trapline_training.classifier.examples import OUTLIER
 from trapline_training.classifier.network import Classifier
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.library import Library
 from trapline_training.detector.network import new_detector
-from trapline_training.detector.train import train_detector
+from trapline_training.detector.train import DETECTOR, train_detector
 from trapline_training.fit import Task, fit
 from trapline_training.recipe import ClassifierRecipe, DetectorRecipe
 
-_MOBILENET = {"model": "mobilenetv3_large_100.ra_in1k", "head": "linear", "frozen_stages": 0}
-# Stock sees the photo's own pixels. Tuned learns at the scale that it will run at.
+_MOBILENET = {"model": "mobilenetv3_large_100.ra_in1k", "head": "linear", "frozen_stages": 2}
+_YOLO = {"model": "yolo11n.yaml", "optimiser": "muon", "learning_rate": 4e-3}
+# Tuned learns at a small scale. Stock goes on from its weights, on the photo's own pixels.
 DETECTORS = {
-    "stock": DetectorRecipe(
-        model="yolo11n.yaml", steps=3000, finish_steps=400, tile_px=384, batch=4, min_scale=1
-    ),
-    "tuned": DetectorRecipe(model="yolo11n.yaml", steps=4500, finish_steps=600),
+    "tuned": DetectorRecipe(**_YOLO, steps=3000, finish_steps=1000),
+    "stock": DetectorRecipe(**_YOLO, steps=0, finish_steps=800, tile_px=384, batch=4, min_scale=1),
 }
 CLASSIFIERS = {
-    "stock": ClassifierRecipe(**_MOBILENET, crop_px=224, batch=16, steps=900, learning_rate=5e-4),
-    "tuned": ClassifierRecipe(**_MOBILENET, crop_px=64, batch=48, steps=2000),
+    "stock": ClassifierRecipe(**_MOBILENET, crop_px=224, batch=16, steps=300, learning_rate=5e-4),
+    "tuned": ClassifierRecipe(**_MOBILENET, crop_px=64, batch=32, steps=1500),
 }
 
 
@@ -41,7 +41,9 @@ def train_peer(name, record, folder):
     library = Library(record.photos().training, recipe)
     torch.manual_seed(recipe.seed)
     detector = new_detector(recipe.detector)
-    train_detector(detector, library, recipe, folder, finish_only=False)
+    if name == "stock":
+        detector.load_state_dict(read_checkpoint(folder.parent / "tuned" / DETECTOR)["weights"])
+    train_detector(detector, library, recipe, folder, finish_only=name == "stock")
 
     draw = CropMaker(library, settings, labels)
 
