@@ -8,7 +8,7 @@ from msgspec import Struct, field
 from msgspec.json import Decoder, encode
 
 from trapline.alerts.status import HOUR_S, RHYTHM_FRAMES
-from trapline.reports.days import Tally
+from trapline.reports.tally import Tally
 from trapline_fleet import sequence
 from trapline_fleet.sequence import Gap, Run
 

@@ -11,11 +11,11 @@ from trapline.reports.days import (
     UNDATED,
     WHOLE,
     DayCount,
-    Tally,
     count_day,
     count_days,
     dates_between,
 )
+from trapline.reports.tally import Tally
 from trapline.store.catches import count_new, count_undated, new_undated
 from trapline.store.frames import last_look_before, opening_frames, usable_between
 from trapline.store.sought import Sought

@@ -15,8 +15,6 @@ from typing import NamedTuple
 from trapline import clock
 from trapline.reports.tally import Tally
 
-__all__ = ["Tally"]
-
 # The day of what was counted under a clock that is not trusted.
 UNDATED = "unknown"
 WHOLE, CATCH_UP, PARTIAL, UNFINISHED = "whole", "catch_up", "partial", "unfinished"
@@ -82,7 +80,10 @@ def count_days(
     days = []
     for day in dates:
         tallies = tallies_of.get(day, ())
-        status, exposure_s, since = NO_DATE, 0.0, before
+        if not tallies and day not in broken and day != UNDATED:
+            days.append(DayCount(day, None, None, NO_DATA))
+            continue
+        status, exposure_s = NO_DATE, 0.0
         if day != UNDATED:
             since, exposure_s, before = _exposure(tallies, before)
             status = _status(_midnight(day, zone), length * _DAY_S, since, exposure_s)

@@ -13,13 +13,13 @@ from trapline.reports.days import (
     NO_DATE,
     UNDATED,
     DayCount,
-    Tally,
     count_day,
     count_days,
     day_of,
     with_gaps,
 )
 from trapline.reports.hours import FrameTime, observed_hours
+from trapline.reports.tally import Tally
 from trapline.store.cards import CardRow, all_cards
 from trapline.store.catches import Totals, card_totals, new_by_frame
 from trapline.store.database import fact
@@ -138,8 +138,8 @@ def _days(card: _Tallied, statuses: dict[str, str], zone: ZoneInfo) -> list[Day]
     for own in _judge([card], zone):
         tally = card.dated.get(own.date, Tally())
         day = count_day(own.date, [tally], statuses.get(own.date, own.status), own.hours)
-        frames = tally.usable, tally.unusable, observed.get(own.date, 0.0)
-        days.append(Day(own.date, *frames, True, *day[1:]))
+        hours = observed.get(own.date, 0.0)
+        days.append(Day(own.date, tally.usable, tally.unusable, hours, True, *day[1:]))
     for shown, tally in card.undated.items():
         day = count_day(UNDATED, [tally], NO_DATE)
         days.append(Day(shown, tally.usable, tally.unusable, 0.0, False, *day[1:]))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from trapline.messages.envelope import Message
 from trapline.messages.kinds import Abstained, CardEvent, Catches, Counts
-from trapline.reports.days import Tally
+from trapline.reports.tally import Tally
 from trapline_fleet.intake.catches import CatchBook
 from trapline_fleet.records import CardRecord, Position, card_from, json_of, tally_from
 from trapline_fleet.storage.tables import CARDS, DAYS

@@ -5,7 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from trapline.reports.days import UNDATED, Tally
+from trapline.reports.days import UNDATED
+from trapline.reports.tally import Tally
 from trapline_fleet.records import Trap
 from trapline_fleet.storage.tables import CARDS, CATCHES, DAYS, MESSAGES, REJECTS, TRAPS
 

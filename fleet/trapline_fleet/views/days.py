@@ -15,11 +15,11 @@ from trapline.reports.days import (
     UNDATED,
     WHOLE,
     DayCount,
-    Tally,
     count_days,
     dates_between,
     with_gaps,
 )
+from trapline.reports.tally import Tally
 from trapline_fleet.records import Trap
 from trapline_fleet.storage.days import last_look_before, tallies_since
 from trapline_fleet.storage.queries import Tallies
@@ -88,7 +88,8 @@ def days_of(
     `before` is the time of the last usable photo before all of `tallies`. A period that two
     stores counted has no numbers.
     """
-    by_period, period_of = defaultdict(list), _periods(tuple(dates), length)
+    period_of = _periods(tuple(dates), length)
+    by_period: defaultdict[str, list[Tally]] = defaultdict(list)
     earlier: list[Tally] = []
     for day, by_card in tallies.items():
         if day in period_of:

@@ -69,7 +69,7 @@ def test_a_trap_that_has_never_seen_a_card_reports_no_zero(run, photos, state, t
     assert counts["card_total"] is None
     assert set(counts["abstentions"].values()) == {None}
     row = trapline("report", "--state", state).out.splitlines()[-1]
-    assert row.split() == ["-", "-", "2026-06-02", "0", "1", "-", "0.0", "new"]
+    assert row.split() == ["-", "-", "2026-06-02", "0", "1", "-", "0.0", "new", "no_data", "0.0"]
 
 
 def test_no_photo_is_processed_twice_even_under_another_name(run, photos, state):

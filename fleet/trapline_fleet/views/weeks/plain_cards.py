@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime, time, tzinfo
 from itertools import pairwise
 
-from trapline.reports.days import PARTIAL, UNFINISHED, WHOLE, DayCount, Tally, count_days
+from trapline.reports.days import PARTIAL, UNFINISHED, WHOLE, DayCount, count_days
+from trapline.reports.tally import Tally
 from trapline_fleet.plain.records import DAY_S, Exposure
 from trapline_fleet.views.rising import Span, rise_of
 from trapline_fleet.views.weeks.figures import (
