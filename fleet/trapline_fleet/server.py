@@ -24,7 +24,7 @@ from trapline_fleet.settings import FleetConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import FACTS, fact
 from trapline_fleet.views.weeks.histories import Histories
-from trapline_fleet.web.pages import fleet_app
+from trapline_fleet.web.pages import compile_templates, fleet_app
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +75,7 @@ def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator
         histories = Histories(config.service.rising_factor)
         stack.enter_context(histories.kept_ready(database))
         app = fleet_app(database, config.service, access, config.cards, config.alerts, histories)
+        compile_templates(app)
         stack.enter_context(serving(app, listener))
         announce(access, sys.stderr)
 

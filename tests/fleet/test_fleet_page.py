@@ -68,7 +68,7 @@ def test_a_technician_goes_through_the_list(browser, database, odd, tmp_path, si
     with serving(app_of(database, tmp_path), listener), tab(browser, size) as page:
         page.goto(f"http://127.0.0.1:{listener.getsockname()[1]}/")
         assert ODD[:30] in shown()
-        page.click("text=To check")
+        page.click("text=2 to check:")
         assert "2 of 3 need attention" in shown()
         assert page.locator(".traps .badge").all_inner_texts() == ["silent", "full"]
         page.click("text=1 full")

@@ -147,6 +147,8 @@ def test_old_links_and_misspelt_limits_say_what_is_wrong(database, growers, tmp_
     client = app_of(database, tmp_path, limits).test_client()
     assert "limits for Almeria, whitfly, but" in client.get("/").text
     assert "No trap has counted “thrips”" in client.get("/?species=thrips").text
+    assert "so nothing is known" in client.get("/?q=dark").text
+    assert "but not every trap was watched" in client.get("/?site=Almería&species=macrolophus").text
     assert "No trap matches" in client.get("/?site=gone").text
     assert "row-2" in client.get(f"/?sort=%00&part={10**30}&reverse=x").text
     assert client.get("/report?site=gone").status_code == 400

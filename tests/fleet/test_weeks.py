@@ -124,6 +124,11 @@ def test_what_landed_today_ranks_and_reaches_the_limit(rows):
         ("today", True),
         ("before", False),
     ]
+    # An alert counts today and the six days before, which neither of those figures does.
+    across = season("across", [70], NOW)
+    across.frame(["whitefly"] * 40, minutes=0.1)
+    row = rows(across, per_week={"whitefly": 100})["across"]
+    assert (shown(row, "so far", "latest"), row.is_at_limit) == (["70 in 4 d", "70"], True)
 
 
 def test_kept_weeks_follow_late_messages_new_names_and_the_date(rows):

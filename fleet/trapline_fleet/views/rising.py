@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from scipy.special import bdtrc
 
-# So small because a trap is tested every day, against up to four earlier spans.
-CHANCE = 0.001
+# So small because each species is tested every day, against up to four earlier spans.
+_CHANCE = 0.0005
 _JUMP_DAYS, _WEEK_DAYS = 3, 7
 _WEEKS_BACK = 3
 # A catch that is not this many times as high as in a week between has stopped climbing.
@@ -59,7 +59,7 @@ def _is_higher(later: Span, earlier: Span, factor: float) -> bool:
     if later.rate < factor * earlier.rate:
         return False
     share = later.days / (later.days + earlier.days)
-    return bool(bdtrc(later.caught - 1, later.caught + earlier.caught, share) < CHANCE)
+    return bool(bdtrc(later.caught - 1, later.caught + earlier.caught, share) < _CHANCE)
 
 
 def _joined(spans: Sequence[Span], first_days: int) -> Iterator[Span]:

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from trapline.reports.days import CATCH_UP, INCOMPLETE, NO_DATA, UNFINISHED, WHOLE
-from trapline_fleet.views.weeks.figures import WEEK, Figure, title_of
-from trapline_fleet.views.weeks.rows import Change, Group, Row
+from trapline_fleet.views.weeks.figures import WEEK, Change, Figure, title_of
+from trapline_fleet.views.weeks.rows import Group, Row
 
 
 class Cell(NamedTuple):
@@ -26,7 +26,11 @@ def trap_cells(row: Row, steps: Sequence[int]) -> list[Cell]:
         if row.reaches_limit(figure):
             text, style = f"{text}!", f"{style} over"
         cells.append(Cell(text, note, style))
-    return [*cells, _change(row.change), _cell(row.unnamed, (), sign, _exposure(row.unnamed))]
+    return [
+        *cells,
+        _change(row.series.change),
+        _cell(row.unnamed, (), sign, _exposure(row.unnamed)),
+    ]
 
 
 def mean_cells(group: Group, steps: Sequence[int]) -> list[Cell]:
@@ -45,7 +49,9 @@ def in_words(figure: Figure) -> str:
     number = _number(figure.number or 0)
     if figure.status == CATCH_UP:
         return f"{number} {_exposure(figure)}"
-    return {WHOLE: number, UNFINISHED: f"{number} so far"}.get(figure.status, f"at least {number}")
+    if figure.status == UNFINISHED:
+        return f"{number} so far this week"
+    return number if figure.status == WHOLE else f"at least {number}"
 
 
 def short_date(day: date) -> str:

@@ -24,6 +24,7 @@ from trapline_fleet.views.names import matches, natural_key
 from trapline_fleet.views.service import KINDS, TrapNeeds, service_list
 from trapline_fleet.views.status import ago, outage_notice, sentence_of
 from trapline_fleet.views.weeks.histories import Histories
+from trapline_fleet.web import report
 from trapline_fleet.web.asking import LAST_PAGE, asked_number, asked_text
 from trapline_fleet.web.trap import TrapPages
 from trapline_fleet.web.week import week_pages
@@ -62,6 +63,15 @@ def fleet_app(
     app.add_url_rule(f"/data/<any({','.join(sheets.NAMES)}):name>.csv", "csv", pages.csv)
     app.register_blueprint(cards_blueprint(database, plain or CardsConfig()))
     return app
+
+
+def compile_templates(app: Flask) -> None:
+    """Compile the templates now, which would otherwise double the time of a page's first view."""
+    for name in app.jinja_env.list_templates(["html"]):
+        if name != "report.html":
+            app.jinja_env.get_template(name)
+    for name in ("report.html", "heat.html"):
+        report.TEMPLATES.get_template(name)
 
 
 class _Pages:

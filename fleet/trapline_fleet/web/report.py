@@ -21,13 +21,13 @@ _SPECIES, _TABLES, _TABLE_LINES, _TROUBLES = 6, 3, 33, 8
 _LEAST_LINES_A_TABLE = 7
 _NAMES_IN_AN_ERROR = 20
 _HERE = Path(__file__).parent
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=FileSystemLoader([_HERE / "templates", _HERE / "static"]),
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals.update(HELPERS)
+TEMPLATES.globals.update(HELPERS)
 
 
 class Report(NamedTuple):
@@ -61,7 +61,7 @@ def weekly_report(fleet: Fleet, site: str | None = None, subject: str | None = N
     species = [one for one in dict.fromkeys([*tabled, *pressing]) if one not in (UNNAMED, ALL)]
     troubled = [source for source in sources if source.troubles]
     title = "All sites" if site is None else sources[0].site or "Traps without a site"
-    html = _TEMPLATES.get_template("report.html").render(
+    html = TEMPLATES.get_template("report.html").render(
         title=title,
         time=fleet.time,
         mondays=mondays_up_to(fleet.time.date()),
@@ -82,7 +82,7 @@ def _needs_a_table(group: Group, role: str) -> bool:
     if group.at_limit or (group.rising and group.name != ALL and role != "beneficial"):
         return True
     is_pest = role != "beneficial" and group.name not in (UNNAMED, ALL)
-    return is_pest and any(row.most_recent.number for row in group.rows)
+    return is_pest and any(row.series.most_recent.number for row in group.rows)
 
 
 def _tables(groups: Sequence[Group]) -> list[_Table]:

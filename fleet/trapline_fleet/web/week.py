@@ -94,6 +94,7 @@ def week_pages(
             steps=shade_steps(rows),
             mondays=mondays_up_to(fleet.time.date()),
             troubles=_troubles(fleet.sources),
+            in_trouble=sum(bool(source.troubles) for source in fleet.sources),
             marks={one: Group(one, rows_of(_notable(sources, one), one)) for one in subjects},
             **{"part": part, "has_more": part + 1 < len(parts)},
         )

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from trapline.reports.days import WHOLE
 from trapline_fleet.views.weeks.figures import WEEKS
 from trapline_fleet.views.weeks.rows import Group, Row
 
@@ -14,7 +13,6 @@ _WEEK_COLUMNS = {f"week-{back}": WEEKS - 1 - back for back in range(WEEKS)}
 COLUMNS = ("latest", "name", "change", "limit", "unnamed", *_WEEK_COLUMNS)
 _LEAST_ROWS_A_SITE = 3
 _SHADES = 4
-# A handful of insects must not get the darkest shade merely because no trap has more.
 _LEAST_TOP_SHADE = 20
 
 
@@ -57,12 +55,16 @@ def pages_of(sites: Sequence[Group], lines: int) -> list[list[Block]]:
     return pages
 
 
-def shade_steps(rows: Iterable[Row]) -> list[int]:
-    """Return the round numbers at which the shades begin, up to the highest whole week."""
-    figures = (figure for row in rows for figure in (*row.series.weeks, row.series.latest))
-    highest = max((one.number or 0 for one in figures if one.status == WHOLE), default=0)
+def shade_steps(rows: Sequence[Row]) -> list[int]:
+    """Return the round numbers at which the shades begin.
+
+    They reach up to the highest whole week, or to the lowest limit, or else to a usual number. So a
+    few insects do not get the darkest shade merely because no trap has more.
+    """
+    highest = max((row.series.highest_whole for row in rows), default=0)
+    top = max(highest, min((row.limit for row in rows if row.limit), default=0), _LEAST_TOP_SHADE)
     round_numbers = (digit * 10**power for power in range(9) for digit in (1, 2, 5))
-    return [step for step in round_numbers if step <= max(highest, _LEAST_TOP_SHADE)][-_SHADES:]
+    return [step for step in round_numbers if step <= top][-_SHADES:]
 
 
 def _lines(sizes: Sequence[int], most: int) -> int:
@@ -70,13 +72,16 @@ def _lines(sizes: Sequence[int], most: int) -> int:
 
 
 def _value(item: Row | Group, column: str) -> float | None:
+    figures = item.series if isinstance(item, Row) else item
+    if column == "latest":
+        return figures.most_recent.a_week
+    if column == "unnamed":
+        return item.unnamed.a_week
     if column == "change":
-        return change.difference if (change := item.change) else None
+        return change.difference if (change := figures.change) else None
     if column == "limit":
         rows = [item] if isinstance(item, Row) else item.rows
-        shares = ((row.most_recent.a_week or 0) / row.limit for row in rows if row.limit)
-        return max(shares, default=None)
-    if column in _WEEK_COLUMNS:
-        index = _WEEK_COLUMNS[column]
-        return (item.series.weeks[index] if isinstance(item, Row) else item.week(index)).a_week
-    return (item.unnamed if column == "unnamed" else item.most_recent).a_week
+        limited = (row.series.against_limit / row.limit for row in rows if row.limit)
+        return max(limited, default=None)
+    index = _WEEK_COLUMNS[column]
+    return (item.series.weeks[index] if isinstance(item, Row) else item.week(index)).a_week

@@ -1,6 +1,7 @@
 """The figures of the heat table, each with how far it can be trusted."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -34,15 +35,39 @@ class Figure(NamedTuple):
         return self.number
 
 
-class Series(NamedTuple):
-    """One subject's figures, for a trap or a site."""
+class Change(NamedTuple):
+    before: float
+    difference: float
+
+
+@dataclass(slots=True)
+class Series:
+    """One subject's figures at one trap."""
 
     # Calendar weeks, of which the last is not over.
     weeks: tuple[Figure, ...] = (Figure(),) * WEEKS
     # The latest seven finished days, and the seven that they are compared with.
-    latest: Figure = Figure()
-    previous: Figure = Figure()
+    latest: Figure = field(default_factory=Figure)
+    previous: Figure = field(default_factory=Figure)
     rise: Rise | None = None
+    # Today and the six days before, on which an alert is raised.
+    with_today: Figure = field(default_factory=Figure)
+    # These follow from the rest, and are kept since each page needs them of every trap.
+    most_recent: Figure = field(init=False)
+    against_limit: float = field(init=False)
+    highest_whole: float = field(init=False)
+    # None unless both spans are whole.
+    change: Change | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        latest, previous = self.latest, self.previous
+        self.most_recent = higher_of(latest, self.weeks[-1])
+        self.against_limit = higher_of(self.most_recent, self.with_today).a_week or 0
+        wholes = (one.number or 0 for one in (*self.weeks, latest) if one.status == WHOLE)
+        self.highest_whole = max(wholes, default=0)
+        if latest.status == previous.status == WHOLE:
+            before = previous.number or 0
+            self.change = Change(before, (latest.number or 0) - before)
 
 
 class History(NamedTuple):
@@ -80,15 +105,17 @@ def figure_of(period: DayCount, subject: str) -> Figure:
     return Figure(number, period.status, period.hours / 24)
 
 
-def mean_of(figures: Iterable[Figure]) -> Figure:
+def higher_of(latest: Figure, so_far: Figure) -> Figure:
+    """Return the figure of some finished days, unless one that includes today is higher."""
+    return so_far if (so_far.a_week or 0) > (latest.a_week or 0) else latest
+
+
+def mean_of(figures: Sequence[Figure]) -> Figure:
     """Average the whole figures. With none of those, average the most alike of the rest."""
-    seen = [figure for figure in figures if figure.status != NO_DATA]
-    for status in (WHOLE, UNFINISHED):
-        if alike := [figure for figure in seen if figure.status == status]:
-            break
-    else:
-        status, alike = PARTIAL, seen
-    if not alike:
+    if wholes := [figure.number or 0 for figure in figures if figure.status == WHOLE]:
+        return Figure(sum(wholes) / len(wholes), WHOLE, traps=len(wholes))
+    unfinished = [figure for figure in figures if figure.status == UNFINISHED]
+    if not (alike := unfinished or [figure for figure in figures if figure.status != NO_DATA]):
         return Figure()
     mean = sum(figure.a_week or 0 for figure in alike) / len(alike)
-    return Figure(mean if mean or status == WHOLE else None, status, traps=len(alike))
+    return Figure(mean or None, UNFINISHED if unfinished else PARTIAL, traps=len(alike))

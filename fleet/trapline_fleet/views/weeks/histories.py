@@ -70,22 +70,28 @@ class Histories:
     @contextmanager
     def kept_ready(self, database: Database) -> Iterator[None]:
         """Count changes as they come until the block ends, so that no page has to wait for it."""
-        ending = Event()
+        ready, ending = Event(), Event()
 
         def keep_counting() -> None:
+            try:
+                self._count_all(database)
+            finally:
+                ready.set()
             pause_s = 0.0
             while not ending.wait(_PAUSE_S + pause_s):
                 started = time.monotonic()
                 self._count_all(database)
                 pause_s = _PAUSE_FOR_EACH_SECOND * (time.monotonic() - started)
 
-        self._count_all(database)
-        (thread := Thread(target=keep_counting)).start()
+        # Even the first count is in the thread, so that a failure of it cannot stop collecting.
+        (thread := Thread(target=keep_counting, daemon=True)).start()
         try:
+            ready.wait()
             yield
         finally:
             ending.set()
-            thread.join()
+            # A database that hangs must not hold up the collector's end.
+            thread.join(_PAUSE_S)
 
     def _count_all(self, database: Database) -> None:
         # The collector reports the database's outages.

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from trapline.reports.days import WHOLE
 from trapline_fleet.views.names import natural_key, site_key
-from trapline_fleet.views.weeks.figures import UNNAMED, WEEKS, Figure, Series, mean_of
+from trapline_fleet.views.weeks.figures import (
+    UNNAMED,
+    WEEKS,
+    Change,
+    Figure,
+    Series,
+    higher_of,
+    mean_of,
+)
 from trapline_fleet.views.weeks.sources import Source
 
 _NOTHING = Series()
-
-
-class Change(NamedTuple):
-    before: float
-    difference: float
 
 
 class Row(NamedTuple):
@@ -30,23 +32,8 @@ class Row(NamedTuple):
         return self.limit is not None and (figure.a_week or 0) >= self.limit
 
     @property
-    def most_recent(self) -> Figure:
-        """Return the higher of the latest seven days and this week, so that today counts too."""
-        latest, so_far = self.series.latest, self.series.weeks[-1]
-        return so_far if (so_far.a_week or 0) > (latest.a_week or 0) else latest
-
-    @property
     def is_at_limit(self) -> bool:
-        return self.limit is not None and self.reaches_limit(self.most_recent)
-
-    @property
-    def change(self) -> Change | None:
-        """Return the change on the seven days before, if both spans are whole."""
-        latest, previous = self.series.latest, self.series.previous
-        if latest.number is None or previous.number is None:
-            return None
-        is_comparable = latest.status == previous.status == WHOLE
-        return Change(previous.number, latest.number - previous.number) if is_comparable else None
+        return self.limit is not None and self.series.against_limit >= self.limit
 
 
 @dataclass
@@ -57,7 +44,7 @@ class Group:
     rows: list[Row]
 
     def week(self, index: int) -> Figure:
-        return mean_of(row.series.weeks[index] for row in self.rows)
+        return mean_of([row.series.weeks[index] for row in self.rows])
 
     @property
     def weeks(self) -> list[Figure]:
@@ -65,21 +52,20 @@ class Group:
 
     @property
     def latest(self) -> Figure:
-        return mean_of(row.series.latest for row in self.rows)
+        return mean_of([row.series.latest for row in self.rows])
 
     @property
     def most_recent(self) -> Figure:
-        latest, so_far = self.latest, self.week(-1)
-        return so_far if (so_far.number or 0) > (latest.number or 0) else latest
+        return higher_of(self.latest, self.week(-1))
 
     @property
     def unnamed(self) -> Figure:
-        return mean_of(row.unnamed for row in self.rows)
+        return mean_of([row.unnamed for row in self.rows])
 
     @property
     def change(self) -> Change | None:
         """Return the mean change of the traps that have one, so that a blind trap is no decline."""
-        changes = [change for row in self.rows if (change := row.change)]
+        changes = [change for row in self.rows if (change := row.series.change)]
         sums = (sum(column) / len(changes) for column in zip(*changes, strict=True))
         return Change(*sums) if changes else None
 
