@@ -30,7 +30,7 @@ LAST_PHOTO, _PHOTOS = "last-photo", "photos"
 _RESERVE, _RESERVE_BYTES = "reserve", 2 * MB
 # For the reserve, and for SQLite's log, which grows to about 4 MB between checkpoints.
 _OVERHEAD_BYTES = 9 * MB
-# Of the room for pictures, a live camera's whole photos are sure of this share, and no more.
+# When the room for pictures runs out, a live camera's whole photos get this share of it.
 _WHOLE_PHOTOS_SHARE = 0.25
 
 
