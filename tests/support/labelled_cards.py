@@ -6,11 +6,12 @@ from trapline.simulator.card import draw_card
 
 LENGTH_PX = {"whitefly": 44, "macrolophus": 100, "nesidiocoris": 110, "fly": 110}
 SIZE = (1280, 800)
-# From random weights, so that nothing is downloaded.
+# From random weights, so that nothing is downloaded. In so few steps timm's smallest ResNet learns
+# these cards well, where a MobileNet refuses a look-alike only by luck.
 TINY = """
 [classifier]
 pretrained = false
-model = "mobilenetv3_small_050"
+model = "test_resnet"
 steps = 400
 batch = 32
 crop_px = 32
