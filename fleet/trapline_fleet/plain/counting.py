@@ -1,16 +1,17 @@
 """Count one uploaded photo, and keep what the page and the next visit need of it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from trapline.errors import PhotoError
 from trapline.packing import pack
+from trapline.vision.closer import closer_viewport
 from trapline.vision.counter import Counter
 from trapline.vision.crop import crop
-from trapline.vision.framing import frame_card
 from trapline.vision.maps import FrameMaps
-from trapline.vision.photo import encode_jpeg, enough_memory, read_photo
+from trapline.vision.photo import encode_jpeg, enough_memory
 from trapline.vision.pose import move, move_boxes
 from trapline_fleet.plain.records import INK, PICTURE, Mark, Photo, Reading, close_ups
 
@@ -33,16 +34,18 @@ _ADVICE = {
 def count_photo(counter: Counter, path: Path, photo_id: str) -> Reading:
     """Count a file as `trapline count` does. If that fails, raise a PhotoError with advice."""
     try:
-        pixels = read_photo(path)
-        found = counter.count(pixels)
+        photo, framing = framed = counter.read(path)
+        found = counter.count(framed)
     except PhotoError as error:
         raise PhotoError(
             f"cannot be read: {error}. Send the photo as the camera saved it"
         ) from None
     if found.quality != "ok":
         raise PhotoError(_ADVICE.get(found.quality, f"is {found.quality}. Take it again"))
-    maps = FrameMaps.of(pixels, frame_card(pixels, counter.manifest.detector))
     in_photo = np.reshape([insect.box for insect in found.insects], (-1, 4)).astype(float)
+    # On a large card, the maps must be as fine as the scan that found its smallest insects.
+    closer = closer_viewport(framing.viewport, in_photo)
+    maps = FrameMaps.of(photo, replace(framing, viewport=closer or framing.viewport))
     boxes = move_boxes(in_photo, maps.placement).round(1).tolist()
     marks = [
         Mark(tuple(box), one.label, one.taxon or one.guess)
@@ -50,8 +53,9 @@ def count_photo(counter: Counter, path: Path, photo_id: str) -> Reading:
     ]
     outline = move(np.array(found.card, float), maps.placement).round(1).tolist()
     # Pictures are drawn afresh from the pixels, so nothing of the file's EXIF is in them.
-    parts = {PICTURE: encode_jpeg(maps.scan, _JPEG_QUALITY), INK: pack(ink=maps.ink)}
+    picture = framing.viewport.scan(photo) if closer else maps.scan
+    parts = {PICTURE: encode_jpeg(picture, _JPEG_QUALITY), INK: pack(ink=maps.ink)}
     for row in close_ups(marks):
-        close_up = crop(pixels, in_photo[row], _CROP_PX, _CROP_MARGIN)
+        close_up = crop(photo.pixels, photo.in_pixels(in_photo[row]), _CROP_PX, _CROP_MARGIN)
         parts[str(row)] = encode_jpeg(close_up, _JPEG_QUALITY)
     return Reading(Photo(photo_id, maps.size, list(map(tuple, outline)), marks), parts)
