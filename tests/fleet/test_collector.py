@@ -109,7 +109,7 @@ def test_it_says_when_the_broker_has_lost_its_session(broker, collecting, publis
 def test_nothing_is_acknowledged_until_it_is_committed(database, collecting, publish, monkeypatch):
     trap, refused = SimulatedTrap("a", START).live(15), []
 
-    def full_disk(_database, batch, _now):
+    def full_disk(_database, batch, *_):
         refused.append(batch)
         raise UnavailableError("the disk is full")
 
@@ -176,9 +176,9 @@ def test_collectors_share_the_work_and_cover_for_one_that_is_down(
     publish([early.health()], retain=True)
     takers, store_batch = [], collector.store_batch
 
-    def noting(own, batch, now):
+    def noting(own, batch, *rest):
         takers.extend(own for one in batch if one in trap.deliveries)
-        store_batch(own, batch, now)
+        store_batch(own, batch, *rest)
 
     monkeypatch.setattr(collector, "store_batch", noting)
     with collecting():
@@ -259,7 +259,7 @@ def test_the_command_serves_its_page_and_works_under_tls_and_the_shipped_acl(
         sender.publish(topic, payload)
     assert wait_until(lambda: sender.messages("/command"))[0]["to_seq"] == 1
     link = re.search(r"http://\S+", "".join(log))[0]
-    with build_opener(ProxyHandler({})).open(link) as page:
+    with build_opener(ProxyHandler({})).open(f"{link}service") as page:
         assert b"asking again for 1 of its messages" in page.read()
     process.terminate()
     assert process.wait() == 0
