@@ -118,12 +118,14 @@ def test_a_traps_limit_comes_before_its_sites_and_that_before_the_fleets(rows):
 
 def test_what_landed_today_ranks_and_reaches_the_limit(rows):
     today = season("today", [7], NOW)
-    today.frame(["whitefly"] * 120, minutes=0.1)
+    today.frame(["whitefly"] * 120 + [None] * 9, minutes=0.1)
     found = rows(season("before", [70], NOW), today, per_week={"whitefly": 100})
     assert [(row.source.name, row.is_at_limit) for row in ranked(found.values())] == [
         ("today", True),
         ("before", False),
     ]
+    assert shown(found["today"], "unnamed") == ["9 in 4 d"]
+    assert shown(Group(None, list(found.values())), "unnamed") == ["4.5"]
     # An alert counts today and the six days before, which neither of those figures does.
     across = season("across", [70], NOW)
     across.frame(["whitefly"] * 40, minutes=0.1)

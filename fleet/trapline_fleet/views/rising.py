@@ -49,8 +49,9 @@ def rise_of(spans: Sequence[Span], factor: float) -> Rise | None:
                 return Rise(earlier.rate, latest.rate)
             if latest.rate < _STILL_CLIMBING * earlier.rate:
                 break
-    jump = list(islice(_joined(spans, _JUMP_DAYS), 2))
-    return Rise(jump[1].rate, jump[0].rate) if jump[1:] and _is_higher(*jump, factor) else None
+    jump = _joined(spans, _JUMP_DAYS)
+    days, week = next(jump, None), next(jump, None)
+    return Rise(week.rate, days.rate) if days and week and _is_higher(days, week, factor) else None
 
 
 def _is_higher(later: Span, earlier: Span, factor: float) -> bool:

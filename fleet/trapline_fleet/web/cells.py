@@ -37,8 +37,10 @@ def mean_cells(group: Group, steps: Sequence[int]) -> list[Cell]:
     """Return the same columns for a group of traps."""
 
     def cell(figure: Figure, steps: Sequence[int]) -> Cell:
-        is_of_all = figure.traps == len(group.rows)
-        return _cell(figure, steps, "", "" if is_of_all else f"{figure.traps} of {len(group.rows)}")
+        size = len(group.rows)
+        # A cell has no room for two long numbers.
+        share = f"{figure.traps} of {size}" if size < 100 else f"of {figure.traps}"
+        return _cell(figure, steps, "", "" if figure.traps == size else share)
 
     cells = [cell(figure, steps) for figure in (*group.weeks, group.latest)]
     return [*cells, _change(group.change), cell(group.unnamed, ())]

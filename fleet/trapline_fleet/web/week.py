@@ -4,7 +4,7 @@ import io
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flask import Blueprint, redirect, render_template, request, send_file, url_for
 from werkzeug import Response
@@ -42,7 +42,7 @@ class _Choice(NamedTuple):
     sort: str | None
     reverse: str | None
 
-    def link(self, **changes: str | int | None) -> str:
+    def link(self, **changes: Any) -> str:
         return url_for("week.table", **self._asdict() | changes)
 
 
@@ -61,8 +61,8 @@ def week_pages(
     def table() -> Response | str:
         if request.args.keys() & {"need", "page"}:
             # Release 0.4.0 had the service list here.
-            kept = {name: request.args.get(name) for name in ("need", "page", "q")}
-            return redirect(url_for("service", **kept))
+            need, page, search = map(request.args.get, ("need", "page", "q"))
+            return redirect(url_for("service", need=need, page=page, q=search))
         choice = _Choice(*map(request.args.get, _Choice._fields))
         fleet = fleet_now()
         subjects = subjects_in(fleet.sources)

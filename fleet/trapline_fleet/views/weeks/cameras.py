@@ -39,12 +39,12 @@ def camera_history(
     periods = [*count(mondays, WEEK.days), *count([today - 2 * WEEK, today - WEEK], WEEK.days)]
     periods += count([today - WEEK + timedelta(days=1)], WEEK.days)
     periods = [_behind_as_partial(period, today) for period in periods]
-    is_current = any(day.hours for day in days[-WEEK.days :])
     by_subject = {}
     for subject in subjects_of(days):
         unsought = _days_unsought(days, label_of(subject))
         figures = (_figure(period, subject, unsought) for period in periods)
         *weeks, previous, latest, with_today = figures
+        is_current = _spans(days[-WEEK.days :], subject, unsought)
         spans = _spans(days[-_RISING_WEEKS * WEEK.days :], subject, unsought) if is_current else []
         rise = rise_of(spans, rising_factor)
         by_subject[subject] = Series(tuple(weeks), latest, previous, rise, with_today)

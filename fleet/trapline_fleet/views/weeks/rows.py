@@ -23,9 +23,12 @@ _NOTHING = Series()
 class Row(NamedTuple):
     source: Source
     series: Series
-    # In the latest seven days.
-    unnamed: Figure
+    not_named: Series
     limit: int | None
+
+    @property
+    def unnamed(self) -> Figure:
+        return self.not_named.most_recent
 
     def reaches_limit(self, figure: Figure) -> bool:
         """Return whether a figure proves that the limit was reached. Part of a week can."""
@@ -60,7 +63,8 @@ class Group:
 
     @property
     def unnamed(self) -> Figure:
-        return mean_of([row.unnamed for row in self.rows])
+        latest = mean_of([row.not_named.latest for row in self.rows])
+        return higher_of(latest, mean_of([row.not_named.weeks[-1] for row in self.rows]))
 
     @property
     def change(self) -> Change | None:
@@ -87,7 +91,7 @@ def rows_of(sources: Iterable[Source], subject: str) -> list[Row]:
         Row(
             source,
             source.history.by_subject.get(subject, _NOTHING),
-            source.history.by_subject.get(UNNAMED, _NOTHING).latest,
+            source.history.by_subject.get(UNNAMED, _NOTHING),
             source.limits.get(subject),
         )
         for source in sources
