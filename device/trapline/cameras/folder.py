@@ -4,19 +4,18 @@ import hashlib
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime, timezone, tzinfo
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from pathlib import Path
 
 from trapline.backoff import Backoff
 from trapline.cameras import Camera, Frame
 from trapline.cameras.capture_time import CaptureTimes
+from trapline.cameras.listing import ListedFile, folder_stamps, list_versions
 from trapline.cameras.sequence import series_of
 from trapline.config import DateOrder
 from trapline.errors import CameraError
-from trapline.files import natural_key, walk_photos, warn_once
+from trapline.files import natural_key
 from trapline.text import printable
 from trapline.vision.photo import open_photo, read_photo, read_reduced
 
@@ -27,12 +26,6 @@ _POLL_S, _MAX_POLL_S = 1.0, 120.0
 _BUSY_SHARE, _QUIET_SHARE = 0.05, 0.002
 # The first and the longest pause before a photo that could not be read is tried again.
 RETRY_S, _MAX_RETRY_S = 2.0, 300.0
-
-
-class _File(NamedTuple):
-    # Relative to the folder, with slashes.
-    path: str
-    stat: os.stat_result
 
 
 class FolderCamera(Camera):
@@ -56,7 +49,7 @@ class FolderCamera(Camera):
         self._pending: set[str] = set()
         self._retry = Backoff(RETRY_S, _MAX_RETRY_S)
         # The folders that hold photos, and their stamps just before the last listing.
-        self._folders, self._stamps = {""}, _stamps(self._source, set())
+        self._folders, self._stamps = {""}, folder_stamps(self._source, set())
         self._next_listing_s = 0.0
 
     def is_due(self) -> bool:
@@ -65,7 +58,7 @@ class FolderCamera(Camera):
     def poll(self) -> list[Frame]:
         started_s = time.monotonic()
         self._next_poll_s = started_s + _POLL_S
-        stamps = _stamps(self._source, self._folders)
+        stamps = folder_stamps(self._source, self._folders)
         is_waiting = self._first_seen_s or self._pending
         # A file that is written over changes no folder, and some disks keep no times of folders.
         if stamps == self._stamps and not is_waiting and started_s < self._next_listing_s:
@@ -74,7 +67,7 @@ class FolderCamera(Camera):
         try:
             # Each time, since a link may be pointed at another folder.
             folder = Path(os.path.realpath(self._source))
-            present = _list_versions(folder)
+            present = list_versions(folder)
         except OSError as error:
             raise CameraError(f"{printable(error.filename)}: {error.strerror}") from error
         # A season of photos takes a while to list, which must not be all that the trap does.
@@ -92,7 +85,7 @@ class FolderCamera(Camera):
         is_live = len(new) == 1 and new[0] not in self._at_start
         return self._frames(folder, present, due, live=new if is_live else [])
 
-    def _settled(self, present: dict[str, _File]) -> list[str]:
+    def _settled(self, present: dict[str, ListedFile]) -> list[str]:
         """Return the versions that have stopped changing since the last call."""
         self._offered &= present.keys()
         now_s = time.monotonic()
@@ -112,7 +105,9 @@ class FolderCamera(Camera):
         self._pending.difference_update(settled)
         return settled
 
-    def _readable_again(self, folder: Path, present: dict[str, _File], at_once: bool) -> list[str]:
+    def _readable_again(
+        self, folder: Path, present: dict[str, ListedFile], at_once: bool
+    ) -> list[str]:
         """Return the versions that failed and can now be read. They go before any new photo."""
         self._pending = {one for one in self._pending if one in present and not self._is_done(one)}
         if not self._pending:
@@ -124,7 +119,7 @@ class FolderCamera(Camera):
         return [one for one in self._pending if at_once and _can_read(folder / present[one].path)]
 
     def _frames(
-        self, folder: Path, present: dict[str, _File], due: list[str], live: list[str]
+        self, folder: Path, present: dict[str, ListedFile], due: list[str], live: list[str]
     ) -> list[Frame]:
         versions = {present[version].path: version for version in due}
         modified_s = {file.path: file.stat.st_mtime for file in present.values()}
@@ -154,33 +149,6 @@ class FolderCamera(Camera):
         return frames
 
 
-def _stamps(source: Path, folders: set[str]) -> dict[str, tuple[int, int]]:
-    """Return what changes of each folder when a file or a subfolder comes or goes."""
-    parents = {str(parent) for folder in folders for parent in PurePosixPath(folder).parents}
-    stamps = {}
-    for folder in folders | parents:
-        with suppress(OSError):
-            stat = (source / folder).stat()
-            stamps[folder] = stat.st_ino, stat.st_mtime_ns
-    return stamps
-
-
-def _list_versions(folder: Path) -> dict[str, _File]:
-    versions, start = {}, len(os.path.join(folder, ""))  # noqa: PTH118
-    for path in walk_photos(folder):
-        try:
-            stat = _stat(path)
-        except FileNotFoundError:
-            continue
-        except OSError as error:
-            # One bad entry must not hide the whole folder.
-            warn_once(f"{printable(path)} is passed over: {error.strerror}")
-            continue
-        file = _File(path[start:].replace(os.sep, "/"), stat)
-        versions[f"{printable(path)}:{stat.st_size}:{stat.st_ctime_ns}"] = file
-    return versions
-
-
 def _can_read(path: Path) -> bool:
     try:
         with path.open("rb") as file:
@@ -189,14 +157,6 @@ def _can_read(path: Path) -> bool:
     except OSError:
         return False
     return True
-
-
-def _stat(path: str) -> os.stat_result:
-    try:
-        return os.stat(path)  # noqa: PTH116
-    except OSError:
-        # A broken link is kept, to be reported when its turn comes.
-        return os.lstat(path)
 
 
 def _digest(path: Path) -> str:

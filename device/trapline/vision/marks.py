@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from trapline.arrays import Floats, Indices, Mask, Pixels
+from trapline.vision.blur import edge_blur_px
 from trapline.vision.outline import Outline, filled
-from trapline.vision.ranks import median, quantile
+from trapline.vision.ranks import median
 from trapline.vision.surfaces import DARK_LEVEL, level_of, strongest
 
 # Marks are measured in cells of this many scan pixels, against the ground of the cells around.
@@ -19,11 +20,8 @@ _STAMP_SHARE = 0.07
 _RIM_SHARE = 0.03
 # Edges are measured in the cells with the most detail, if they have this share of the most.
 _EDGE_CELLS, _EDGE_SHARE = 16, 0.4
-# The slope that rounding to whole levels gives to the softest gradient.
-_ROUNDING = 0.6
 # Compression leaves the channels of a grey picture this many levels apart.
 GREY_LEVELS = 5
-_MEAN = np.full((1, 3), 1 / 3)
 
 
 class Marks:
@@ -74,13 +72,8 @@ class Marks:
 
     @cached_property
     def blur_px(self) -> float:
-        """The width of the marks' edges, as the sigma of a Gaussian blur, in scan pixels.
-
-        Blurring an edge of width s by t leaves it a slope in proportion to 1 / sqrt(s^2 + t^2).
-        So its slopes under two known blurs give s, whatever its contrast.
-        """
-        squared = float(quantile(_slope_ratios(self._patches(self._edge_cells)), 0.6)) ** 2
-        return math.sqrt(max(0, 4 - squared) / (squared - 1)) if squared > 1 else math.inf
+        """The width of the marks' edges, as the sigma of a Gaussian blur, in scan pixels."""
+        return edge_blur_px(self._patches(self._edge_cells))
 
     @cached_property
     def spots(self) -> float:
@@ -161,20 +154,3 @@ def _inner(mask: Mask, reach: int) -> Mask:
     kernel = np.ones((2 * reach + 1,) * 2, np.uint8)
     inner = cv2.erode(mask.astype(np.uint8), kernel, borderValue=(0,)) > 0
     return np.asarray(inner) if inner.any() else mask
-
-
-def _slope_ratios(patches: Pixels) -> Floats:
-    """Return each patch's steepest slope under a blur of 1 pixel, over that under one of 2."""
-    number, side = patches.shape[:2]
-    # They are filtered as one picture, so the rim where each meets the next is left out.
-    grey = cv2.transform(np.concatenate(patches).astype(np.float32), _MEAN)
-    slopes = (_slopes(cv2.GaussianBlur(grey, (0, 0), sigma)) for sigma in (1, 2))
-    fine, coarse = (one.reshape(number, side, side)[:, 8:-8, 8:-8] for one in slopes)
-    # Sensor noise is steep too, however bad the focus. It shows where a patch is flattest.
-    noise = quantile(fine[:, ::3, ::3].reshape(number, -1).T, 0.1)
-    steepest = fine.max(axis=(1, 2)) - np.maximum(3 * noise, _ROUNDING)
-    return np.asarray(steepest / coarse.max(axis=(1, 2)).clip(1e-3))
-
-
-def _slopes(grey: Floats) -> Floats:
-    return cv2.magnitude(*(cv2.Sobel(grey, -1, *way, ksize=1) for way in ((1, 0), (0, 1))))

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 
 from support.broker import wait_until
 from trapline import clock
-from trapline.cameras import folder
+from trapline.cameras import folder, listing
 from trapline.cameras.folder import FolderCamera
 from trapline.config import TrapConfig
 from trapline.service.startup import open_trap
@@ -139,7 +139,7 @@ def test_a_link_that_is_pointed_at_another_folder_is_followed(photos, tmp_path):
 def test_a_quiet_folder_is_seldom_listed_and_still_nothing_is_missed(tmp_path, monkeypatch):
     (day := tmp_path / "june" / "1").mkdir(parents=True)
     (day / "a.jpg").touch()
-    listings, real_walk, now_s = [], folder.walk_photos, [0.0]
+    listings, real_walk, now_s = [], listing.walk_photos, [0.0]
 
     def slow_walk(path):
         listings.append(path)
@@ -150,7 +150,7 @@ def test_a_quiet_folder_is_seldom_listed_and_still_nothing_is_missed(tmp_path, m
         now_s[0] += 5
         return [frame.name for frame in camera.poll()]
 
-    monkeypatch.setattr(folder, "walk_photos", slow_walk)
+    monkeypatch.setattr(listing, "walk_photos", slow_walk)
     monkeypatch.setattr(folder, "time", SimpleNamespace(monotonic=lambda: now_s[0]))
     done = set()
     camera = FolderCamera(tmp_path, ZONE, lambda one: one in done or done.add(one), settle_s=0)
