@@ -244,6 +244,7 @@ class Ledger:
         else:
             was_bare = bool(self._card and self._card.has_seemed_bare)
             card, news = follow.begin(card_id, self.model, sight.maps, sight.sightings, was_bare)
+        card.zoom = self._recogniser.next_zoom(sight.maps, sight.sightings)
         if conditions.STORE_REPLACED in self._alerts.details():
             # The lost store has reported these.
             news = replace(news, new=news.new[:0])

@@ -18,7 +18,7 @@ from trapline.vision.turn import Turn
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 # The fields of a card that JSON holds as they are. An older store may lack some.
-_PLAIN = ("colour", "frames", "issued", "has_seemed_bare", "coarse_crops")
+_PLAIN = ("colour", "frames", "issued", "has_seemed_bare", "coarse_crops", "zoom")
 
 
 def save_scan(db: Database, model_id: str, scan: dict[str, Floats]) -> None:
@@ -97,8 +97,8 @@ def load_card(db: Database, card_id: str) -> TrackedCard | None:
         **{name: state[name] for name in _PLAIN if name in state},
     )
     if state.get("viewport"):
-        field, window, scale = state["viewport"]
-        card.viewport = Viewport(Window(*field), Window(*window), scale)
+        field, window, *scales = state["viewport"]
+        card.viewport = Viewport(Window(*field), Window(*window), *scales)
     for (packed,) in db.execute("SELECT maps FROM memories WHERE card_id = ?", [card_id]):
         maps = unpack(packed)
         card.memory = Memory(**{"ages": np.zeros_like(maps["ink"]), **maps})

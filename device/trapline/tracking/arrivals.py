@@ -90,7 +90,7 @@ def find_arrivals(
     is_novel = view.novelty(boxes, faded) >= (FADED if card.rests_in(view) else 2 * FADED)
     before, now = view.strengths(boxes, boxes)
     was_unseen = touches(view.revealed, boxes)
-    was_unseen |= ~is_novel & (now > CLEARER * before)
+    was_unseen |= ~is_novel & ((now > CLEARER * before) | card.is_closer_in(view.maps))
     at_obstacle = value_at(view.intruder, centres(boxes)) > 0
     is_crowded = at_obstacle | (overlaps(boxes, caught) > CLEAR)
     # While the card moves, a catch that is not found may be one that the pose has misplaced.

@@ -71,6 +71,8 @@ class TrackedCard:
     colour: list[float] | None = None
     # What was scanned of that frame. None if it was all of the field, as in older stores.
     viewport: Viewport | None = None
+    # The zoom that its next frame is to be scanned with.
+    zoom: float = 1.0
     # From the card to the photo, as it hung when it was last at rest.
     rest: Pose = field(default_factory=lambda: np.eye(3))
     frames: int = 0
@@ -130,6 +132,10 @@ class TrackedCard:
         """Say whether a frame shows it where the last usable one did."""
         last = self.pose_in(view.maps.size, view.maps.framing.viewport)
         return travel(view.pose @ np.linalg.inv(last), view.maps.size) < RESTING_PX
+
+    def is_closer_in(self, maps: FrameMaps) -> bool:
+        """Say whether a frame is scanned with more zoom than the last usable one."""
+        return maps.framing.viewport.zoom > (self.viewport.zoom if self.viewport else 1)
 
     def has_receded(self) -> bool:
         """Say whether it showed much smaller in the last usable photo than in its first."""

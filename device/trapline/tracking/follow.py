@@ -118,7 +118,8 @@ def _walk(
 def _remember(card: TrackedCard, view: Comparison, boxes: Boxes) -> None:
     if is_resting := card.rests_in(view):
         card.rest = np.linalg.inv(view.maps.placement) @ view.pose
-    if card.memory is None:
+    # The old memory would lack the detail that a closer scan shows.
+    if card.memory is None or (card.is_closer_in(view.maps) and not view.intruder.any()):
         card.memory = Memory.of(view.maps, view.pose)
     else:
         card.memory.learn(view, boxes, is_resting)

@@ -56,7 +56,7 @@ def hand_over(since: TrackedCard, old: TrackedCard) -> HandOver | None:
     if old.model_id == since.model_id:
         pairs = zip(added.tolist(), rows.tolist(), strict=True)
         old.views |= {row: since.views[other] for row, other in pairs if other in since.views}
-    old.placement, old.viewport = since.placement, since.viewport
+    old.placement, old.viewport, old.zoom = since.placement, since.viewport, since.zoom
     old.pose, old.size, old.colour, old.candidates = pose, since.size, since.colour, []
     old.rest = since.rest @ np.linalg.inv(since.pose) @ pose
     if since.memory:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trapline.arrays import Pixels
+from trapline.arrays import Boxes, Pixels
 from trapline.tracking.alignment import locate, refined
 from trapline.tracking.card import RECEDED, TrackedCard
 from trapline.tracking.comparison import Comparison
@@ -13,6 +13,7 @@ from trapline.tracking.evidence import measure
 from trapline.tracking.matching import MANY
 from trapline.tracking.scanner import Scanner, Sightings
 from trapline.tracking.verdict import judge_card
+from trapline.tracking.zoom import zoom_for
 from trapline.vision.distance import judge_distance
 from trapline.vision.framing import HALF_SIZE_SCALE, Viewport, Window, frame_card
 from trapline.vision.maps import FrameMaps
@@ -42,6 +43,7 @@ class CardRecogniser:
         size_mm: tuple[float, float] | None = None,
     ) -> None:
         self._spec, self._roi, self._size_mm = model.manifest.detector, roi, size_mm
+        self._model_id = model.manifest.model_id
         self.scanner = Scanner(model, full_scan_every)
 
     def half_will_do(self, card: TrackedCard | None, size: tuple[int, int]) -> bool:
@@ -56,10 +58,13 @@ class CardRecogniser:
         framing = frame_card(photo, self._spec, self._roi)
         if card is None:
             return FrameMaps.of(photo, framing), None
-        held = card.viewport or Viewport.whole(framing.viewport.field, self._spec)
+        held = (card.viewport or Viewport.whole(framing.viewport.field, self._spec)).zoomed(1)
         # A hand makes an outline smaller too, so only the card's pose can show that it receded.
         if not (card.has_receded() and held.scale < RECEDED * framing.viewport.scale):
             framing = framing.held_to(held, self._spec)
+        # Another camera or model may have no need of the zoom.
+        if (held.field, card.model_id) == (framing.viewport.field, self._model_id):
+            framing = framing.zoomed(card.zoom)
         maps = FrameMaps.of(photo, framing)
         return maps, card.compare(maps, card.pose_in(maps.size, framing.viewport))
 
@@ -69,7 +74,7 @@ class CardRecogniser:
         """Return None for another card. `earlier` has the closed cards that may have come back."""
         maps, view, threshold = view.maps, refined(card, view), self._spec.threshold
         watched = move_boxes(card.candidate_boxes(), view.pose)
-        sightings = self.scanner.scan(maps, view.pose, card.turn, watched)
+        sightings = self.scanner.scan(maps, view.pose, card.turn, watched, card.is_closer_in(maps))
         view, is_found = locate(card, view, sightings.boxes)
         evidence = measure(card, view, sightings, threshold, is_found, is_soon)
         verdict = judge_card(evidence)
@@ -94,9 +99,20 @@ class CardRecogniser:
         """Scan a card's first frame, as `trapline count` would."""
         turn, nowhere = standard_turn(maps.scan), np.zeros((0, 4))
         sightings = self.scanner.scan(maps, maps.placement, turn, nowhere, full=True)
-        quality = self._judge_distance(maps, sightings)
-        return Recognition(maps, quality, sightings if quality == "ok" else None)
+        if (quality := self._judge_distance(maps, sightings)) != "ok":
+            return Recognition(maps, quality)
+        if (zoom := self.next_zoom(maps, sightings)) > maps.framing.viewport.zoom:
+            return self.see_unknown(FrameMaps.of(maps.photo, maps.framing.zoomed(zoom)))
+        return Recognition(maps, quality, sightings)
+
+    def next_zoom(self, maps: FrameMaps, sightings: Sightings) -> float:
+        """Return the zoom with which the card in a usable frame should be scanned."""
+        return zoom_for(maps.framing, self._sure_boxes(maps, sightings), self._size_mm)
 
     def _judge_distance(self, maps: FrameMaps, sightings: Sightings) -> Quality:
-        boxes = sightings.boxes[sightings.scores >= self._spec.threshold]
-        return judge_distance(maps.scan, maps.framing, boxes / maps.scale, self._size_mm)
+        boxes = self._sure_boxes(maps, sightings)
+        return judge_distance(maps.scan, maps.framing, boxes, self._size_mm)
+
+    def _sure_boxes(self, maps: FrameMaps, sightings: Sightings) -> Boxes:
+        """Return the boxes that pass the threshold, at the photo's scale."""
+        return sightings.boxes[sightings.scores >= self._spec.threshold] / maps.scale

@@ -72,6 +72,8 @@ class Viewport(NamedTuple):
     window: Window
     # Scan pixels to one of the photo's.
     scale: float
+    # How many times as fine as the bundle's own scan that is, for a card too large for it.
+    zoom: float = 1.0
 
     @classmethod
     def of(cls, field: Window, window: Window, scale: float, spec: DetectorSpec) -> "Viewport":
@@ -81,6 +83,9 @@ class Viewport(NamedTuple):
     @classmethod
     def whole(cls, field: Window, spec: DetectorSpec) -> "Viewport":
         return cls(field, field, field.full_scale(spec))
+
+    def zoomed(self, zoom: float) -> "Viewport":
+        return self._replace(scale=self.scale * (zoom / self.zoom), zoom=zoom)
 
     def fine_enough(self, photo: Photo) -> Photo:
         """Return the photo, at full size unless half of that leaves its scan pixels to spare."""
@@ -115,6 +120,9 @@ class Framing:
         for outline in self.outlines:
             on_card |= holds(outline, middles)
         return on_card
+
+    def zoomed(self, zoom: float) -> "Framing":
+        return Framing(self.viewport.zoomed(zoom), self.outlines)
 
     def held_to(self, held: Viewport, spec: DetectorSpec) -> "Framing":
         """Keep an earlier viewport of the same field. Its window grows if a card has left it."""

@@ -165,7 +165,7 @@ class FrameMaps:
     @cached_property
     def _within_edges(self) -> Pixels:
         """The outlines without their margin. A side on the photo's own edge has none."""
-        field, window, _ = self.framing.viewport
+        field, window = self.framing.viewport[:2]
         margin = 1 + round(_OUTLINE_MARGIN * max(field.size) * self.scale)
         left, top, right, bottom = np.not_equal(field, window).astype(int).tolist()
         mask = cv2.copyMakeBorder(self.inside, top, bottom, left, right, cv2.BORDER_CONSTANT)

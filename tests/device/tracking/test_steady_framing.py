@@ -72,6 +72,27 @@ def test_a_card_that_recedes_is_enlarged_again(trap):
     assert len(trap.cards()) == 1
 
 
+def test_a_large_card_is_scanned_more_finely_and_nothing_is_counted_twice(tmp_path, model):
+    def large(insects):
+        return exposed(np.pad(photo(insects), ((500, 500), (700, 700), (0, 0)), mode="edge"))
+
+    with replay(tmp_path, model) as trap:
+        trap.show(large(INSECTS[:10]))
+        ids, usual = set(trap.on_card), viewport(trap)[2]
+    with replay(tmp_path, model, size_mm=(380, 265)) as trap:
+        trap.frames, shown = 1, []
+        for on in (INSECTS[:10], INSECTS[:11], INSECTS):
+            trap.restart()
+            shown.append(trap.show(large(on)))
+        assert [total(counts, "new") for counts in shown] == [0, 1, 1]
+        assert (total(shown[-1], "card_total"), ids < set(trap.on_card)) == (12, True)
+        closer = viewport(trap)[2]
+        trap.ledger.declare_card()
+        trap.show(large(INSECTS))
+        assert viewport(trap)[2] == pytest.approx(closer)
+    assert closer > 1.3 * usual
+
+
 def test_a_new_card_is_framed_for_itself(trap, tmp_path, model):
     trap.show(hung(INSECTS, width=0.6))
     trap.show(hung(scatter(7, seed=2)))

@@ -156,7 +156,7 @@ def test_any_picture_is_framed_within_itself_and_within_the_cost_of_a_whole_scan
     for _ in range(150):
         blocks = rng.integers(0, 256, (*rng.integers(1, 6, 2), 3), np.uint8)
         photo = cv2.resize(blocks, (2 ** rng.uniform(0, 11, 2)).astype(int), None, 0, 0, 0)
-        field, window, scale = frame_card(photo, spec).viewport
+        field, window, scale, _ = frame_card(photo, spec).viewport
         assert min(window.size) > 0
         assert contains(np.array(field), np.reshape(window, (2, 2))).all()
         assert field.full_scale(spec) <= scale <= window.full_scale(spec)
