@@ -112,7 +112,9 @@ class FrameMaps:
             alike = saturation < 1.5 * _MIN_SATURATION
         else:
             away = np.abs((np.arange(256) - typical_hue + 90) % 180 - 90)
-            alike = np.take(away <= np.where(_IS_CARD_HUE, _HUE_SLACK, _ODD_HUE_SLACK), hue)
+            alike = np.take(
+                away <= np.where(_IS_CARD_HUE, _HUE_SLACK, _ODD_HUE_SLACK), hue.astype(int)
+            )
             alike &= saturation > 0.3 * typical_saturation
         face = (alike & (value > 0.25 * typical_value)) * np.uint8(255)
         return cv2.resize(face, self.size, interpolation=cv2.INTER_NEAREST)

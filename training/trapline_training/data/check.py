@@ -75,7 +75,7 @@ def inspect(found: LabelledSet) -> None:
 def _why_unusable(photo: LabelledPhoto, pixels: Pixels) -> str | None:
     """Judge a card as the trap does, with its labels in place of the detector's boxes."""
     framing = frame_card(pixels, DetectorSpec.model_construct(**DetectorRecipe().scan))
-    scan, (_, window, scale) = framing.viewport.scan(pixels), framing.viewport
+    scan, (_, window, scale) = framing.viewport.scan(pixels), framing.viewport[:3]
     if (quality := judge(scan, scale, framing.outlines_in(scan))) != "ok":
         return quality
     boxes = boxes_of(photo.marks) - window[:2] * 2
