@@ -72,8 +72,8 @@ def pictures(folder, times):
 
 
 def namesakes(folder, times):
-    """100 folders, each with a labelled 1.jpg"""
-    for number in range(100 * times):
+    """40 folders, each with a labelled 1.jpg"""
+    for number in range(40 * times):
         (home := folder / f"cameras/{number}").mkdir(parents=True)
         (home / "1.jpg").write_bytes(BLANK)
         (home / "1.txt").write_text("0 .5 .5 .2 .2")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import command_inputs as inputs
 from tabulate import tabulate
+from tqdm import tqdm
 
 # A child's peak memory begins at its parent's, so the parent must be small.
 LAUNCHER = """
@@ -29,8 +30,8 @@ COMMANDS = {
     inputs.nothing: ["--help", "model show", "page"],
     inputs.trap: [
         "report --state state",
-        "report --state state --json",
         "report --state state --csv",
+        "report --state state --catches",
         "report --state state --config site.toml --camtrap-dp out",
         "review --state state --out out",
         "check --state state --source photos",
@@ -47,7 +48,12 @@ COMMANDS = {
     ],
     inputs.pictures: ["data check pictures"],
     inputs.namesakes: ["data check cameras"],
-    inputs.fleet: ["fleet", "fleet days", "fleet days --csv", "fleet cards --json"],
+    inputs.fleet: [
+        "fleet",
+        "fleet days --csv",
+        "fleet cards --json",
+        "fleet report --out report.html",
+    ],
     inputs.frames: [
         "simulate --frames {frames} --out out",
         "simulate --frames {frames} --outdoors --out out",
@@ -106,5 +112,5 @@ if __name__ == "__main__":
     ]
     with tempfile.TemporaryDirectory() as scratch:
         (folder := (args.inputs or Path(scratch)).resolve()).mkdir(exist_ok=True)
-        table = list(rows(folder, args.words, args.cpu))
+        table = list(tqdm(rows(folder, args.words, args.cpu), unit="command", disable=None))
     print(tabulate(table, header, "github", floatfmt=".1f"))

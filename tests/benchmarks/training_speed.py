@@ -21,7 +21,9 @@ from tabulate import tabulate
 
 from trapline_training import fit, ranks
 from trapline_training.classifier.crops import CropMaker
+from trapline_training.classifier.examples import Examples
 from trapline_training.classifier.network import Classifier
+from trapline_training.classifier.train import train_classifier
 from trapline_training.cores import own_cores
 from trapline_training.data.labels import Vocabulary
 from trapline_training.data.library import Library
@@ -29,7 +31,6 @@ from trapline_training.detector.network import new_detector
 from trapline_training.detector.tiles import TileMaker
 from trapline_training.detector.train import train_detector
 from trapline_training.recipe import ClassifierRecipe, DetectorRecipe
-from trapline_training.run import fit_classifier
 from trapline_training.timing import Throughput
 
 CPU_STEPS, TILES, CROPS = 20, 400, 2000
@@ -65,8 +66,10 @@ def rows(photos, recipe, folder):
     tiles = TileMaker(library, recipe.detector.tile_px, extremes=True)
     yield row("Detector", logged.figures, composed_per_s(tiles, TILES))
     classifier = Classifier(recipe.classifier, len(labels), pretrained=False)
-    fit_classifier(classifier, recipe, photos, [], library, folder)
     crops = CropMaker(library, recipe.classifier, labels)
+    # With scenes to compose, the examples give only the species' sizes.
+    sizes = Examples(np.zeros((len(labels), 1, 1, 3), np.uint8), np.arange(len(labels)), labels)
+    train_classifier(classifier, recipe.classifier, sizes, sizes, recipe.seed, folder, crops)
     yield row("Classifier", logged.figures, composed_per_s(crops, CROPS))
 
 
