@@ -91,10 +91,11 @@ class Ledger:
         """Decode a frame, at half size if the model and the card allow it."""
         # Taught species were learned from crops at full size.
         may_halve = self.model.manifest.half_size_photos and not self._teaching.has_lessons
-        if not (may_halve and frame.read_reduced):
+        if frame.read_reduced is None:
             return Photo.of(frame.read())
         self._load_current_card()
-        return frame.read_reduced(partial(self._recogniser.half_will_do, self._card))
+        half_will_do = partial(self._recogniser.half_will_do, self._card)
+        return frame.read_reduced(lambda size: may_halve and half_will_do(size))
 
     def record(self, frame: Frame, digest: str, picture: Photo | Pixels) -> Counts:
         card_id = self._load_current_card()

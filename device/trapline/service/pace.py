@@ -1,9 +1,9 @@
 """Let the trap's loop rest while nothing happens, since on a solar trap time is battery."""
 
-import ctypes
-import sys
 import time
 from collections.abc import Callable
+
+from trapline.memory import give_memory_back
 
 # The loop's pause between two rounds, and the longest rest of a trap that has nothing to do.
 NAP_S, _REST_S = 0.1, 1.0
@@ -27,9 +27,3 @@ class Pace:
             give_memory_back()
         while time.monotonic() < now_s + _REST_S - NAP_S and not is_called():
             time.sleep(NAP_S)
-
-
-def give_memory_back() -> None:
-    """Return freed memory to the system. The C library of most Linux systems keeps it otherwise."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)

@@ -87,9 +87,10 @@ class Storage:
                 return
         raise StoreError(f"{self._state / FILE_NAME} was deleted or replaced while the trap ran")
 
-    def keep_photo(self, name: str, pixels: Pixels) -> None:
+    def keep_photo(self, name: str, pixels: Pixels) -> bytes | None:
+        """Store a live camera's photo if there is room, and return any JPEG that was made."""
         if not self._config.keep_photos:
-            return
+            return None
         data = encode_jpeg(pixels)
         number = int(self._photos[-1][0].name[:8]) + 1 if self._photos else 1
         if self._make_room(len(data), is_whole_photo=True):
@@ -97,6 +98,7 @@ class Storage:
             write_whole(path := self._folder / f"{number:08}_{name}.jpg", data)
             self._photos.append((path, len(data)))
             self._photo_bytes += len(data)
+        return data
 
     def keep_moment(self, card: TrackedCard, picture: Pixels) -> None:
         """Keep a small picture of the usable frame just recorded, if it is worth the room."""

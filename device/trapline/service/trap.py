@@ -21,6 +21,7 @@ from trapline.ledger.admission import Admission
 from trapline.ledger.alerts import Alerts
 from trapline.ledger.ledger import Ledger
 from trapline.ledger.requests import waiting_requests
+from trapline.memory import give_memory_back
 from trapline.messages import conditions
 from trapline.messages.command import Command
 from trapline.messages.kinds import Counts, Health
@@ -32,7 +33,7 @@ from trapline.service.fatal_photos import FatalPhotos
 from trapline.service.health import machine_health
 from trapline.service.live_state import LiveState
 from trapline.service.loader import Loader
-from trapline.service.pace import NAP_S, Pace, give_memory_back
+from trapline.service.pace import NAP_S, Pace
 from trapline.service.recovery import write_bookmark
 from trapline.service.storage import Storage
 from trapline.service.systemd import Notifier
@@ -261,7 +262,10 @@ class Trap:
         photo, counts = counted
         self._last_frame = frame.time, round(time.monotonic() - started_s, 3)
         log.info("%s: %s", frame.name, counts.summary())
-        self.live_state.show(frame, photo, counts, self.ledger.places)
+        is_kept = self._live and counts.quality not in ("dark", "frozen")
+        if is_kept and (jpeg := self._storage.keep_photo(frame.name, photo.pixels)):
+            photo = photo.with_jpeg(jpeg)
+        self.live_state.show(frame, photo.lightened(), counts, self.ledger.places)
         if sight := self.ledger.take_sight():
             self._storage.keep_moment(*sight)
         if counts.quality == "ok":
@@ -277,8 +281,6 @@ class Trap:
             "unrecognised",
         ):
             self._live.refocus()
-        if self._live and counts.quality not in ("dark", "frozen"):
-            self._storage.keep_photo(frame.name, photo.pixels)
         self._tidy()
         if on_frame:
             on_frame(photo.pixels, counts)

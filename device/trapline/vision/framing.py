@@ -89,7 +89,7 @@ class Viewport(NamedTuple):
 
     def fine_enough(self, photo: Photo) -> Photo:
         """Return the photo, at full size unless half of that leaves its scan pixels to spare."""
-        return photo if self.scale <= HALF_SIZE_SCALE else Photo.of(photo.whole())
+        return photo if self.scale <= HALF_SIZE_SCALE else photo._replace(pixels=photo.whole())
 
     def scan(self, picture: Photo | Pixels) -> Pixels:
         return resize(self.window.cut(picture), *grid_size(self.window.size, self.scale))

@@ -1,6 +1,7 @@
 """Decode a photo whole and upright, or not at all."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 
 from trapline.arrays import Boxes, Pixels
 from trapline.errors import PhotoError, PhotoMemoryError, TraplineError
+from trapline.memory import give_memory_back
 from trapline.vision import jpeg
 from trapline.vision.turn import EXIF_TURNS, Turn
 
@@ -25,6 +27,7 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP")
 # OpenCV, ONNX Runtime and the decoders say it only in the text of their own errors.
 _NO_MEMORY = re.compile(r"bad_alloc|failed to allocate|(insufficient|out of) memory", re.I)
 _DISK_BLOCK = 4096
+_HEAVY_PIXELS = 10_000_000
 
 pillow_heif.register_heif_opener(thumbnails=False)
 if Image.MAX_IMAGE_PIXELS is not None:
@@ -38,7 +41,7 @@ class Photo(NamedTuple):
     pixels: Pixels
     # Its own width and height, in which all boxes and outlines are given.
     size: tuple[int, int]
-    # For a reduced photo. It holds the file's bytes, since the file may change or go.
+    # For a JPEG. It holds the file's bytes, since the file may change or go.
     decode_whole: Callable[[], Pixels] | None = None
 
     @classmethod
@@ -54,7 +57,19 @@ class Photo(NamedTuple):
 
     def whole(self) -> Pixels:
         """Return its pixels at full size, which a reduced photo decodes each time."""
-        return self.decode_whole() if self.decode_whole else self.pixels
+        return self.decode_whole() if self.decode_whole and self.shrink > 1 else self.pixels
+
+    def with_jpeg(self, data: bytes) -> "Photo":
+        """Return the photo with a JPEG that was made of it."""
+        return self._replace(decode_whole=partial(_decode_again, data, Turn()))
+
+    def lightened(self) -> "Photo":
+        """Return the photo at half size, if it is large and can be decoded again."""
+        if self.shrink > 1 or not self.decode_whole or math.prod(self.size) < _HEAVY_PIXELS:
+            return self
+        width, height = (side // 2 for side in self.size)
+        half = cv2.resize(self.pixels[: 2 * height, : 2 * width], (width, height))
+        return self._replace(pixels=half)
 
     def in_pixels(self, boxes: Boxes) -> Boxes:
         return boxes / self.shrink
@@ -106,10 +121,8 @@ def read_reduced(path: Path, half_will_do: Callable[[tuple[int, int]], bool]) ->
         if image.format in ("JPEG", "MPO"):
             turn, data = turn_of(image), path.read_bytes()
             size = image.size[::-1] if turn.swap else image.size
-            is_halved = half_will_do(size)
-            if (pixels := jpeg.decode_jpeg(data, 1 + is_halved)) is not None:
-                again = partial(_decode_again, data, turn) if is_halved else None
-                return Photo(turn.pixels(pixels), size, again)
+            if (pixels := jpeg.decode_jpeg(data, 2 if half_will_do(size) else 1)) is not None:
+                return Photo(turn.pixels(pixels), size, partial(_decode_again, data, turn))
         pixels = _decode(image)
         # A copy into space set aside for it was cut short, which most decoders cannot tell.
         if _ends_in_zeros(path) and pixels.any() and not image.has_transparency_data:
@@ -148,7 +161,9 @@ def encode_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
 
 @enough_memory()
 def _decode_again(data: bytes, turn: Turn) -> Pixels:
-    """Decode at full size a JPEG that has been decoded at half."""
+    """Decode at full size a JPEG that is known to be sound."""
+    # What a scan has freed would otherwise lie idle beside the large array.
+    give_memory_back()
     pixels = jpeg.decode_jpeg(data)
     assert pixels is not None
     return turn.pixels(pixels)

@@ -16,6 +16,7 @@ from trapline.service.startup import open_trap
 from trapline.simulator.card import SimulatedCard
 from trapline.store.crops import crop_of
 from trapline.store.database import read_store
+from trapline.vision.photo import Photo, encode_jpeg
 
 CARD, ZOOM = scatter(6, kinds=["nesidiocoris", "fly"]), 3
 LATECOMER = insect("whitefly", 450, 560)
@@ -78,3 +79,11 @@ def test_a_card_carries_on_at_half_size_and_its_crops_end_up_whole(tmp_path, bun
     assert count([*CARD, LATECOMER], may_halve=True).keys() == after.keys()
     assert (has_stripes(coarse), has_stripes(crop(new))) == (False, True)
     assert crop(new).shape == coarse.shape
+
+
+def test_a_large_photo_is_held_at_half_size_only_if_it_can_be_decoded_again():
+    photo = Photo.of(np.full((2801, 4001, 3), (12, 212, 238), np.uint8))
+    assert photo.lightened() is photo
+    light = photo.with_jpeg(encode_jpeg(photo.pixels)).lightened()
+    assert (light.size, light.shrink) == (photo.size, 2)
+    assert cv2.absdiff(light.whole(), photo.pixels).max() <= 2
