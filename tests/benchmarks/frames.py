@@ -72,14 +72,18 @@ def write_frames(folder, card, number):
 
 
 def score(folder, places):
-    """Say how the catches compare with the insects that were put on the card."""
+    """Say how the catches compare with the insects that were put on the card.
+
+    The few real insects are copied many times, so this is no measure of accuracy. Two of the
+    greenhouse's bring a touching neighbour along, and one of the field's five is out of focus.
+    """
     placed = np.array(json.loads((folder / "placed.json").read_text()))
     away = np.linalg.norm(centres(np.array([*places.values()]))[:, None] - placed[:, :2], axis=2)
     owners = away.argmin(axis=1)
     owners = owners[away.min(axis=1) < 0.6 * placed[owners, 2]]
     found = len(set(owners.tolist()))
     return (
-        f"{found} of {len(placed)} caught, {len(owners) - found} twice, "
+        f"{found} of {len(placed)} caught, {len(owners) - found} more beside them, "
         f"{len(places) - len(owners)} other catches"
     )
 

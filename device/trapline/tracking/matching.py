@@ -1,10 +1,14 @@
 """Pair known insects with sightings."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from scipy.spatial import KDTree
 
 from trapline.arrays import Boxes, Floats, Indices, Mask
 from trapline.vision.boxes import areas, centres, diagonals, intersection, iou, lengths, match_pairs
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 # So many insects do not all leave, or land, between two frames by chance.
 MANY = 3
@@ -70,6 +74,12 @@ def neighbours(first: Boxes, second: Boxes) -> tuple[Indices, Indices]:
     if count == len(second):
         columns = np.tile(np.arange(count), len(first))
     else:
-        tree = KDTree(centres(second), balanced_tree=False, compact_nodes=False)
-        columns = tree.query(centres(first), count)[1]
+        columns = tree_of(centres(second)).query(centres(first), count)[1]
     return np.arange(len(first)).repeat(count), np.ravel(columns)
+
+
+def tree_of(points: Floats) -> "KDTree":
+    # SciPy takes 40 MB, which the page and most commands have no use for.
+    from scipy.spatial import KDTree
+
+    return KDTree(points, balanced_tree=False, compact_nodes=False)

@@ -1,15 +1,25 @@
 """Know a card by the pattern of its insects, however it hangs."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.special import bdtrc
 
 from trapline.arrays import Boxes, Floats
-from trapline.tracking.matching import JITTER_PX, MANY, MAX_GROWTH, STRUGGLE, growth_of, nearby
+from trapline.tracking.matching import (
+    JITTER_PX,
+    MANY,
+    MAX_GROWTH,
+    STRUGGLE,
+    growth_of,
+    nearby,
+    tree_of,
+)
 from trapline.vision.boxes import centres, diagonals, lengths
 from trapline.vision.pose import Pose, fit, is_plausible, move, move_boxes, points_needed, shift
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 # In lengths of its box: how far an insect seems to move under the last pose, and a fitted one.
 _STAYED, _FITTED = 0.35, 0.1
@@ -39,6 +49,8 @@ class Agreement:
     @property
     def luck(self) -> float:
         """The odds that an unrelated card would agree as well, at one try."""
+        from scipy.special import bdtrc
+
         if self.matched <= self.given:
             return np.inf
         return float(bdtrc(self.matched - self.given - 1, self.expected - self.given, self.chance))
@@ -82,7 +94,7 @@ class Pattern:
 
     def _search(self, known: Boxes, pose: Pose) -> Agreement | None:
         """Lay pairs of known neighbours on pairs of seen ones, and grow the best guesses."""
-        boxes, tree = move_boxes(known, pose), KDTree(centres(self.seen))
+        boxes, tree = move_boxes(known, pose), tree_of(centres(self.seen))
         (own, own_arms), (others, arms) = _arms(centres(boxes)), _arms(centres(self.seen))
         guesses, tries = [], 0
         for anchor in np.random.default_rng(0).permutation(len(own))[:_ANCHORS]:
@@ -111,7 +123,7 @@ class Pattern:
         found = [one for one in found if one.convinces(10 * tries)]
         return max(found, key=lambda one: one.matched, default=None)
 
-    def _grow(self, boxes: Boxes, anchor: int, pose: Pose, tree: KDTree) -> Pose:
+    def _grow(self, boxes: Boxes, anchor: int, pose: Pose, tree: "KDTree") -> Pose:
         """Refit a pose to ever more of the insects around the one that it was made from."""
         points = centres(boxes)
         away = np.linalg.norm(points - points[anchor], axis=1)
@@ -131,6 +143,6 @@ class Pattern:
 
 def _arms(points: Floats) -> tuple[Floats, Floats]:
     """Return points as complex numbers, and the steps from each to its nearest neighbours."""
-    near = KDTree(points).query(points, range(2, min(_NEIGHBOURS + 1, len(points)) + 1))[1]
+    near = tree_of(points).query(points, range(2, min(_NEIGHBOURS + 1, len(points)) + 1))[1]
     numbers = points @ (1, 1j)
     return numbers, numbers[near] - numbers[:, None]
