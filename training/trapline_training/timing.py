@@ -24,7 +24,8 @@ def try_steps(network: nn.Module, task: Task, schedule: Schedule, batches: Batch
     start = time.perf_counter()
     trial = [batches[number] for number in range(_TRIAL_STEPS)]
     compose_s = (time.perf_counter() - start) / len(trial)
-    learner, times = Learner(network, task, schedule, batches=1), []
+    learner = Learner(network, task, schedule, batches=1)
+    times: list[float] = []
     for batch in trial:
         # The first steps also try out kernels, which takes time and memory.
         if on_gpu and len(times) == 2:
