@@ -39,10 +39,10 @@ def main(port: str = "8750") -> None:
         (config := Path(folder, "trap.toml")).write_text(SETTINGS)
         run = [sys.executable, "-m", "trapline", "run", "--config", str(config)]
         subprocess.run([*run, "--until-done"], check=True, capture_output=True)
-        with subprocess.Popen([*run, "--web", port], stdout=subprocess.PIPE) as trap:
+        with subprocess.Popen([*run, "--web", port], stderr=subprocess.PIPE, text=True) as trap:
             try:
-                # Its first line is the page's link.
-                assert trap.stdout and trap.stdout.readline()
+                # The page is being served by the time that the model has loaded.
+                assert trap.stderr and any("the model is" in line for line in trap.stderr)
                 _visit(f"http://127.0.0.1:{port}")
             finally:
                 trap.terminate()
