@@ -11,6 +11,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 
 from playwright.sync_api import Page, expect, sync_playwright
@@ -52,8 +53,9 @@ def _simulate_week(folder: Path) -> None:
     folder.mkdir()
     card, now = draw_card(INSECTS, size=(2400, 1100)), clock.now()
     card = replace(card, bare=printed(card.bare))
-    shots = timelapse([card], FRAMES, now, already_there=0, disturbed=False, outdoors=True)
-    for number, shot in enumerate(shots, 1):
+    # Nothing lands in a time-lapse's last three frames, so they are left off.
+    shots = timelapse([card], FRAMES + 3, now, already_there=0, disturbed=False, outdoors=True)
+    for number, shot in enumerate(islice(shots, FRAMES), 1):
         taken = now - (FRAMES - number) * INTERVAL
         (folder / f"{taken:%Y%m%dT%H%M%SZ}.jpg").write_bytes(encode_jpeg(shot.pixels))
 
@@ -71,6 +73,7 @@ def _visit(address: str) -> None:
             _save(page, name)
         page.goto("/review", wait_until="networkidle")
         page.locator(".all").first.tap()
+        page.wait_for_timeout(1000)
         _save(page, "review")
 
 
