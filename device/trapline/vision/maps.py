@@ -106,28 +106,17 @@ class FrameMaps:
 
     @cached_property
     def card_coloured(self) -> Pixels:
-        hue, saturation, value = cv2.split(self._hsv)
-        typical_hue, typical_saturation, typical_value = self.colour
-        if typical_saturation < _MIN_SATURATION:
-            alike = saturation < 1.5 * _MIN_SATURATION
-        else:
-            away = np.abs((np.arange(256) - typical_hue + 90) % 180 - 90)
-            alike = np.take(
-                away <= np.where(_IS_CARD_HUE, _HUE_SLACK, _ODD_HUE_SLACK), hue.astype(int)
-            )
-            alike &= saturation > 0.3 * typical_saturation
-        face = (alike & (value > 0.25 * typical_value)) * np.uint8(255)
-        return cv2.resize(face, self.size, interpolation=cv2.INTER_NEAREST)
+        face = self._coloured_like(self.colour)
+        # Each of several cards may have a colour of its own.
+        if len(outlines := self.framing.outlines_in(self._small)) > 1:
+            for own in (outline.filled([one], self.size) for one in outlines):
+                face |= own & self._coloured_like(self._colour_in(own))
+        return face
 
     @cached_property
     def colour(self) -> Floats:
         """The card's hue, saturation and value. Yellow or blue wins, if there is any in view."""
-        cells = self._hsv[::3, ::3]
-        inside = cv2.resize(self.inside, cells.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
-        cells = cells[inside] if inside.any() else cells.reshape(-1, 3)
-        lit = cells[:, 2] >= 0.35 * quantile(cells[:, 2], 0.95)
-        coloured = lit & has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
-        return median(cells[coloured if coloured.mean() > 0.1 else lit])
+        return self._colour_in(self.inside)
 
     @cached_property
     def has_sharp_marks(self) -> bool:
@@ -151,6 +140,26 @@ class FrameMaps:
     @cached_property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.scan[::4].tobytes()).hexdigest()
+
+    def _colour_in(self, mask: Pixels) -> Floats:
+        cells = self._hsv[::3, ::3]
+        inside = cv2.resize(mask, cells.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+        cells = cells[inside] if inside.any() else cells.reshape(-1, 3)
+        lit = cells[:, 2] >= 0.35 * quantile(cells[:, 2], 0.95)
+        coloured = lit & has_card_hue(cells[:, 0]) & (cells[:, 1] >= _MIN_SATURATION)
+        return median(cells[coloured if coloured.mean() > 0.1 else lit])
+
+    def _coloured_like(self, colour: Floats) -> Pixels:
+        hue, saturation, value = cv2.split(self._hsv)
+        typical_hue, typical_saturation, typical_value = colour
+        if typical_saturation < _MIN_SATURATION:
+            alike = saturation < 1.5 * _MIN_SATURATION
+        else:
+            away = np.abs((np.arange(256) - typical_hue + 90) % 180 - 90)
+            is_near = away <= np.where(_IS_CARD_HUE, _HUE_SLACK, _ODD_HUE_SLACK)
+            alike = is_near.take(hue.astype(int)) & (saturation > 0.3 * typical_saturation)
+        face = (alike & (value > 0.25 * typical_value)) * np.uint8(255)
+        return cv2.resize(face, self.size, interpolation=cv2.INTER_NEAREST)
 
     @cached_property
     def _small(self) -> Pixels:

@@ -10,6 +10,7 @@ from support.places import fogged, lay, plants, table
 from support.replay import replay, total
 from support.scenes import exposed, insect, photo, scatter
 from trapline.simulator import weather
+from trapline.simulator.card import SimulatedCard
 
 INSECTS = scatter(12)
 FRAME = (1920, 1440)
@@ -141,3 +142,18 @@ def test_blindness_opens_no_card_and_raises_the_alert_until_it_clears(trap, blin
     assert (after.card_id, total(after, "new")) == (before.card_id, 0)
     alerts = [(one["condition"], one["state"]) for one in trap.messages("alerts")]
     assert alerts == [("camera_blind", "raised"), ("camera_blind", "cleared")]
+
+
+@pytest.mark.parametrize("colour", [(244, 246, 247), (200, 110, 25)], ids=["white", "blue"])
+def test_insects_land_on_a_second_card_of_another_colour(trap, colour):
+    flies, bare = scatter(6, kinds=["fly"]), np.full((608, 896, 3), colour, np.uint8)
+    first = lay(photo(INSECTS[:5]), table((2000, 800)), 0.45, middle=(0.25, 0.5))[0]
+    shown = [
+        trap.show(exposed(lay(SimulatedCard(bare, on).pixels, first, 0.45, middle=(0.75, 0.5))[0]))
+        for on in (flies[:4], flies, flies[1:])
+    ]
+    assert [(total(one, "new"), total(one, "on_card")) for one in shown] == [
+        (0, 9),
+        (2, 11),
+        (0, 10),
+    ]
