@@ -20,10 +20,10 @@ FIRST, ODD, LAST = (f"2026-06-01T{hour}00Z.jpg" for hour in (10, 11, 12))
 CRASH = """
 import multiprocessing, os, simplejpeg
 
-def decode(data, decode=simplejpeg.decode_jpeg, **how):
+def decode(data, *more, decode=simplejpeg.decode_jpeg, **how):
     if data.endswith(b"odd"):
         exec(os.environ["DEATH"])
-    return decode(data, **how)
+    return decode(data, *more, **how)
 
 simplejpeg.decode_jpeg = decode
 """
