@@ -14,6 +14,10 @@ class ServiceConfig(Strict):
     silent_after_h: Number = Field(default=1, gt=0)
     rising_factor: Number = Field(default=2, gt=1)
 
+    @property
+    def silent_after_s(self) -> float:
+        return self.silent_after_h * 3600
+
 
 class SiteAlerts(Strict):
     per_week: Limits = Field(default_factory=dict)

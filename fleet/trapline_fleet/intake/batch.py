@@ -40,7 +40,7 @@ from trapline_fleet.records import (
 )
 from trapline_fleet.storage.database import Database, UnavailableError
 from trapline_fleet.storage.queries import drop_tallies, stored_messages
-from trapline_fleet.storage.tables import MESSAGES, Key, fact
+from trapline_fleet.storage.tables import MESSAGES, Key, fleet_zone
 from trapline_fleet.storage.traps import changing
 
 log = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ def _store(
 ) -> None:
     by_trap, rejects = _sort_out(deliveries)
     with changing(database, by_trap) as (connection, traps, ask_after):
-        usual_zone = fact(connection, "timezone") or "UTC"
+        usual_zone = fleet_zone(connection).key
         rows: list[Key] = []
         entries: list[Entry] = []
         alerts: list[Heard] = []

@@ -57,6 +57,4 @@ def _caught(trap: Trap, tallies: Tallies, label: str | None, now: float) -> int:
     """Count the catches of today and the six days before."""
     today = date_at(trap, now)
     days = days_of(trap, tallies, dates_between(today - timedelta(days=6), today), now)
-    if label is None:
-        return sum(sum((day.counts or {}).values()) + (day.abstentions or 0) for day in days)
-    return sum((day.counts or {}).get(label, 0) for day in days)
+    return sum((day.total() if label is None else day.number(label)) or 0 for day in days)

@@ -20,7 +20,7 @@ from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.alerts import pictured, sql_on
 from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.tables import fact
+from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.cards import crop_of
 from trapline_fleet.views.status import signs_of
@@ -34,7 +34,7 @@ def release_alerts(database: Database, config: ServiceConfig, now: float) -> Non
     with database.reading() as connection:
         if not (held := held_alerts(sql_on(connection))):
             return
-        traps, usual = read_traps(connection), Trap(fact(connection, "timezone") or "UTC")
+        traps, usual = read_traps(connection), Trap(fleet_zone(connection).key)
     of_silence, of_traps = defaultdict(list), []
     for alert in held:
         trap = traps.get(alert.trap, usual)
@@ -74,8 +74,10 @@ def _release_silence(
             if one.alert.cleared:
                 withhold(sql, one.alert.id, "it soon passed")
         alerts = [one for one in alerts if not one.alert.cleared and is_due(sql, one.alert)]
-    wait_s = silence.silent_after_s if condition == silence.BROKER_LOST else silence.settling_s
-    if not alerts or now - alerts[0].alert.stored < wait_s(config):
+    wait_s = (
+        config.silent_after_s if condition == silence.BROKER_LOST else silence.settling_s(config)
+    )
+    if not alerts or now - alerts[0].alert.stored < wait_s:
         return
     for group in [alerts] if len(alerts) >= _GROUP else [[one] for one in alerts]:
         words = silence_notification(group, len(group) == active)

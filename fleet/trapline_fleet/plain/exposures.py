@@ -21,13 +21,7 @@ def joined(sides: Sequence[Exposure]) -> list[Exposure]:
         for span in pairwise(within):
             _, _, counts, abstentions = pieces.get(span) or Exposure(*span, {}, 0)
             for label, number in side.counts.items():
-                counts[label] = counts.get(label, 0) + _share(number, side, span)
-            abstentions += _share(side.abstentions, side, span)
+                counts[label] = counts.get(label, 0) + side.share(number, *span)
+            abstentions += side.share(side.abstentions, *span)
             pieces[span] = Exposure(*span, counts, abstentions)
     return [pieces[span] for span in sorted(pieces)]
-
-
-def _share(number: int, side: Exposure, span: tuple[float, float]) -> int:
-    """Return the whole insects that fall to a part of a side's time. The parts add up exactly."""
-    before, after = (round(number * (t - side.start) / (side.end - side.start)) for t in span)
-    return after - before

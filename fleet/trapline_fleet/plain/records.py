@@ -25,6 +25,14 @@ class Exposure(NamedTuple):
     counts: dict[str, int]
     abstentions: int
 
+    def share(self, number: int, first: float, last: float) -> int:
+        """Return the whole insects that fall to a part of its time. The parts add up exactly."""
+        if (first, last) == (self.start, self.end):
+            return number
+        length = self.end - self.start
+        before, after = (round(number * (time - self.start) / length) for time in (first, last))
+        return after - before
+
 
 class Position(Struct):
     """A place in the crop where one card after another hangs."""

@@ -15,7 +15,7 @@ from trapline_fleet.plain.process import CountingProcess
 from trapline_fleet.plain.records import INK, Card, Position, Reading, Visit
 from trapline_fleet.storage import photos, visits
 from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.tables import fact
+from trapline_fleet.storage.tables import fleet_zone
 
 # Waiting uploads are never dropped, so there is a limit to how many are taken.
 MAX_WAITING, MAX_WAITING_AT_A_POSITION = 300, 20
@@ -40,7 +40,7 @@ class Uploads:
             with self._database.reading() as connection:
                 if known := _sent_before(connection, position, list(files)):
                     return known
-                zone = fact(connection, "timezone") or "UTC"
+                zone = fleet_zone(connection).key
             readings, taken, roles = self._process.count(files, zone)
         visit = Visit(
             uuid.uuid4().hex, position.id, list(files), taken or time.time(), bool(taken), roles

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from operator import itemgetter
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 from msgspec.json import encode
@@ -89,3 +90,8 @@ CATCHES = Table(
 def fact(connection: sa.Connection, name: str) -> str:
     """Return a stored fact, or empty text if it was never set."""
     return connection.scalar(sa.select(FACTS.c.value).where(FACTS.c.name == name)) or ""
+
+
+def fleet_zone(connection: sa.Connection) -> ZoneInfo:
+    """Return the collector's time zone, which also serves for traps that have not told theirs."""
+    return ZoneInfo(fact(connection, "timezone") or "UTC")

@@ -11,6 +11,7 @@ from trapline.config.alerts import ALL
 from trapline.messages.conditions import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.names import natural_key
 from trapline_fleet.views.status import alerts_of, sentence_of, signs_of, statuses
 from trapline_fleet.views.weeks.figures import History, label_of
@@ -42,12 +43,12 @@ def service_list(
     histories: Histories | None = None,
 ) -> list[TrapNeeds]:
     """List every trap with its needs, the most urgent first. Given `histories`, it is quicker."""
-    found = statuses(connection, config, now, only)
-    traps = {trap_id: trap for trap_id, (trap, _) in found.items()}
+    traps = read_traps(connection, only)
+    found = statuses(connection, config, now, traps)
     counted = (histories or Histories(config.rising_factor)).of_traps(connection, traps, now)
     listed = []
     for trap_id in sorted(found, key=natural_key):
-        (trap, status), history = found[trap_id], counted[trap_id]
+        trap, status, history = traps[trap_id], found[trap_id], counted[trap_id]
         needs = [] if trap.retired else _needs(trap, status, history, now)
         listed.append(TrapNeeds(trap_id, trap, needs, status, history))
     return sorted(

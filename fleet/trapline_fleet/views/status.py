@@ -1,29 +1,29 @@
 """Each trap's status, from what its messages have told, by the rule of the trap's own page."""
 
+from collections.abc import Mapping
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from trapline.alerts.status import HOUR_S, MEMORY_S, Contact, Outage, Signs, Status, status_of
+from trapline.alerts.status import MEMORY_S, Contact, Outage, Signs, Status, status_of
 from trapline.messages.conditions import CAMERA_BLIND, SOURCE_LOST
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
 from trapline_fleet.storage.listening import has_listened, last_outage
-from trapline_fleet.storage.traps import read_traps
 
 # After an outage, traps have this long to connect again and report.
 _GRACE_S = 300
 
 
 def statuses(
-    connection: sa.Connection, config: ServiceConfig, now: float, only: str | None = None
-) -> dict[str, tuple[Trap, Status]]:
+    connection: sa.Connection, config: ServiceConfig, now: float, traps: Mapping[str, Trap]
+) -> dict[str, Status]:
     outage = last_outage(connection, now)
-    if outage and now > (outage.ended or now) + min(_GRACE_S, config.silent_after_h * HOUR_S):
+    if outage and now > (outage.ended or now) + min(_GRACE_S, config.silent_after_s):
         outage = None
     return {
-        trap_id: (trap, status_of(signs_of(trap, _contact(trap, config, outage)), now))
-        for trap_id, trap in read_traps(connection, only).items()
+        trap_id: status_of(signs_of(trap, _contact(trap, config, outage)), now)
+        for trap_id, trap in traps.items()
     }
 
 
@@ -110,4 +110,4 @@ def _interval_s(trap: Trap, times: list[float]) -> float | None:
 def _contact(trap: Trap, config: ServiceConfig, outage: Outage | None) -> Contact:
     failure = trap.health if trap.health and trap.health.state == "failed" else None
     state, cause = ("failed", failure.cause) if failure else (trap.status, None)
-    return Contact(trap.heard, state, cause, config.silent_after_h * HOUR_S, outage)
+    return Contact(trap.heard, state, cause, config.silent_after_s, outage)

@@ -10,11 +10,13 @@ from werkzeug import Response
 from trapline.text import Cell, species_columns, write_csv
 from trapline_fleet.plain import positions
 from trapline_fleet.plain.records import DAY_S
-from trapline_fleet.plain.web.asked import asked, asked_position, zone_of
+from trapline_fleet.plain.web.asked import asked_position
 from trapline_fleet.storage import visits
 from trapline_fleet.storage.database import Database
+from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.names import matches, natural_key
+from trapline_fleet.web.asking import asked_text
 
 POSITIONS_A_PAGE, VISITS_A_PAGE = 100, 60
 _LAST_PAGE = 10_000
@@ -28,10 +30,10 @@ class PositionPages:
     def listing(self) -> str:
         with self._database.reading() as connection:
             everyone = positions.in_order(visits.read_positions(connection))
-            waiting, zone = visits.waiting_visits(connection), zone_of(connection)
+            waiting, zone = visits.waiting_visits(connection), fleet_zone(connection)
             sites = {trap.site for trap in read_traps(connection).values()}
         sites |= {one.site for one in everyone}
-        shown = [one for one in everyone if matches(asked("q"), one.site, one.name)]
+        shown = [one for one in everyone if matches(asked_text("q"), one.site, one.name)]
         shown.sort(key=lambda one: one.retired)
         by_id, page = {one.id: one for one in everyone}, _page()
         return render_template(
@@ -52,7 +54,7 @@ class PositionPages:
     def one(self) -> str:
         first = (page := _page()) * VISITS_A_PAGE
         with self._database.reading() as connection:
-            position, zone = asked_position(connection), zone_of(connection)
+            position, zone = asked_position(connection), fleet_zone(connection)
             accepted = visits.accepted_visits(connection, position.id, first + VISITS_A_PAGE + 1)
             waiting = visits.waiting_visits(connection)
         return render_template(
@@ -77,7 +79,7 @@ class PositionPages:
     def csv(self) -> Response:
         """Send a row for each time between two readings, of one position or of all."""
         with self._database.reading() as connection:
-            zone, is_one = zone_of(connection), bool(asked("id"))
+            zone, is_one = fleet_zone(connection), bool(asked_text("id"))
             chosen = [asked_position(connection)] if is_one else visits.read_positions(connection)
             exposures = visits.read_exposures(connection, [one.id for one in chosen], 0)
         labels = sorted({key for some in exposures.values() for one in some for key in one.counts})

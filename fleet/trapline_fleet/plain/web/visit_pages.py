@@ -12,12 +12,14 @@ from trapline_fleet.plain.choices import choices_of
 from trapline_fleet.plain.positions import in_order
 from trapline_fleet.plain.records import INK, Photo, Position, Visit
 from trapline_fleet.plain.uploads import Uploads
-from trapline_fleet.plain.web.asked import asked, asked_position, asked_visit, zone_of
+from trapline_fleet.plain.web.asked import asked_position, asked_visit
 from trapline_fleet.plain.web.marked import marked, table_of
 from trapline_fleet.storage import visits
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.photos import find_part
+from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.views.names import site_key
+from trapline_fleet.web.asking import asked_text
 
 
 class VisitPages:
@@ -34,10 +36,10 @@ class VisitPages:
         return redirect(url_for(".visit", id=visit_id, again=None if is_new else position.id), 303)
 
     def one(self, refusal: str | None = None) -> str:
-        self._uploads.compare(asked("id"))
+        self._uploads.compare(asked_text("id"))
         with self._database.reading() as connection:
             position, visit = asked_visit(connection)
-            photos, zone = changes.photos_of(connection, visit), zone_of(connection)
+            photos, zone = changes.photos_of(connection, visit), fleet_zone(connection)
             details = (_accepted if visit.card else _waiting)(connection, position, visit, photos)
         labels, new = list(visit.roles), details.pop("new")
         return render_template(
@@ -51,13 +53,13 @@ class VisitPages:
         form, version = request.form, request.form.get("version", type=int)
         try:
             with visits.changing_positions(self._database) as connection:
-                if form["do"] == "discard" and not visits.find_visit(connection, asked("id")):
+                if form["do"] == "discard" and not visits.find_visit(connection, asked_text("id")):
                     return redirect(url_for(".positions"), 303)
                 position, visit = asked_visit(connection)
                 if form["do"] == "accept":
                     typed = (form.get(key, "") for key in ("card", "taken", "hung"))
                     answer = changes.Answer(version, *typed)
-                    changes.accept(connection, position, visit, answer, zone_of(connection))
+                    changes.accept(connection, position, visit, answer, fleet_zone(connection))
                     return redirect(url_for(".visit", id=visit.id), 303)
                 if form["do"] == "discard":
                     changes.discard(connection, visit)
@@ -69,7 +71,9 @@ class VisitPages:
 
     def picture(self) -> Response:
         with self._database.reading() as connection:
-            jpeg = asked("part") != INK and find_part(connection, asked("id"), asked("part"))
+            jpeg = asked_text("part") != INK and find_part(
+                connection, asked_text("id"), asked_text("part")
+            )
         if not jpeg:
             abort(404, "That picture is no longer kept.")
         return Response(
@@ -80,7 +84,7 @@ class VisitPages:
 def _waiting(
     connection: sa.Connection, position: Position, visit: Visit, photos: list[Photo]
 ) -> dict[str, Any]:
-    last, zone = changes.last_visit(connection, position), zone_of(connection)
+    last, zone = changes.last_visit(connection, position), fleet_zone(connection)
     choices = choices_of(visit, photos, last)
     is_known = len(choices) == 1 and choices[0].card is not None
     is_late = visit.shows_earlier_card or times.is_out_of_order(visit, last, zone)

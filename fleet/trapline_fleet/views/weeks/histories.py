@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from threading import Event, Lock, Thread
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -13,7 +12,7 @@ from trapline.errors import StoreError
 from trapline_fleet.plain.records import Position
 from trapline_fleet.records import Trap
 from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.tables import fact
+from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.storage.visits import read_exposures, read_positions
 from trapline_fleet.views.days import date_at, read_days
@@ -26,10 +25,6 @@ _PAUSE_S = 2
 _PAUSE_FOR_EACH_SECOND = 4
 # By ID: what a history was counted from, and the history.
 _Kept = dict[str, tuple[object, History]]
-
-
-def fleet_zone(connection: sa.Connection) -> ZoneInfo:
-    return ZoneInfo(fact(connection, "timezone") or "UTC")
 
 
 class Histories:

@@ -68,18 +68,10 @@ def _week_between(
 def _part(exposure: Exposure, start: float, end: float) -> Tally:
     """Return the share of a reading that falls between two times, as if it were a card's tally."""
     first, last = max(start, exposure.start), min(end, exposure.end)
-
-    def share(number: int) -> int:
-        if (first, last) == (exposure.start, exposure.end):
-            return number
-        # Rounded at each end, so that the parts add up to the reading.
-        rate = number / (exposure.end - exposure.start)
-        return round(rate * (last - exposure.start)) - round(rate * (first - exposure.start))
-
     tally = Tally(is_first=True, first=first, last=last)
     tally.add_frames(True, list(exposure.counts), 2)
     for label, number in (*exposure.counts.items(), (None, exposure.abstentions)):
-        tally.add_catches(label, share(number))
+        tally.add_catches(label, exposure.share(number, first, last))
     return tally
 
 

@@ -10,13 +10,14 @@ import sqlalchemy as sa
 from trapline.config.alerts import ALL, limit_key
 from trapline_fleet.plain.records import DAY_S, Position
 from trapline_fleet.settings import FleetAlerts, ServiceConfig
+from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.visits import read_positions
 from trapline_fleet.views.limits import limits_of
 from trapline_fleet.views.names import natural_key, site_key
 from trapline_fleet.views.service import Need, roles_of, service_list
 from trapline_fleet.views.status import ago, outage_notice
 from trapline_fleet.views.weeks.figures import UNNAMED, History
-from trapline_fleet.views.weeks.histories import Histories, fleet_zone
+from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.views.weeks.plain_cards import CURRENT_DAYS
 
 # The need of a position whose card nobody has photographed lately.
