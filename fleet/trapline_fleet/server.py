@@ -23,7 +23,7 @@ from trapline_fleet.notifications.sender import notifying
 from trapline_fleet.settings import FleetConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import FACTS, fact
-from trapline_fleet.views.weeks.histories import Histories
+from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.web.pages import compile_templates, fleet_app
 
 log = logging.getLogger(__name__)
@@ -72,9 +72,9 @@ def _page(database: Database, config: FleetConfig, token_file: Path) -> Iterator
     def start(listener: socket.socket) -> None:
         port = listener.getsockname()[1]
         access = Access(address._replace(port=port), token_file, config.web.hosts)
-        histories = Histories(config.service.rising_factor)
-        stack.enter_context(histories.kept_ready(database))
-        app = fleet_app(database, config.service, access, config.cards, config.alerts, histories)
+        ahead = CountingAhead(database, config.service.rising_factor)
+        stack.enter_context(ahead.running())
+        app = fleet_app(database, config.service, access, config.cards, config.alerts, ahead)
         compile_templates(app)
         stack.enter_context(serving(app, listener))
         announce(access, sys.stderr)

@@ -45,6 +45,7 @@ from trapline_fleet.storage.database import Database
 KINDS = ["SQLite", "PostgreSQL"] if POSTGRES else ["SQLite"]
 PAGES = (
     *("/", "/?species=all&sort=change", "/?site=House+7", "/report", "/report?site=House+7"),
+    *("/?week=last", "/report?week=last"),
     *("/service", "/traps", "/traps?q=house+7", f"/traps/one?id={CROWDED}&days=365", "/data"),
 )
 VIEWS = 7
@@ -221,6 +222,8 @@ def measure_pages(number, broker):
             with collector(broker, url, "127.0.0.1:0") as process:
                 print(f"  {kind}: the collector started in {time.perf_counter() - started:.1f} s")
                 (home,) = process.links
+                for path in ("/", "/?week=last", f"/?week={clock.now().date() - timedelta(200)}"):
+                    measure_first_view(fetch, home, path)
                 for path in PAGES:
                     times, cpu_s = [], cpu_s_of(process)
                     for _ in range(VIEWS):
@@ -235,6 +238,22 @@ def measure_pages(number, broker):
                         f"first {times[0]:4.0f}, worst {max(times):4.0f}, CPU {cpu_ms:4.0f}; "
                         f"first view {(len(page) + size) / 1000:.0f} kB"
                     )
+
+
+def measure_first_view(fetch, home, path):
+    """Load a page each second, as a browser does, until its weeks have been counted."""
+    times, began = [], time.perf_counter()
+    while True:
+        started = time.perf_counter()
+        page = fetch(home + path).read()
+        times.append(1000 * (time.perf_counter() - started))
+        if b"Counting these weeks" not in page:
+            break
+        time.sleep(1)
+    waited_s = time.perf_counter() - began
+    print(f"    {path:<32}worst answer {max(times):4.0f} ms; its table after {waited_s:.1f} s")
+    # Time to read it, in which the weeks beside it are counted.
+    time.sleep(5)
 
 
 def cpu_s_of(process):

@@ -3,7 +3,7 @@
 import re
 import time
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -18,6 +18,7 @@ from trapline.web.access import Access
 from trapline.web.server import listen, serving
 from trapline_fleet.settings import FleetAlerts, ServiceConfig
 from trapline_fleet.storage.tables import FACTS
+from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.web.pages import fleet_app
 
 ODD = "<script>alert(1)</script> \"é' {{7*7}}"
@@ -39,9 +40,9 @@ def growers(database):
         FACTS.put(connection, [("pulse", str(time.time()))])
 
 
-def app_of(database, tmp_path, limits=LIMITS):
+def app_of(database, tmp_path, limits=LIMITS, ahead=None):
     access = Access(Address("127.0.0.1", 0), tmp_path / "token")
-    return fleet_app(database, ServiceConfig(), access, alerts=FleetAlerts(**limits))
+    return fleet_app(database, ServiceConfig(), access, alerts=FleetAlerts(**limits), ahead=ahead)
 
 
 @contextmanager
@@ -132,7 +133,13 @@ def test_the_command_writes_the_same_report(db, database, growers, trapline, tmp
     assert written.read_bytes() == client.get("/report?site=Almería").data
     trapline(*command, "--species", "all", "--out", "reports/all.html")
     assert Path("reports/all.html").read_bytes() == client.get("/report?species=all").data
+    last = Path(trapline(*command, "--week", "last").out.strip())
+    assert "week-of" in last.name
+    assert last.read_bytes() == client.get(f"/report?week={last.stem[-10:]}").data
     for options, cause in (
+        (["--week", "01/06/2026"], "such as 2026-06-01"),
+        (["--week", "9999-12-31"], "today is"),
+        (["--week", "2020-06-01"], "no trap has data"),
         (["--site", "Murcia"], "choose from"),
         (["--species", "white fly"], "'whitefly'"),
         (["--out", db], "ends in .html"),
@@ -152,3 +159,39 @@ def test_old_links_and_misspelt_limits_say_what_is_wrong(database, growers, tmp_
     assert "No trap matches" in client.get("/?site=gone").text
     assert "row-2" in client.get(f"/?sort=%00&part={10**30}&reverse=x").text
     assert client.get("/report?site=gone").status_code == 400
+
+
+def test_a_fleet_with_only_old_data_opens_on_it_and_says_so_in_a_browser(
+    browser, database, tmp_path
+):
+    sunday = datetime(2020, 6, 21, 23, 55, tzinfo=timezone.utc)
+    store(database, season("old", [70, 70, 140], sunday, "Almería").deliveries, sunday.timestamp())
+    ahead = CountingAhead(database, 2)
+    ahead.histories.patience = 0
+    with opened(browser, app_of(database, tmp_path, ahead=ahead)) as page:
+        assert "Counting these weeks" in page.inner_text("h1")
+        with ahead.running():
+            page.wait_for_selector(".heat")
+            said = page.inner_text(".past")
+            assert "Not this week: 15 Jun to 21 Jun 2020" in said
+            assert "no data after 21 Jun 2020" in said
+            assert "silent" not in page.inner_text("main")
+            assert (
+                page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
+            )
+            page.click("text=Earlier")
+            page.wait_for_selector(".past:has-text('8 Jun to 14 Jun 2020')")
+            page.click(".site >> text=Almería")
+            page.wait_for_selector("h1:has-text('at Almería')")
+            assert "old: 80" in page.inner_text("main")
+            with page.expect_download() as download:
+                page.click("text=This site's report")
+            assert download.value.suggested_filename == "trapline-almeria-week-of-2020-06-08.html"
+            report = Path(download.value.path()).read_text()
+            assert ("is of 8 Jun to 14 Jun 2020" in report, "silent" in report) == (True, False)
+            page.fill("[type=date]", "2020-06-03")
+            page.click("button:has-text('Go')")
+            page.wait_for_selector(".past:has-text('1 Jun to 7 Jun 2020')")
+            page.click(".past a:has-text('this week')")
+            page.wait_for_selector(".needs:has-text('1 silent')")
+            assert page.locator(".past, [rel=next]").count() == 0

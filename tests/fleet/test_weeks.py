@@ -10,6 +10,8 @@ from support.seasons import DAY, plain_card, season
 from support.simulated_trap import SimulatedTrap
 from support.stored import on_both, records, store
 from trapline_fleet.settings import FleetAlerts, ServiceConfig
+from trapline_fleet.storage.traps import changing
+from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.views.weeks.arranging import pages_of, ranked
 from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.views.weeks.rows import Group, by_site, rows_of
@@ -25,13 +27,15 @@ def rows(database):
     """Store what traps have sent, and return the rows by name. One memory serves every call."""
     histories = Histories(2)
 
-    def read(*traps, subject="whitefly", now=NOW, **alerts):
+    def read(*traps, subject="whitefly", now=NOW, week=None, **alerts):
         for trap in traps:
             store(database, trap.deliveries, now.timestamp())
             trap.deliveries.clear()
         with database.reading() as connection:
             limits = FleetAlerts(**alerts)
-            fleet = read_fleet(connection, ServiceConfig(), limits, histories, now.timestamp())
+            fleet = read_fleet(
+                connection, ServiceConfig(), limits, histories, now.timestamp(), week
+            )
         return {row.source.name: row for row in rows_of(fleet.sources, subject)}
 
     return read
@@ -202,3 +206,67 @@ def test_the_weeks_add_up_to_what_was_caught_and_paging_loses_no_site(rows, data
         blocks = [block for page in pages_of(sites, lines) for block in page]
         assert [block.site for block in blocks] == sites
     assert sum(len(block.rows) for block in blocks) == len(found)
+
+
+@on_both
+def test_an_earlier_week_has_its_own_figures_and_marks_but_no_need_of_today(rows, database):
+    monday = NOW - timedelta(3)
+    with database.writing() as connection:
+        plain_card(
+            connection, "card", [(7, 28), (7, 28), (7, 182), (21, 21)], monday.replace(hour=0)
+        )
+    fallen = season("a", [28, 28, 182, 7, 7, 7], monday, blind=range(3))
+    limits = {"per_week": {"whitefly": 100}}
+    now = rows(fallen, season("new", [7], monday), **limits)["a"]
+    assert (now.series.rise, now.is_at_limit, bool(now.source.troubles)) == (None, False, True)
+    found = rows(week="2026-05-21", **limits)
+    assert found.keys() == {"a", "card"}
+    for row, sign in ((found["a"], ""), (found["card"], "≈")):
+        # The last of the eight calendar weeks is the one before the chosen week.
+        assert shown(row, "so far", "latest", "change") == [
+            f"{sign}28",
+            f"{sign}182!",
+            "+154 from 28",
+        ]
+        assert (bool(row.series.rise), row.is_at_limit, row.source.troubles) == (True, True, [])
+    for row in rows(week="2026-05-17").values():
+        assert (row.series.most_recent.number, row.series.rise) == (28, None)
+    for row in rows(week="2026-05-25", **limits).values():
+        assert (row.series.most_recent.number, row.is_at_limit) == (7, False)
+    assert shown(rows(week="last")["card"], "latest", "change") == ["≈7", "unknown"]
+    fallen.revise(next(iter(fallen.catches)), None)
+    assert shown(rows(fallen, week="2026-05-04")["a"], "latest", "unnamed") == ["27", "1"]
+
+
+def test_a_retired_trap_is_in_the_weeks_that_it_watched(rows, database):
+    rows(season("a", [70, 70], NOW))
+    with changing(database, ["a"]) as locked:
+        locked.traps["a"].retired = True
+    assert (list(rows()), list(rows(week="last"))) == ([], ["a"])
+
+
+def test_midnight_and_the_week_before_are_counted_ahead_and_a_backlog_is_owned_up_to(database):
+    def read(time, week=None):
+        with database.reading() as connection:
+            fleet = read_fleet(
+                connection, ServiceConfig(), FleetAlerts(), ahead.histories, time.timestamp(), week
+            )
+        ahead.note_view(fleet.weeks, False)
+        latest = [row.series.latest.number for row in rows_of(fleet.sources, "whitefly")]
+        return fleet.missing, fleet.behind, latest
+
+    evening, ahead = NOW.replace(hour=23, minute=59), CountingAhead(database, 2)
+    # As with a fleet that is too large for a page to count.
+    ahead.histories.patience = 0
+    trap = season("a", [70, 70], evening)
+    trap.frame(["whitefly"] * 30, minutes=0.1)
+    store(database, trap.deliveries)
+    assert read(evening) == (1, 0, [])
+    ahead.count_once(evening.timestamp())
+    assert read(evening) == read(evening, "last") == (0, 0, [70])
+    assert read(evening + timedelta(minutes=1)) == (0, 0, [90])
+    trap.revise(list(trap.catches)[-31], None)
+    store(database, trap.deliveries)
+    assert read(evening) == (0, 1, [70])
+    ahead.count_once(evening.timestamp())
+    assert read(evening) == (0, 0, [69])

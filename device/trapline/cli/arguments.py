@@ -232,5 +232,8 @@ def _fleet(parser: Parser) -> None:
     report.add_argument("--site", metavar="NAME", help="default: every site")
     report.add_argument("--species", metavar="NAME", help="the one that comes first, or all")
     report.add_argument(
+        "--week", metavar="DATE", help="any of its days, or last; default: this week"
+    )
+    report.add_argument(
         "--out", type=Path, metavar="FILE", help="default: a file named by the site and the date"
     )

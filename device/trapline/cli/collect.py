@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from trapline_fleet.settings import FleetConfig
 
 _SHOWN_CHARS = 120
-_TABLE_OPTIONS, _REPORT_OPTIONS = ("trap-id", "json", "csv"), ("site", "species", "out")
+_TABLE_OPTIONS, _REPORT_OPTIONS = ("trap-id", "json", "csv"), ("site", "species", "week", "out")
 _OBJECTS_A_COLLECTION = 500_000
 
 
@@ -74,7 +74,8 @@ def _write_report(args: Namespace, config: "FleetConfig") -> int:
 
     histories = Histories(config.service.rising_factor)
     with closing(Database(config.db)) as database, database.reading() as connection:
-        whole = read_fleet(connection, config.service, config.alerts, histories, time.time())
+        now = time.time()
+        whole = read_fleet(connection, config.service, config.alerts, histories, now, args.week)
     report = weekly_report(whole, args.site, args.species)
     path = args.out or Path()
     path = path / report.file_name if path.is_dir() else path
@@ -83,6 +84,9 @@ def _write_report(args: Namespace, config: "FleetConfig") -> int:
         raise ConfigError(f"--out {path}: give a name that ends in .html, or a folder that exists")
     make_folder(path.parent)
     write_whole(path, report.html.encode())
+    if whole.weeks.is_past and not args.week:
+        old = f"the fleet has no data after {whole.last_seen}, so the report is of that week"
+        print(old, file=sys.stderr)
     print(path)
     return SUCCESS
 

@@ -16,10 +16,12 @@ _FEW_TRAPS = 300
 
 
 def tallies_since(
-    connection: sa.Connection, trap_ids: Collection[str], first: date
+    connection: sa.Connection, trap_ids: Collection[str], first: date, last: date | None = None
 ) -> defaultdict[str, Tallies]:
-    """Return at least these traps' tallies from a day on, with those that have no date."""
+    """Return at least these traps' tallies from a day on. With no last day, also the undated."""
     query = sa.select(DAYS.table).where(DAYS.c.day >= first.isoformat())
+    if last:
+        query = query.where(DAYS.c.day <= last.isoformat())
     if len(trap_ids) <= _FEW_TRAPS:
         query = query.where(DAYS.c.trap.in_(list(trap_ids)))
     found: defaultdict[str, Tallies] = defaultdict(dict)

@@ -50,11 +50,11 @@ def date_at(trap: Trap, time: float) -> date:
 
 
 def read_days(
-    connection: sa.Connection, traps: Mapping[str, Trap], first: date
+    connection: sa.Connection, traps: Mapping[str, Trap], first: date, last: date | None = None
 ) -> dict[str, Recent]:
     """Read all that `days_of` needs to count these traps' days from a date on."""
     eve = first - timedelta(days=1)
-    stored, found = tallies_since(connection, traps, eve), {}
+    stored, found = tallies_since(connection, traps, eve, last), {}
     for trap_id, trap in traps.items():
         tallies = stored[trap_id]
         before = _last_look(_real(trap, tallies.pop(eve.isoformat(), {})))
@@ -90,15 +90,14 @@ def days_of(
     """
     period_of = _periods(tuple(dates), length)
     by_period: defaultdict[str, list[Tally]] = defaultdict(list)
-    earlier: list[Tally] = []
-    for day, by_card in tallies.items():
-        if day in period_of:
-            by_period[period_of[day]] += _real(trap, by_card)
-        elif dates and day < dates[0]:
-            earlier += _real(trap, by_card)
+    for day, period in period_of.items():
+        if day in tallies:
+            by_period[period] += _real(trap, tallies[day])
+    earlier = sorted((day for day in tallies if dates and day < dates[0]), reverse=True)
+    looks = (_last_look(_real(trap, tallies[day])) for day in earlier)
     gaps = [(gap.after, gap.before) for store in trap.stores.values() for gap in store.gaps()]
     broken, doubled = (_touched(trap, spans, period_of) for spans in (gaps, trap.clashes()))
-    zone, before = ZoneInfo(trap.timezone), _last_look(earlier) or before
+    zone, before = ZoneInfo(trap.timezone), next(filter(None, looks), before)
     days = count_days(dates, by_period, zone, now, length=length, before=before, broken=broken)
     return [
         DayCount(day.date, None, None, INCOMPLETE) if day.date in doubled else day for day in days
@@ -137,6 +136,8 @@ def _saw_on_both_sides(trap: Trap, day: date) -> bool:
 
 def _real(trap: Trap, by_card: dict[str, Tally]) -> list[Tally]:
     """Return the tallies of real cards, as they stand after mergers and new names."""
+    if not (trap.obstacles or trap.mergers or trap.relabellings):
+        return list(by_card.values())
     real = []
     for card_id, tally in by_card.items():
         if card_id not in trap.obstacles:

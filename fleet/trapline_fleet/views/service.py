@@ -1,6 +1,6 @@
 """The day's service list: which traps need someone, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -9,11 +9,14 @@ import sqlalchemy as sa
 from trapline.alerts.status import Status, status_of
 from trapline.config.alerts import ALL
 from trapline.messages.conditions import CAMERA_BLIND, CARD_FULL, SOURCE_LOST
+from trapline_fleet.plain.times import date_at
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
+from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.names import natural_key
 from trapline_fleet.views.status import alerts_of, sentence_of, signs_of, statuses
+from trapline_fleet.views.weeks.calendar import Weeks
 from trapline_fleet.views.weeks.figures import History, label_of
 from trapline_fleet.views.weeks.histories import Histories
 
@@ -32,25 +35,34 @@ class TrapNeeds(NamedTuple):
     trap: Trap
     needs: list[Need]
     status: Status
-    history: History
 
 
 def service_list(
+    connection: sa.Connection, config: ServiceConfig, now: float, only: str | None = None
+) -> list[TrapNeeds]:
+    """Count the weeks of every trap, or of one, and list their needs."""
+    traps, present = read_traps(connection, only), present_weeks(connection, now)
+    counted = Histories(config.rising_factor).of_traps(connection, traps, present, now)
+    return with_needs(connection, config, now, traps, counted.by_id)
+
+
+def present_weeks(connection: sa.Connection, now: float) -> Weeks:
+    return Weeks(date_at(now, fleet_zone(connection)))
+
+
+def with_needs(
     connection: sa.Connection,
     config: ServiceConfig,
     now: float,
-    only: str | None = None,
-    histories: Histories | None = None,
+    traps: Mapping[str, Trap],
+    histories: Mapping[str, History],
 ) -> list[TrapNeeds]:
-    """List every trap with its needs, the most urgent first. Given `histories`, it is quicker."""
-    traps = read_traps(connection, only)
-    found = statuses(connection, config, now, traps)
-    counted = (histories or Histories(config.rising_factor)).of_traps(connection, traps, now)
-    listed = []
-    for trap_id in sorted(found, key=natural_key):
-        trap, status, history = traps[trap_id], found[trap_id], counted[trap_id]
-        needs = [] if trap.retired else _needs(trap, status, history, now)
-        listed.append(TrapNeeds(trap_id, trap, needs, status, history))
+    """List traps with their needs, the most urgent first. Without a history, none is rising."""
+    found, listed = statuses(connection, config, now, traps), []
+    for trap_id in sorted(traps, key=natural_key):
+        trap, status = traps[trap_id], found[trap_id]
+        needs = [] if trap.retired else _needs(trap, status, histories.get(trap_id), now)
+        listed.append(TrapNeeds(trap_id, trap, needs, status))
     return sorted(
         listed,
         key=lambda one: KINDS.index(one.needs[0].kind) if one.needs else 99 + one.trap.retired,
@@ -61,7 +73,7 @@ def roles_of(trap: Trap) -> dict[str, str]:
     return (trap.health.roles if trap.health else None) or {}
 
 
-def _needs(trap: Trap, status: Status, history: History, now: float) -> list[Need]:
+def _needs(trap: Trap, status: Status, history: History | None, now: float) -> list[Need]:
     alerts = alerts_of(trap)
     needs = [_need_of(status, now)] if status.is_fault else []
     if status.kind == "silent" and trap.store.last_frame:
@@ -76,7 +88,7 @@ def _needs(trap: Trap, status: Status, history: History, now: float) -> list[Nee
         needs.append(Need("clash", f"{cause}; those days have no numbers. Give each its own ID"))
     if CARD_FULL in alerts:
         needs.append(Need("full", alerts.pop(CARD_FULL) or "the card is full; change it"))
-    needs += _rises(trap, history)
+    needs += _rises(trap, history) if history else ()
     needs += [Need("alert", detail or name.replace("_", " ")) for name, detail in alerts.items()]
     if missing := sum(gap.last - gap.first + 1 for gap in trap.store.wanted()):
         needs.append(Need("incomplete", f"asking again for {missing:,} of its messages"))

@@ -2,11 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 from trapline.reports.days import CATCH_UP, INCOMPLETE, NO_DATA, UNFINISHED, WHOLE
-from trapline_fleet.views.weeks.figures import WEEK, Change, Figure, title_of
+from trapline_fleet.views.weeks.calendar import DAY, WEEK, Weeks
+from trapline_fleet.views.weeks.figures import Change, Figure, title_of
 from trapline_fleet.views.weeks.rows import Group, Row
 
 
@@ -60,15 +61,30 @@ def short_date(day: date) -> str:
     return f"{day.day} {day:%b}"
 
 
-def latest_days(today: date) -> str:
-    return f"{short_date(today - WEEK)} to {short_date(today - timedelta(days=1))}"
+def long_date(day: date) -> str:
+    return f"{short_date(day)} {day.year}"
+
+
+def latest_days(weeks: Weeks) -> str:
+    """Name the seven days of a table. Those of an earlier week have their year."""
+    last = weeks.latest + WEEK - DAY
+    return f"{short_date(weeks.latest)} to {(long_date if weeks.is_past else short_date)(last)}"
+
+
+def weeks_ago(weeks: Weeks, today: date) -> str:
+    number = (Weeks(today).monday - weeks.monday) // WEEK
+    return "last week" if number == 1 else f"{number} weeks ago"
+
+
+def beside(weeks: Weeks, step: int) -> date:
+    """Return the Monday of the week that is so many weeks later."""
+    return weeks.monday + step * WEEK
 
 
 # What the table's templates call.
-HELPERS = {
-    one.__name__: one
-    for one in (trap_cells, mean_cells, in_words, short_date, latest_days, title_of)
-}
+_CELLS = (trap_cells, mean_cells, in_words, title_of)
+_DATES = (short_date, long_date, latest_days, weeks_ago, beside)
+HELPERS = {one.__name__: one for one in (*_CELLS, *_DATES)}
 
 
 def _cell(figure: Figure, steps: Sequence[int], sign: str, note: str) -> Cell:

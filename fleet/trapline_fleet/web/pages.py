@@ -18,12 +18,13 @@ from trapline_fleet.plain.web.blueprint import cards_blueprint
 from trapline_fleet.settings import FleetAlerts, ServiceConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.queries import count_rejects, latest_rejects
+from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views import cards, sheets
 from trapline_fleet.views.days import date_at
 from trapline_fleet.views.names import matches, natural_key
-from trapline_fleet.views.service import KINDS, TrapNeeds, service_list
+from trapline_fleet.views.service import KINDS, TrapNeeds, present_weeks, with_needs
 from trapline_fleet.views.status import ago, outage_notice, sentence_of
-from trapline_fleet.views.weeks.histories import Histories
+from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.web import report
 from trapline_fleet.web.asking import LAST_PAGE, asked_number, asked_text
 from trapline_fleet.web.trap import TrapPages
@@ -46,14 +47,14 @@ def fleet_app(
     access: Access,
     plain: CardsConfig | None = None,
     alerts: FleetAlerts | None = None,
-    histories: Histories | None = None,
+    ahead: CountingAhead | None = None,
 ) -> Flask:
-    histories = histories or Histories(config.rising_factor)
+    ahead = ahead or CountingAhead(database, config.rising_factor)
     app = create_app(__name__, access, "Trapline fleet", _TABS)
     app.jinja_env.globals.update(ago=ago, date_at=date_at, card_state=cards.state_of)
-    pages, one = _Pages(database, config, histories), TrapPages(database, config)
+    pages, one = _Pages(database, config, ahead), TrapPages(database, config)
     app.jinja_env.globals.update(outage_notice=pages.outage_notice, sentence_of=sentence_of)
-    app.register_blueprint(week_pages(database, config, alerts or FleetAlerts(), histories))
+    app.register_blueprint(week_pages(database, config, alerts or FleetAlerts(), ahead))
     app.add_url_rule("/service", "service", pages.listing)
     app.add_url_rule("/traps", "traps", pages.listing)
     app.add_url_rule("/traps/one", "trap", one.trap)
@@ -62,6 +63,7 @@ def fleet_app(
     app.add_url_rule("/data", "data", pages.data)
     app.add_url_rule(f"/data/<any({','.join(sheets.NAMES)}):name>.csv", "csv", pages.csv)
     app.register_blueprint(cards_blueprint(database, plain or CardsConfig()))
+    app.wsgi_app = ahead.giving_way()(app.wsgi_app)  # type: ignore[method-assign]
     return app
 
 
@@ -75,13 +77,16 @@ def compile_templates(app: Flask) -> None:
 
 
 class _Pages:
-    def __init__(self, database: Database, config: ServiceConfig, histories: Histories) -> None:
-        self._database, self._config, self._histories = database, config, histories
+    def __init__(self, database: Database, config: ServiceConfig, ahead: CountingAhead) -> None:
+        self._database, self._config, self._ahead = database, config, ahead
 
     def listing(self) -> str:
         now, kind, search = time.time(), asked_text("need"), asked_text("q")
         with self._database.reading() as connection:
-            everyone = service_list(connection, self._config, now, histories=self._histories)
+            traps, present = read_traps(connection), present_weeks(connection, now)
+            counted = self._ahead.histories.of_traps(connection, traps, present, now)
+            everyone = with_needs(connection, self._config, now, traps, counted.by_id)
+        self._ahead.note_view(present, bool(lagging := counted.behind + counted.missing))
         kinds = Counter(kind for one in everyone for kind in {need.kind for need in one.needs})
         shown = [
             one
@@ -101,7 +106,7 @@ class _Pages:
             in_use=sum(not one.trap.retired for one in everyone),
             in_need=sum(map(_needs_someone, everyone)),
             unheard=kinds["unknown"],
-            **{"page": page, "now": now},
+            **{"page": page, "now": now, "lagging": lagging},
         )
 
     def outage_notice(self) -> str | None:

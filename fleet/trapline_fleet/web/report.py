@@ -11,7 +11,7 @@ from trapline.config.alerts import ALL
 from trapline.errors import TraplineError
 from trapline_fleet.views.names import folded, natural_key, site_key
 from trapline_fleet.views.weeks.arranging import Block, ranked, shade_steps
-from trapline_fleet.views.weeks.figures import UNNAMED, mondays_up_to
+from trapline_fleet.views.weeks.figures import UNNAMED
 from trapline_fleet.views.weeks.rows import Group, Row, by_site, rows_of
 from trapline_fleet.views.weeks.sources import Fleet, Source, subjects_in, usual_subject
 from trapline_fleet.web.cells import HELPERS
@@ -47,6 +47,10 @@ class _Table(NamedTuple):
 
 def weekly_report(fleet: Fleet, site: str | None = None, subject: str | None = None) -> Report:
     """Write the report of one site, or of all. It tells nothing of any other site."""
+    weeks = fleet.weeks
+    if weeks.is_past and not fleet.sources:
+        last = f"; the last usable photo is of {fleet.last_seen}" if fleet.last_seen else ""
+        raise TraplineError(f"no trap has data in or just before the week of {weeks.monday}{last}")
     sources = fleet.sources if site is None else _at_site(fleet.sources, site)
     if not sources:
         raise TraplineError("no trap is in use yet, so there is nothing to report")
@@ -60,12 +64,13 @@ def weekly_report(fleet: Fleet, site: str | None = None, subject: str | None = N
     tabled = list(dict.fromkeys([first or next(iter(pests), usual_subject(roles)), *pests]))
     species = [one for one in dict.fromkeys([*tabled, *pressing]) if one not in (UNNAMED, ALL)]
     troubled = [source for source in sources if source.troubles]
+    has_cameras = any(source.has_camera for source in sources)
     title = "All sites" if site is None else sources[0].site or "Traps without a site"
     html = TEMPLATES.get_template("report.html").render(
         title=title,
         time=fleet.time,
-        mondays=mondays_up_to(fleet.time.date()),
-        outage=fleet.outage if any(source.has_camera for source in sources) else None,
+        weeks=weeks,
+        outage=fleet.outage if has_cameras and not weeks.is_past else None,
         roles=roles,
         summary=[groups[one] for one in (*species[:_SPECIES], UNNAMED, ALL)],
         more_species=len(species[_SPECIES:]),
@@ -75,7 +80,8 @@ def weekly_report(fleet: Fleet, site: str | None = None, subject: str | None = N
         has_plain_cards=not all(source.has_camera for source in sources),
     )
     name = "-".join(re.findall(r"\w+", folded(title)))[:50]
-    return Report(f"trapline-{name}-{fleet.time.date()}.html", html)
+    when = f"week-of-{weeks.monday}" if weeks.is_past else weeks.last_day
+    return Report(f"trapline-{name}-{when}.html", html)
 
 
 def _needs_a_table(group: Group, role: str) -> bool:

@@ -32,7 +32,7 @@ class TrapPages:
         asked = request.args.get("days", 30, int)
         span = asked if asked in _SPANS else 30
         with self._database.reading() as connection:
-            trap_id, trap, needs, status, _ = self._asked_trap(connection, now)
+            trap_id, trap, needs, status = self._asked_trap(connection, now)
             today = date_at(trap, now)
             first = today - timedelta(days=span - 1)
             tallies, before = read_days(connection, {trap_id: trap}, first)[trap_id]

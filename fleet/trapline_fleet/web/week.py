@@ -13,8 +13,8 @@ from trapline_fleet.settings import FleetAlerts, ServiceConfig
 from trapline_fleet.storage.database import Database
 from trapline_fleet.views.names import matches, site_key
 from trapline_fleet.views.service import KINDS
+from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.views.weeks.arranging import COLUMNS, pages_of, ranked, shade_steps
-from trapline_fleet.views.weeks.figures import mondays_up_to
 from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.views.weeks.rows import Group, by_site, rows_of
 from trapline_fleet.views.weeks.sources import (
@@ -41,21 +41,23 @@ class _Choice(NamedTuple):
     q: str | None
     sort: str | None
     reverse: str | None
+    week: str | None
 
     def link(self, **changes: Any) -> str:
         return url_for("week.table", **self._asdict() | changes)
 
 
 def week_pages(
-    database: Database, config: ServiceConfig, alerts: FleetAlerts, histories: Histories
+    database: Database, config: ServiceConfig, alerts: FleetAlerts, ahead: CountingAhead
 ) -> Blueprint:
     pages = Blueprint("week", __name__)
     for name, helper in HELPERS.items():
         pages.add_app_template_global(helper, name)
 
-    def fleet_now() -> Fleet:
+    def asked_fleet(histories: Histories) -> Fleet:
         with database.reading() as connection:
-            return read_fleet(connection, config, alerts, histories, time.time())
+            week = request.args.get("week")
+            return read_fleet(connection, config, alerts, histories, time.time(), week)
 
     @pages.get("/")
     def table() -> Response | str:
@@ -64,7 +66,10 @@ def week_pages(
             need, page, search = map(request.args.get, ("need", "page", "q"))
             return redirect(url_for("service", need=need, page=page, q=search))
         choice = _Choice(*map(request.args.get, _Choice._fields))
-        fleet = fleet_now()
+        fleet = asked_fleet(ahead.histories)
+        ahead.note_view(fleet.weeks, bool(fleet.behind or fleet.missing))
+        if fleet.missing:
+            return render_template("counting.html", fleet=fleet, choice=choice)
         subjects = subjects_in(fleet.sources)
         sources = [
             source
@@ -92,7 +97,6 @@ def week_pages(
             top_sites=ranked(sites)[:_LEADERS] if len(sites) > 1 else [],
             blocks=parts[part] if parts else [],
             steps=shade_steps(rows),
-            mondays=mondays_up_to(fleet.time.date()),
             troubles=_troubles(fleet.sources),
             in_trouble=sum(bool(source.troubles) for source in fleet.sources),
             marks={one: Group(one, rows_of(_notable(sources, one), one)) for one in subjects},
@@ -101,7 +105,9 @@ def week_pages(
 
     @pages.get("/report")
     def report() -> Response:
-        made = weekly_report(fleet_now(), request.args.get("site"), request.args.get("species"))
+        # A file that is sent on cannot be loaded again, so it waits for every trap.
+        fleet = asked_fleet(ahead.histories.in_full())
+        made = weekly_report(fleet, request.args.get("site"), request.args.get("species"))
         file = io.BytesIO(made.html.encode())
         return send_file(file, "text/html", as_attachment=True, download_name=made.file_name)
 

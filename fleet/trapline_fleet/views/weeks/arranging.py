@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
-from trapline_fleet.views.weeks.figures import WEEKS
+from trapline_fleet.views.weeks.calendar import WEEKS
 from trapline_fleet.views.weeks.rows import Group, Row
 
 Ranked = TypeVar("Ranked", Row, Group)

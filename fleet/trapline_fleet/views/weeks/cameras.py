@@ -1,8 +1,9 @@
 """Work out a camera trap's weeks from its days."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 
+from trapline.config.alerts import ALL
 from trapline.reports.days import (
     INCOMPLETE,
     PARTIAL,
@@ -14,8 +15,8 @@ from trapline.reports.days import (
 from trapline_fleet.records import Trap
 from trapline_fleet.views.days import Recent, date_at, days_of
 from trapline_fleet.views.rising import Span, rise_of
+from trapline_fleet.views.weeks.calendar import DAY, WEEK, WEEKS, Weeks
 from trapline_fleet.views.weeks.figures import (
-    WEEK,
     Figure,
     History,
     Series,
@@ -28,27 +29,41 @@ from trapline_fleet.views.weeks.figures import (
 _RISING_WEEKS = 5
 
 
+def last_day_at(trap: Trap, weeks: Weeks, now: float) -> date:
+    """Return the trap's own date, as far as it matters to these weeks."""
+    today = date_at(trap, now)
+    return min(today, weeks.last_day + DAY) if weeks.is_past else today
+
+
 def camera_history(
-    trap: Trap, recent: Recent, mondays: Sequence[date], now: float, rising_factor: float
+    trap: Trap, recent: Recent, weeks: Weeks, now: float, rising_factor: float
 ) -> History:
-    def count(starts: Sequence[date | str], length: int) -> list[DayCount]:
+    def count(*starts: date | str, length: int = WEEK.days) -> list[DayCount]:
         return days_of(trap, recent.tallies, list(map(str, starts)), now, length, recent.before)
 
-    today = date_at(trap, now)
-    days = count(dates_between(mondays[0], today), 1)
-    periods = [*count(mondays, WEEK.days), *count([today - 2 * WEEK, today - WEEK], WEEK.days)]
-    periods += count([today - WEEK + timedelta(days=1)], WEEK.days)
+    today, mondays = last_day_at(trap, weeks, now), weeks.mondays
+    if weeks.is_past:
+        periods = count(*mondays, weeks.monday)
+        until = last = weeks.last_day
+    else:
+        periods = count(*mondays) + count(today - 2 * WEEK, today - WEEK)
+        periods += count(today - WEEK + DAY)
+        until, last = today - DAY, today
     periods = [_behind_as_partial(period, today) for period in periods]
+    days = count(*dates_between(mondays[0], last), length=1)
     by_subject = {}
     for subject in subjects_of(days):
         unsought = _days_unsought(days, label_of(subject))
-        figures = (_figure(period, subject, unsought) for period in periods)
-        *weeks, previous, latest, with_today = figures
+        figures = tuple(_figure(period, subject, unsought) for period in periods)
         is_current = _spans(days[-WEEK.days :], subject, unsought)
         spans = _spans(days[-_RISING_WEEKS * WEEK.days :], subject, unsought) if is_current else []
-        rise = rise_of(spans, rising_factor)
-        by_subject[subject] = Series(tuple(weeks), latest, previous, rise, with_today)
-    return History(by_subject, today - timedelta(days=1))
+        rise, calendar = rise_of(spans, rising_factor), figures[:WEEKS]
+        if weeks.is_past:
+            by_subject[subject] = Series(calendar, figures[-1], calendar[-1], rise)
+        else:
+            previous, latest, with_today = figures[WEEKS:]
+            by_subject[subject] = Series(calendar, latest, previous, rise, calendar[-1], with_today)
+    return History(by_subject, until)
 
 
 def _behind_as_partial(period: DayCount, today: date) -> DayCount:
@@ -78,8 +93,9 @@ def _figure(period: DayCount, subject: str, unsought: set[str]) -> Figure:
 
 def _spans(days: Sequence[DayCount], subject: str, unsought: set[str]) -> list[Span]:
     """Return what landed in each day's exposure, which holds any blind spell before that day."""
+    label = label_of(subject)
     return [
-        Span(int(figure_of(day, subject).number or 0), day.hours / 24)
+        Span((day.total() if subject == ALL else day.number(label)) or 0, day.hours / 24)
         for day in days
         if day.hours and day.status != INCOMPLETE and day.date not in unsought
     ]

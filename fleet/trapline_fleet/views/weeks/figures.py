@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple
 
 from trapline.config.alerts import ALL, limit_key, limited_species
 from trapline.reports.days import NO_DATA, PARTIAL, UNFINISHED, WHOLE, DayCount
 from trapline_fleet.views.rising import Rise
+from trapline_fleet.views.weeks.calendar import WEEK, WEEKS
 
-WEEKS = 8
-WEEK = timedelta(days=7)
 # A subject is what a table counts: a species as it is written among limits, ALL, or this.
 UNNAMED = "(not named)"
 
@@ -44,12 +43,14 @@ class Change(NamedTuple):
 class Series:
     """One subject's figures at one trap."""
 
-    # Calendar weeks, of which the last is not over.
+    # Calendar weeks, oldest first.
     weeks: tuple[Figure, ...] = (Figure(),) * WEEKS
-    # The latest seven finished days, and the seven that they are compared with.
+    # The latest seven finished days or an earlier week, and the seven days before.
     latest: Figure = field(default_factory=Figure)
     previous: Figure = field(default_factory=Figure)
     rise: Rise | None = None
+    # This week, which is not over. A table of the past has neither this figure nor the next.
+    so_far: Figure = field(default_factory=Figure)
     # Today and the six days before, on which an alert is raised.
     with_today: Figure = field(default_factory=Figure)
     # These follow from the rest, and are kept since each page needs them of every trap.
@@ -61,7 +62,7 @@ class Series:
 
     def __post_init__(self) -> None:
         latest, previous = self.latest, self.previous
-        self.most_recent = higher_of(latest, self.weeks[-1])
+        self.most_recent = higher_of(latest, self.so_far)
         self.against_limit = higher_of(self.most_recent, self.with_today).a_week or 0
         wholes = (one.number or 0 for one in (*self.weeks, latest) if one.status == WHOLE)
         self.highest_whole = max(wholes, default=0)
@@ -74,12 +75,6 @@ class History(NamedTuple):
     by_subject: dict[str, Series]
     # The last of the latest seven days.
     until: date
-
-
-def mondays_up_to(today: date) -> list[date]:
-    """Return the first day of each week of the table."""
-    monday = today - timedelta(days=today.weekday())
-    return [monday - back * WEEK for back in reversed(range(WEEKS))]
 
 
 def subjects_of(periods: Iterable[DayCount]) -> list[str]:
@@ -97,8 +92,7 @@ def title_of(subject: str) -> str:
 
 
 def figure_of(period: DayCount, subject: str) -> Figure:
-    label = label_of(subject)
-    number = period.total() if subject == ALL else period.number(label)
+    number = period.total() if subject == ALL else period.number(label_of(subject))
     if number is None and period.status == WHOLE:
         # The trap's model did not know the species.
         return Figure()

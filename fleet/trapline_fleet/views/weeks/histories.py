@@ -1,109 +1,115 @@
-"""Keep each trap's recent weeks in memory, and count them again only when they have changed."""
+"""Keep each trap's weeks in memory, and count them again only when they have changed."""
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from datetime import date, datetime
-from threading import Event, Lock, Thread
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
+from datetime import date, datetime, time, tzinfo
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from trapline.errors import StoreError
 from trapline_fleet.plain.records import Position
 from trapline_fleet.records import Trap
-from trapline_fleet.storage.database import Database
-from trapline_fleet.storage.tables import fleet_zone
-from trapline_fleet.storage.traps import read_traps
-from trapline_fleet.storage.visits import read_exposures, read_positions
-from trapline_fleet.views.days import date_at, read_days
-from trapline_fleet.views.weeks.cameras import camera_history
-from trapline_fleet.views.weeks.figures import WEEK, WEEKS, History, mondays_up_to
+from trapline_fleet.storage.visits import read_exposures
+from trapline_fleet.views.days import read_days
+from trapline_fleet.views.weeks.calendar import WEEK, Weeks
+from trapline_fleet.views.weeks.cameras import camera_history, last_day_at
+from trapline_fleet.views.weeks.figures import History
 from trapline_fleet.views.weeks.plain_cards import position_history
 
-_PAUSE_S = 2
-# While a backlog changes every trap, counting takes at most a fifth of the collector's time.
-_PAUSE_FOR_EACH_SECOND = 4
-# By ID: what a history was counted from, and the history.
-_Kept = dict[str, tuple[object, History]]
+
+class Counted(NamedTuple):
+    by_id: dict[str, History]
+    # How many of those lack their newest messages, and how many others are not counted at all.
+    behind: int
+    missing: int
+
+
+class _Version(NamedTuple):
+    """What a history is counted from."""
+
+    # A trap's own date, or None for a position. Tomorrow's history is kept beside today's.
+    day: date | None
+    state: object
 
 
 class Histories:
-    """Its answers are always those of the view that it is given, whatever it has kept."""
+    """Its answers are those of the view that it is given, unless it says that they are behind."""
 
     def __init__(self, rising_factor: float) -> None:
-        self._rising_factor, self._lock = rising_factor, Lock()
-        self._traps: _Kept = {}
-        self._positions: _Kept = {}
+        self._rising_factor = rising_factor
+        # Threads may overwrite each other's entries, since each entry says what it follows from.
+        self._kept: dict[Weeks, dict[tuple[str, date | None], tuple[object, History]]] = {}
+        # How many it counts while someone waits, if a thread counts the rest. None is all.
+        self.patience: int | None = None
 
     def of_traps(
-        self, connection: sa.Connection, traps: Mapping[str, Trap], now: float
-    ) -> dict[str, History]:
-        today = datetime.fromtimestamp(now, fleet_zone(connection)).date()
-        versions = {id_: _version(trap, today, now) for id_, trap in traps.items()}
-        with self._lock:
-            if stale := {id_: traps[id_] for id_ in _changed(versions, self._traps)}:
-                mondays = mondays_up_to(today)
-                for id_, recent in read_days(connection, stale, mondays[0]).items():
-                    history = camera_history(stale[id_], recent, mondays, now, self._rising_factor)
-                    self._traps[id_] = versions[id_], history
-            return {id_: self._traps[id_][1] for id_ in traps}
+        self, connection: sa.Connection, traps: Mapping[str, Trap], weeks: Weeks, now: float
+    ) -> Counted:
+        def count(ids: Collection[str]) -> Iterable[tuple[str, History]]:
+            some, last = {id_: traps[id_] for id_ in ids}, weeks.last_day if weeks.is_past else None
+            for id_, recent in read_days(connection, some, weeks.mondays[0], last).items():
+                yield id_, camera_history(traps[id_], recent, weeks, now, self._rising_factor)
+
+        versions = {
+            id_: _Version(last_day_at(trap, weeks, now), _messages_of(trap))
+            for id_, trap in traps.items()
+        }
+        return self._counted(weeks, versions, count)
 
     def of_positions(
-        self, connection: sa.Connection, positions: Sequence[Position], now: float
-    ) -> dict[str, History]:
-        zone = fleet_zone(connection)
-        today = datetime.fromtimestamp(now, zone).date()
-        versions = {position.id: (position.version, zone, today) for position in positions}
-        with self._lock:
-            if stale := _changed(versions, self._positions):
-                mondays, since = mondays_up_to(today), now - (WEEKS + 1) * WEEK.total_seconds()
-                for id_, exposures in read_exposures(connection, stale, since).items():
-                    history = position_history(exposures, mondays, zone, now, self._rising_factor)
-                    self._positions[id_] = versions[id_], history
-            return {id_: self._positions[id_][1] for id_ in versions}
+        self,
+        connection: sa.Connection,
+        positions: Sequence[Position],
+        weeks: Weeks,
+        zone: tzinfo,
+        now: float,
+    ) -> Counted:
+        def count(ids: Collection[str]) -> Iterable[tuple[str, History]]:
+            since = datetime.combine(weeks.mondays[0] - WEEK, time(), zone).timestamp()
+            for id_, exposures in read_exposures(connection, ids, since).items():
+                yield id_, position_history(exposures, weeks, zone, now, self._rising_factor)
 
-    @contextmanager
-    def kept_ready(self, database: Database) -> Iterator[None]:
-        """Count changes as they come until the block ends, so that no page has to wait for it."""
-        ready, ending = Event(), Event()
+        versions = {one.id: _Version(None, (one.version, zone)) for one in positions}
+        return self._counted(weeks, versions, count)
 
-        def keep_counting() -> None:
-            try:
-                self._count_all(database)
-            finally:
-                ready.set()
-            pause_s = 0.0
-            while not ending.wait(_PAUSE_S + pause_s):
-                started = time.monotonic()
-                self._count_all(database)
-                pause_s = _PAUSE_FOR_EACH_SECOND * (time.monotonic() - started)
+    def in_full(self) -> "Histories":
+        """Return one that shares this memory, and counts all that is behind."""
+        shared = copy(self)
+        shared.patience = None
+        return shared
 
-        # Even the first count is in the thread, so that a failure of it cannot stop collecting.
-        (thread := Thread(target=keep_counting, daemon=True)).start()
-        try:
-            ready.wait()
-            yield
-        finally:
-            ending.set()
-            # A database that hangs must not hold up the collector's end.
-            thread.join(_PAUSE_S)
+    def keep_only(self, wanted: Collection[Weeks]) -> None:
+        for weeks in [one for one in self._kept.copy() if one not in wanted]:
+            del self._kept[weeks]
 
-    def _count_all(self, database: Database) -> None:
-        # The collector reports the database's outages.
-        with suppress(StoreError), database.reading() as connection:
-            now = time.time()
-            self.of_traps(connection, read_traps(connection), now)
-            self.of_positions(connection, read_positions(connection), now)
+    def _counted(
+        self,
+        weeks: Weeks,
+        versions: Mapping[str, _Version],
+        count: Callable[[Collection[str]], Iterable[tuple[str, History]]],
+    ) -> Counted:
+        kept, found, behind = self._kept.setdefault(weeks, {}), {}, set()
+        for id_, (day, state) in versions.items():
+            if entry := kept.get((id_, day)):
+                counted_from, found[id_] = entry
+                if counted_from != state:
+                    behind.add(id_)
+        missing = versions.keys() - found.keys()
+        # With too much to count, those that have no figures at all come first.
+        for ids in (missing | behind, missing):
+            if ids and (self.patience is None or len(ids) <= self.patience):
+                for id_, history in count(ids):
+                    kept[id_, versions[id_].day] = versions[id_].state, history
+                    found[id_] = history
+                behind -= ids
+                break
+        return Counted(found, len(behind), len(versions) - len(found))
 
 
-def _version(trap: Trap, today: date, now: float) -> object:
-    """Return what a trap's days follow from: the messages held and missed, and the date."""
+def _messages_of(trap: Trap) -> object:
+    """Return what a trap's days follow from: the messages held and missed, and its time zone."""
     stores = [
         (id_, store.held, max(store.delivered, store.held[-1].last if store.held else 0))
         for id_, store in trap.stores.items()
     ]
-    return stores, trap.timezone, date_at(trap, now), today
-
-
-def _changed(versions: Mapping[str, object], kept: _Kept) -> list[str]:
-    return [id_ for id_, version in versions.items() if id_ not in kept or kept[id_][0] != version]
+    return stores, trap.timezone

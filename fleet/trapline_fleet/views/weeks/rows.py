@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from trapline_fleet.views.names import natural_key, site_key
+from trapline_fleet.views.weeks.calendar import WEEKS
 from trapline_fleet.views.weeks.figures import (
     UNNAMED,
-    WEEKS,
     Change,
     Figure,
     Series,
@@ -58,13 +58,17 @@ class Group:
         return mean_of([row.series.latest for row in self.rows])
 
     @property
+    def so_far(self) -> Figure:
+        return mean_of([row.series.so_far for row in self.rows])
+
+    @property
     def most_recent(self) -> Figure:
-        return higher_of(self.latest, self.week(-1))
+        return higher_of(self.latest, self.so_far)
 
     @property
     def unnamed(self) -> Figure:
         latest = mean_of([row.not_named.latest for row in self.rows])
-        return higher_of(latest, mean_of([row.not_named.weeks[-1] for row in self.rows]))
+        return higher_of(latest, mean_of([row.not_named.so_far for row in self.rows]))
 
     @property
     def change(self) -> Change | None:
