@@ -22,6 +22,8 @@ from trapline.config import CardConfig, TrapConfig
 from trapline.labels.folder import read_folder
 from trapline.service.startup import open_trap
 from trapline.settings import load_settings
+from trapline.store.database import read_store
+from trapline.store.features import undescribed
 from trapline.vision.boxes import centres
 from trapline.vision.photo import encode_jpeg
 from trapline_training.data.labels import Vocabulary
@@ -88,28 +90,46 @@ def score(folder, places):
     )
 
 
+def describe_crops(trap, state):
+    """Let the trap finish with a first frame's crops, as it would long before the next frame."""
+    while True:
+        with read_store(state) as db:
+            if not undescribed(db, 1):
+                return
+        trap._between_frames(wait_s=0.05)
+
+
 def time_frames(folder, clock, model):
-    paths, stamps, reads = sorted(folder.glob("*.jpg")), [], []
+    paths, reads, starts, commits, ends = sorted(folder.glob("*.jpg")), [], [], [], []
+
+    def timed_record(*arguments):
+        counts = record(*arguments)
+        commits.append(clock())
+        return counts
 
     def between_frames(*_):
-        ended = clock()
+        ends.append(clock())
+        if not starts:
+            describe_crops(trap, config.state)
+        began = clock()
         cv2.imread(str(paths[len(reads)]))
-        stamps.append((ended, clock()))
-        reads.append(stamps[-1][1] - ended)
+        starts.append(clock())
+        reads.append(starts[-1] - began)
 
     with tempfile.TemporaryDirectory() as state:
         config = TrapConfig(state=Path(state), model=model, card={"full_scan_every": FRAMES - 1})
         with open_trap(config) as trap:
+            record, trap.ledger.record = trap.ledger.record, timed_record
             camera = FolderCamera(folder, timezone.utc, trap.is_done, settle_s=0)
             trap.run(camera, until_done=True, on_frame=between_frames)
             places = trap.ledger.places()
-    *ordinary, full = (stamps[n][0] - stamps[n - 1][1] for n in range(1, FRAMES))
     read_s, every = median(reads), CardConfig().full_scan_every
-    mean_s = (np.mean(ordinary) * (every - 1) + full) / every
+    to_commit = median(np.subtract(commits[1:-1], starts[:-2])) / read_s
+    *ordinary, full = np.subtract(ends[1:], starts[:-1]) / read_s
     print(
-        f"{folder.name}: imread {read_s * 1000:.0f} ms; a frame {median(ordinary) * 1000:.0f} ms, "
-        f"median {median(ordinary) / read_s:.2f} x, mean with a full scan in {every} "
-        f"{mean_s / read_s:.2f} x; {score(folder, places)}",
+        f"{folder.name}: imread {read_s * 1000:.0f} ms; median to the commit {to_commit:.2f} x, "
+        f"with the history's photo {median(ordinary):.2f} x; mean with a full scan in {every} "
+        f"{(np.mean(ordinary) * (every - 1) + full) / every:.2f} x; {score(folder, places)}",
         flush=True,
     )
 
