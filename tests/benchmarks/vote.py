@@ -17,8 +17,9 @@ from trapline.vision.classify import decide
 from trapline.vision.crop import crop
 from trapline.vision.photo import read_photo
 from trapline.vision.vote import turned_energies
-from trapline_training.classifier.protocol import full_vote, torch_sampler
+from trapline_training.classifier.protocol import full_vote
 from trapline_training.data.split import matching
+from trapline_training.evaluation.torch_passes import torch_sampler
 from trapline_training.record import load_classifier, read_record
 
 PROTOCOLS = [("trap", "head"), ("paper", "head"), ("paper", "everywhere")]

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -125,6 +127,12 @@ def test_a_bundle_is_measured_on_any_set(careless, trapline, tmp_path, browser):
         assert MIRID in page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") >= 6
+
+
+def test_measuring_a_bundle_loads_no_torch():
+    modules = ", ".join(f"trapline_training.evaluation.{name}" for name in ("report", "trial"))
+    script = f"import sys, {modules}; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_wrong_names_fail_and_photos_it_has_seen_prove_nothing(careless, trapline, tmp_path):

@@ -105,9 +105,9 @@ def evaluate(args: Namespace) -> int:
 def _trial_of_run(args: Namespace, scratch: Path) -> tuple["Subject", "Trial"]:
     """Stage the bundle that a run would give, and choose the photos to measure it on."""
     from trapline_export.staging import stage
-    from trapline_training.classifier.protocol import torch_sampler
     from trapline_training.data.labels import Vocabulary
     from trapline_training.evaluation.subject import Subject
+    from trapline_training.evaluation.torch_passes import torch_sampler
     from trapline_training.evaluation.trial import given_trial, own_trial
     from trapline_training.record import load_classifier
 

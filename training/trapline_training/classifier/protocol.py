@@ -1,25 +1,19 @@
 """The 100-pass confidence protocol, against which the trap's quick vote is measured."""
 
-import copy
 from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
-import torch
-from torch import nn
 from tqdm import tqdm
 
 from trapline.arrays import Floats, Pixels
 from trapline.runners import Runner
 from trapline.vision.vote import BATCH, ROUND_VIEWS, view
-from trapline_training.classifier.network import Classifier
 from trapline_training.classifier.views import paper_view
 
-PASSES, DROPOUT = 100, 0.3
+PASSES = 100
 # trap: label-preserving views. paper: its table of augmentations, some of which change the label.
 Views = Literal["trap", "paper"]
-# head: where the network was trained with it. everywhere: after each weight layer.
-Dropout = Literal["head", "everywhere"]
 # Views and a seed in; each view's logits under dropout out.
 Sampler = Callable[[Pixels, int], Floats]
 
@@ -49,21 +43,5 @@ def graph_sampler(runner: Runner) -> Sampler:
         logits = np.concatenate([runner(batch) for batch in batches])
         masks = np.random.default_rng(seed).integers(1, logits.shape[1], len(views))
         return logits[np.arange(len(views)), masks]
-
-    return sample
-
-
-def torch_sampler(network: Classifier, dropout: Dropout) -> Sampler:
-    def drop(values: torch.Tensor) -> torch.Tensor:
-        return nn.functional.dropout(values, DROPOUT)
-
-    network = copy.deepcopy(network)
-    for layer in network.modules() if dropout == "everywhere" else ():
-        if isinstance(layer, nn.Conv2d | nn.Linear):
-            layer.register_forward_hook(lambda _, __, output: drop(output))
-
-    def sample(views: Pixels, seed: int) -> Floats:
-        torch.manual_seed(seed)
-        return network.infer(lambda one: network.logits(drop(network.features(one))), views).numpy()
 
     return sample

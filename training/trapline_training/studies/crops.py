@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
 from trapline.errors import ConfigError
-from trapline_training.classifier.protocol import full_vote, torch_sampler
+from trapline_training.classifier.protocol import full_vote
 from trapline_training.data.groups import group_numbers
 from trapline_training.evaluation.naming import vote_figures
+from trapline_training.evaluation.torch_passes import torch_sampler
 from trapline_training.recipe import CROP_MARGIN
 from trapline_training.studies.bench import Bench, Tables, outputs
 
