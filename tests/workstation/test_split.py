@@ -94,6 +94,13 @@ def test_insects_in_heaps_or_on_one_spot_link_no_cards():
     assert same_patterns([np.hstack([spots - 20, spots + 20]) for spots in heaps]) == set()
 
 
+@pytest.mark.parametrize(("cells", "insects"), [((6, 4), 15), ((9, 5), 20), ((12, 8), 50)])
+def test_insects_in_rows_link_no_cards(cells, insects):
+    rng, grid = np.random.default_rng(0), 130 * np.argwhere(np.ones(cells))
+    cards = [rng.choice(grid, insects, False) + rng.normal(0, 4, (insects, 2)) for _ in range(20)]
+    assert same_patterns([np.hstack([spots - 50, spots + 50]) for spots in cards]) == set()
+
+
 def test_a_mirrored_and_shrunk_copy_of_a_test_picture_is_not_trained_on(tmp_path):
     rng = np.random.default_rng(0)
     for name in ("train/a/1", "train/a/2", "val/a/3", "test/a/4"):

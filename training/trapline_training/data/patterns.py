@@ -23,6 +23,7 @@ _SAME_SPOT = 0.4
 _SKEW = 0.06
 # Two photos of a card share this much of the emptier one's insects, at these odds against luck.
 _LEAST_SHARED, _MOST_LUCK = 0.5, 1e-8
+_SHIFTS = 24
 
 
 class _Card(NamedTuple):
@@ -96,8 +97,17 @@ def _agree(card: _Card, own: Indices, other: _Card, theirs: Indices) -> bool:
     shared = len(set(partners[miss < other.reach].tolist()))
     if shared < _LEAST_SHARED * min(len(card.spots), len(other.spots)):
         return False
-    # Insects gather, so luck is reckoned from how closely they lie, and not from the card's area.
-    spacing = np.median(other.tree.query(other.spots, 2)[0][:, 1])
-    chance = 1 - 0.5 ** ((other.reach / max(spacing, 1e-6)) ** 2)
     given = _NEIGHBOURS + 1
-    return shared > given and bdtrc(shared - given - 1, len(moved) - given, chance) < _MOST_LUCK
+    luck = bdtrc(shared - given - 1, len(moved) - given, _chance(moved, other))
+    return shared > given and luck < _MOST_LUCK
+
+
+def _chance(spots: Floats, card: _Card) -> float:
+    """Return the odds that a spot meets one of the card's insects by luck."""
+    steps = card.spots[card.clusters[:, 1]] - card.spots
+    # Insects gather, so the odds come from how closely they lie, and not from the card's area.
+    spacing = max(float(np.median(np.linalg.norm(steps, axis=1))), 1e-6)
+    scattered = 1 - 0.5 ** ((card.reach / spacing) ** 2)
+    # Insects in rows also meet once they are shifted by a neighbour's step. One pair always does.
+    met = card.tree.query(spots + steps[:_SHIFTS, None])[0] < card.reach
+    return max(scattered, (float(met.sum(axis=1).mean()) - 1) / len(spots))
