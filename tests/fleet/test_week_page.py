@@ -189,6 +189,9 @@ def test_a_fleet_with_only_old_data_opens_on_it_and_says_so_in_a_browser(
             assert download.value.suggested_filename == "trapline-almeria-week-of-2020-06-08.html"
             report = Path(download.value.path()).read_text()
             assert ("is of 8 Jun to 14 Jun 2020" in report, "silent" in report) == (True, False)
+            page.click("[scope=row] a")
+            page.wait_for_selector(".past:has-text('This chart ends on 14 Jun 2020')")
+            page.go_back()
             page.fill("[type=date]", "2020-06-03")
             page.click("button:has-text('Go')")
             page.wait_for_selector(".past:has-text('1 Jun to 7 Jun 2020')")

@@ -2,13 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import date
 from typing import NamedTuple
 
 from trapline.reports.days import CATCH_UP, INCOMPLETE, NO_DATA, UNFINISHED, WHOLE
-from trapline_fleet.views.weeks.calendar import DAY, WEEK, Weeks
 from trapline_fleet.views.weeks.figures import Change, Figure, title_of
 from trapline_fleet.views.weeks.rows import Group, Row
+from trapline_fleet.web.dates import beside, latest_days, long_date, short_date, weeks_ago
 
 
 class Cell(NamedTuple):
@@ -55,30 +54,6 @@ def in_words(figure: Figure) -> str:
     if figure.status == UNFINISHED:
         return f"{number} so far this week"
     return number if figure.status == WHOLE else f"at least {number}"
-
-
-def short_date(day: date) -> str:
-    return f"{day.day} {day:%b}"
-
-
-def long_date(day: date) -> str:
-    return f"{short_date(day)} {day.year}"
-
-
-def latest_days(weeks: Weeks) -> str:
-    """Name the seven days of a table. Those of an earlier week have their year."""
-    last = weeks.latest + WEEK - DAY
-    return f"{short_date(weeks.latest)} to {(long_date if weeks.is_past else short_date)(last)}"
-
-
-def weeks_ago(weeks: Weeks, today: date) -> str:
-    number = (Weeks(today).monday - weeks.monday) // WEEK
-    return "last week" if number == 1 else f"{number} weeks ago"
-
-
-def beside(weeks: Weeks, step: int) -> date:
-    """Return the Monday of the week that is so many weeks later."""
-    return weeks.monday + step * WEEK
 
 
 # What the table's templates call.

@@ -13,7 +13,8 @@ from trapline_fleet.views.names import folded, natural_key, site_key
 from trapline_fleet.views.weeks.arranging import Block, ranked, shade_steps
 from trapline_fleet.views.weeks.figures import UNNAMED
 from trapline_fleet.views.weeks.rows import Group, Row, by_site, rows_of
-from trapline_fleet.views.weeks.sources import Fleet, Source, subjects_in, usual_subject
+from trapline_fleet.views.weeks.sources import Fleet, Source
+from trapline_fleet.views.weeks.subjects import subjects_in, usual_subject
 from trapline_fleet.web.cells import HELPERS
 
 # With these, the longest report fills two sheets of A4 or of Letter.

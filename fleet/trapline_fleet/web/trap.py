@@ -15,7 +15,8 @@ from trapline_fleet.storage.queries import unnamed
 from trapline_fleet.storage.traps import changing
 from trapline_fleet.views import cards
 from trapline_fleet.views.days import date_at, days_of, read_days
-from trapline_fleet.views.service import TrapNeeds, roles_of, service_list
+from trapline_fleet.views.service import TrapNeeds, present_weeks, roles_of, service_list
+from trapline_fleet.views.weeks.calendar import weeks_named
 from trapline_fleet.web.asking import LAST_PAGE, asked_number, asked_text
 
 CROPS_A_PAGE, CARDS_A_PAGE = 48, 12
@@ -33,10 +34,13 @@ class TrapPages:
         span = asked if asked in _SPANS else 30
         with self._database.reading() as connection:
             trap_id, trap, needs, status = self._asked_trap(connection, now)
-            today = date_at(trap, now)
-            first = today - timedelta(days=span - 1)
+            weeks = weeks_named(
+                asked_text("week") or "this", present_weeks(connection, now).last_day
+            )
+            last = weeks.last_day if weeks.is_past else date_at(trap, now)
+            first = last - timedelta(days=span - 1)
             tallies, before = read_days(connection, {trap_id: trap}, first)[trap_id]
-            dates = [*dates_between(first, today), UNDATED]
+            dates = [*dates_between(first, last), UNDATED]
             *days, undated = days_of(trap, tallies, dates, now, before=before)
             its_cards = cards.cards_of(connection, trap_id)
             held = cards.labels_of(connection, trap_id, trap)
@@ -53,6 +57,7 @@ class TrapPages:
             "trap.html",
             trend=trend_of(days, roles, changes),
             labels=labels,
+            until=last if weeks.is_past else None,
             broken=[day.date for day in days if day.status == INCOMPLETE],
             undated=undated.total(),
             cards=list(its_cards.items())[::-1][card_page * CARDS_A_PAGE :][:CARDS_A_PAGE],

@@ -17,14 +17,8 @@ from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.views.weeks.arranging import COLUMNS, pages_of, ranked, shade_steps
 from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.views.weeks.rows import Group, by_site, rows_of
-from trapline_fleet.views.weeks.sources import (
-    UNREAD,
-    Fleet,
-    Source,
-    read_fleet,
-    subjects_in,
-    usual_subject,
-)
+from trapline_fleet.views.weeks.sources import UNREAD, Fleet, Source, read_fleet
+from trapline_fleet.views.weeks.subjects import subjects_in, usual_subject
 from trapline_fleet.web.cells import HELPERS
 from trapline_fleet.web.report import weekly_report
 

@@ -1,18 +1,20 @@
 """Times and catches in the words of the pages."""
 
 from collections import Counter
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 
 from trapline_fleet.plain.choices import Choice
 from trapline_fleet.plain.records import DAY_S, ONE_VISIT_S, Visit
+from trapline_fleet.plain.times import date_at
+from trapline_fleet.web.dates import long_date
 
 _UNMATCHED = "it does not match the side that was photographed before"
 _UNDATED = "nobody knows when the card was hung"
 
 
 def day(moment: float, zone: tzinfo) -> str:
-    local = datetime.fromtimestamp(moment, zone)
-    return f"{local:%a} {local.day} {local:%b %Y}"
+    local = date_at(moment, zone)
+    return f"{local:%a} {long_date(local)}"
 
 
 def duration(seconds: float) -> str:

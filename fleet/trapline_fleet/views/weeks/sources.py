@@ -1,7 +1,6 @@
 """Gather the camera traps and the positions without a camera, each with its recent weeks."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -19,13 +18,12 @@ from trapline_fleet.views.names import natural_key, site_key
 from trapline_fleet.views.service import Need, roles_of, with_needs
 from trapline_fleet.views.status import ago, outage_notice
 from trapline_fleet.views.weeks.calendar import Weeks, last_day_seen, usual_weeks, weeks_named
-from trapline_fleet.views.weeks.figures import UNNAMED, History, Series
+from trapline_fleet.views.weeks.figures import History, Series
 from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.views.weeks.plain_cards import CURRENT_DAYS
 
 # The need of a position whose card nobody has photographed lately.
 UNREAD = "unread"
-_ROLE_ORDER = {"pest": 0, "unspecified": 1, "beneficial": 2}
 
 
 class Source(NamedTuple):
@@ -112,30 +110,6 @@ def _has_a_row(is_retired: bool, history: History, weeks: Weeks) -> bool:
         return not is_retired
     series = history.by_subject.get(ALL, Series())
     return any(figure.status != NO_DATA for figure in (series.latest, *series.weeks))
-
-
-def subjects_in(sources: Iterable[Source]) -> dict[str, str]:
-    """Map what can be shown to its role. Pests come first, and the most numerous first of those."""
-    caught: Counter[str] = Counter()
-    told: set[tuple[str, str]] = set()
-    for source in sources:
-        told.update(source.roles.items())
-        for subject, series in source.history.by_subject.items():
-            caught[subject] += round((series.latest.number or 0) + (series.so_far.number or 0))
-    # Where traps disagree, a species is a pest.
-    by_concern = sorted(told, key=lambda pair: -_ROLE_ORDER.get(pair[1], 1))
-    roles = {limit_key(label): role for label, role in by_concern}
-    species = sorted(
-        caught.keys() - {ALL, UNNAMED},
-        key=lambda one: (_ROLE_ORDER.get(roles.get(one, ""), 1), -caught[one], natural_key(one)),
-    )
-    return {one: roles.get(one, "unspecified") for one in (*species, UNNAMED, ALL)}
-
-
-def usual_subject(subjects: Mapping[str, str]) -> str:
-    """Return the most numerous species that is no beneficial, or else all insects."""
-    species = (one for one, role in subjects.items() if role != "beneficial" and one != UNNAMED)
-    return next(species)
 
 
 def _needs_of(position: Position, now: float) -> list[Need]:
