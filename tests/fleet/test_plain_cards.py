@@ -23,7 +23,7 @@ from trapline.config.address import Address
 from trapline.web.access import Access
 from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.plain import uploads
-from trapline_fleet.plain.exposures import joined
+from trapline_fleet.plain.exposures import comparable, joined, whole_ones
 from trapline_fleet.plain.process import MAX_AT_ONCE
 from trapline_fleet.plain.records import Exposure
 from trapline_fleet.plain.settings import CardsConfig
@@ -74,6 +74,80 @@ def test_a_card_that_stays_up_counts_only_what_is_new_on_either_side(technician,
     alone.press("accept")
     assert technician.caught()[-1] == (4, 0)
     assert technician.exposures()[-1].counts == dict.fromkeys(before.counts, 0) != {}
+
+
+def sides_read(technician):
+    """Return the insects of each exposure, its sides, and whether it passes for a whole reading."""
+    exposures = technician.exposures()
+    return [
+        (caught, one.sides, one in whole_ones(exposures))
+        for (_, caught), one in zip(technician.caught(), exposures, strict=True)
+    ]
+
+
+def test_a_side_that_is_left_out_makes_no_whole_reading_until_it_is_sent(technician):
+    technician.send(snap(FRONT[:7], 21), snap(BACK[:7], 21)).press("accept", card="fresh")
+    accepted = technician.send(snap(FRONT[:10], 14)).press("accept")
+    assert "In 7 days, on one side of two" in accepted.text
+    assert sides_read(technician) == [(3, 1, False)]
+    technician.send(snap(BACK[:13], 7), snap(FRONT[:13], 7)).press("accept")
+    assert sides_read(technician) == [(6, 2, True), (6, 2, True)]
+
+    # The next card's back is refused, and sent again by itself some minutes later.
+    assert technician.send(snap(OTHER[:8], 1), b"blurred").status == 400
+    alone = technician.send(snap(OTHER[:8], 1))
+    assert "Both sides were counted here before" in alone.text
+    alone.press("accept", card="replaced")
+    assert sides_read(technician)[2:] == [(8, 1, False)]
+    technician.send(snap(scatter(6, 4), 0.995)).press("accept", card="other-side")
+    assert sides_read(technician)[2:] == [(14, 2, True)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "read"),
+    [
+        ("fresh", [(6, 2, True), (7, 2, True), (2, 2, True)]),
+        ("unknown", [(2, 1, False), (2, 1, False), (2, 2, True)]),
+    ],
+)
+def test_a_side_that_is_first_seen_late_is_no_rise(technician, answer, read):
+    technician.send(snap(FRONT[:7], 22)).press("accept", card=answer)
+    technician.send(snap(FRONT[:9], 15)).press("accept")
+    technician.send(snap(BACK[:9], 8), snap(FRONT[:11], 8)).press("accept")
+    technician.send(snap(FRONT[:12], 1), snap(BACK[:10], 1)).press("accept")
+    assert sides_read(technician) == read
+    assert {one.sides for one in comparable(technician.exposures())} == {2}
+    rows = csv.DictReader(technician.client.get("/cards/plain-cards.csv").text.splitlines())
+    assert [float(row["sides"]) for row in rows] == [sides for _, sides, _ in read]
+
+
+def test_a_photo_of_part_of_a_card_makes_no_fall_and_the_next_one_no_rise(
+    technician, app, database
+):
+    def left_part(insects, days_ago):
+        return jpeg(photo(insects)[:, :620], days_ago)
+
+    technician.send(snap(FRONT[:10], 22)).press("accept", card="fresh")
+    for days_ago in (15, 8):
+        accepted = technician.send(left_part(FRONT, days_ago)).press("accept", card="same")
+        assert "on a part of the card" in accepted.text
+    assert [one[1:] for one in sides_read(technician)] == [(0.5, False)]
+    assert 0 < sum(caught for _, caught in technician.caught()) < 4
+    technician.send(snap(FRONT, 1)).press("accept", card="same")
+    assert (technician.caught(), sides_read(technician)) == ([(21, 4)], [(4, 1, True)])
+
+    # Only the second photo can show that the first was of a part.
+    for answer, caught in (("hung-on", [(14, 14)]), ("unknown", [])):
+        other = Technician(app, database, answer)
+        other.send(left_part(FRONT, 8)).press("accept", card=answer, hung=date_of(15))
+        other.send(snap(FRONT, 1)).press("accept", card="same")
+        assert other.caught() == caught
+
+
+def test_a_side_that_was_read_less_often_is_shared_as_the_other_sides_catch_fell():
+    front = [Exposure(0, 7, {"a": 100, "b": 0}, 0), Exposure(7, 14, {"a": 10, "b": 0}, 0)]
+    pieces = joined([*front, Exposure(0, 14, {"a": 110, "b": 8}, 0)])
+    assert [one.counts for one in pieces] == [{"a": 199, "b": 4}, {"a": 21, "b": 4}]
 
 
 @pytest.mark.parametrize("db", ["sqlite", "postgres"], indirect=True)
@@ -140,7 +214,7 @@ def test_the_technician_is_asked_whatever_the_insects_do_not_prove(technician):
     swapped.press("accept", card="replaced")
     technician.send(snap(BACK[:5], 7.0005)).press("accept", card="other-side")
     caught = technician.caught()
-    assert (caught[0][1], caught[1:]) == (6, [(7, 13), (0, 0)])
+    assert (caught[0][1], caught[1:]) == (6, [(7, 13)])
 
     old_card = technician.send(snap(FRONT[:9], 6))
     assert "hung here before the present one" in old_card.text

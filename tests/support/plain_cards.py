@@ -114,5 +114,5 @@ class Technician:
         """Return the days and the number of insects of each exposure."""
         return [
             (round((end - start) / 86_400), sum(counts.values()) + unnamed)
-            for start, end, counts, unnamed in self.exposures()
+            for start, end, counts, unnamed, *_ in self.exposures()
         ]

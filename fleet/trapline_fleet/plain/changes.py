@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from trapline.errors import ChangeError
 from trapline_fleet.plain import times
-from trapline_fleet.plain.choices import Choice, caught_by, choices_of, new_card
-from trapline_fleet.plain.records import Card, Photo, Position, Side, Visit
+from trapline_fleet.plain.choices import Choice, card_after, choices_of, new_card
+from trapline_fleet.plain.records import Card, Photo, Position, Visit
 from trapline_fleet.storage import photos, visits
 
 
@@ -62,13 +62,11 @@ def accept(
         choice = choice._replace(plans=new_card(own, hung))
 
     card = choice.card or Card(uuid.uuid4().hex[:12], hung, [])
-    sides = dict(enumerate(card.sides))
+    visit.card = card_after(card, visit, own, choice.plans)
     for photo, plan in zip(own, choice.plans, strict=True):
-        sides[plan.side] = Side(photo.id, visit.taken)
-        visit.caught.append(caught_by(photo, plan, visit))
+        visit.caught.append(visit.card.sides[plan.side].caught)
         photo.new, photo.missing, photo.matches = plan.new, plan.missing, []
         photos.update_photo(connection, photo)
-    visit.card = Card(card.id, card.hung, [sides[number] for number in sorted(sides)])
     visits.save_visit(connection, visit)
     position.roles |= visit.roles
     position.retired = False

@@ -4,7 +4,18 @@ from collections.abc import Sequence
 from itertools import permutations
 from typing import Literal, NamedTuple
 
-from trapline_fleet.plain.records import Box, Card, Exposure, Match, Photo, Visit
+from trapline_fleet.plain.exposures import added
+from trapline_fleet.plain.records import (
+    ONE_VISIT_S,
+    PART_OF_A_SIDE,
+    Box,
+    Card,
+    Exposure,
+    Match,
+    Photo,
+    Side,
+    Visit,
+)
 
 Kind = Literal["same", "other-side", "replaced", "hung-on", "fresh", "unknown"]
 _BOTH_SIDES = (0, 1)
@@ -19,6 +30,8 @@ class Plan(NamedTuple):
     new: list[int]
     missing: list[Box]
     is_partial: bool = False
+    # The side's last photo left out a part, whose insects show only now.
+    makes_up: bool = False
 
 
 class Choice(NamedTuple):
@@ -53,12 +66,30 @@ def new_card(photos: Sequence[Photo], hung: float | None) -> list[Plan]:
     return [Plan(n, hung, list(range(len(one.marks))), []) for n, one in enumerate(photos)]
 
 
-def caught_by(photo: Photo, plan: Plan, visit: Visit) -> Exposure | None:
-    if plan.since is None:
-        return None
-    labels = [photo.marks[row].label for row in plan.new]
-    counts = {label: labels.count(label) for label in visit.roles}
-    return Exposure(plan.since, visit.taken, counts, labels.count(None))
+def card_after(card: Card, visit: Visit, photos: Sequence[Photo], plans: Sequence[Plan]) -> Card:
+    """Return a card as a visit leaves it. Each side that was photographed holds what it adds."""
+    sides = dict(enumerate(card.sides))
+    card_sides = len(sides.keys() | {plan.side for plan in plans})
+    latest = max((side.photographed for side in card.sides), default=0)
+    for photo, plan in zip(photos, plans, strict=True):
+        # A side that is sent by itself a little later belongs to the same visit.
+        is_sent_after = visit.taken - latest < ONE_VISIT_S and (plan.since or 0) < latest
+        side = Side(photo.id, latest if is_sent_after else visit.taken, plan.is_partial)
+        if plan.since is not None:
+            labels = [photo.marks[row].label for row in plan.new]
+            side.caught = Exposure(
+                plan.since,
+                side.photographed,
+                {label: labels.count(label) for label in visit.roles},
+                labels.count(None),
+                PART_OF_A_SIDE if plan.is_partial else 1,
+                card_sides,
+                f"{card.id}/{plan.side}",
+            )
+            if plan.makes_up and (earlier := sides[plan.side].caught):
+                side.caught = added(earlier, side.caught)
+        sides[plan.side] = side
+    return Card(card.id, card.hung, [sides[number] for number in sorted(sides)])
 
 
 def _match(photo: Photo, side: int) -> Match | None:
@@ -76,8 +107,16 @@ def _fit(photos: Sequence[Photo], sides: Sequence[int]) -> tuple[int, int, int]:
 
 def _plan(photo: Photo, side: int, card: Card) -> Plan:
     if match := _match(photo, side):
-        since = card.sides[side].photographed
-        return Plan(side, since, match.new, match.missing, match.is_partial)
+        last = card.sides[side]
+        since: float | None = last.photographed
+        makes_up = match.shows_more or last.is_partial
+        if makes_up and last.caught:
+            since = last.caught.start
+        elif match.shows_more and last.photographed - (card.hung or 0) >= ONE_VISIT_S:
+            # Nobody knows since when the part that was left out has been catching.
+            since = None
+        is_partial = match.is_partial or (last.is_partial and not match.shows_more)
+        return Plan(side, since, match.new, match.missing, is_partial, makes_up)
     # A side that has never been photographed has been catching since the card was hung.
     hung = card.hung if side >= len(card.sides) else None
     return Plan(side, hung, list(range(len(photo.marks))), [])

@@ -53,8 +53,9 @@ def compare(reading: Reading, earlier: Reading, side: int) -> Match | None:
     new = [row for row, id_ in enumerate(now.ids) if is_novel[row] and id_ not in handed.twins]
     missing = list(map(tuple, old.boxes[~old.on_card].round(1).tolist()))
     card = hull(move(np.array(last.outline), found.pose))
-    is_partial = area(cut(card, sides_of(outline))) < _WHOLE * area(card)
-    return Match(side, is_sure(found), new, missing, is_partial)
+    in_both = area(cut(card, sides_of(outline)))
+    is_partial, shows_more = (in_both < _WHOLE * area(one) for one in (card, outline))
+    return Match(side, is_sure(found), new, missing, is_partial, shows_more)
 
 
 def share_known(reading: Reading, other: Reading) -> float:

@@ -15,6 +15,8 @@ ONE_VISIT_S = 3600
 # An insect's close-up is named by its row.
 PICTURE, INK = "card", "ink"
 MAX_CLOSE_UPS = 200
+# What a side counts as if its photo shows only a part of it.
+PART_OF_A_SIDE = 0.5
 
 
 class Exposure(NamedTuple):
@@ -24,6 +26,11 @@ class Exposure(NamedTuple):
     end: float
     counts: dict[str, int]
     abstentions: int
+    # How many sides of the card it covers, and how many the card is known to have.
+    sides: float = 1
+    card_sides: int = 1
+    # The card and the side, while it is the reading of a single one.
+    side_id: str = ""
 
     def share(self, number: int, first: float, last: float) -> int:
         """Return the whole insects that fall to a part of its time. The parts add up exactly."""
@@ -69,6 +76,8 @@ class Match(Struct):
     missing: list[Box] = field(default_factory=list)
     # The photo leaves out much of what the side's last photo showed.
     is_partial: bool = False
+    # It shows much that the side's last photo left out.
+    shows_more: bool = False
 
 
 class Photo(Struct):
@@ -109,6 +118,10 @@ class Side(Struct):
 
     photo_id: str
     photographed: float
+    # That photo showed only a part of it.
+    is_partial: bool = False
+    # What that photo added, if it gave a number.
+    caught: Exposure | None = None
 
 
 class Card(Struct):

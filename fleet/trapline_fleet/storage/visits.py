@@ -48,7 +48,7 @@ def find_visit(connection: sa.Connection, visit_id: str) -> Visit | None:
 
 
 def save_visit(connection: sa.Connection, visit: Visit) -> None:
-    exposures = encode(joined([side for side in visit.caught if side])).decode()
+    exposures = encode([side for side in visit.caught if side]).decode()
     counted_to = visit.taken if visit.card else None
     row = visit.id, visit.position_id, counted_to, exposures, encode(visit).decode()
     VISITS.put(connection, [row])

@@ -20,7 +20,7 @@ from trapline_fleet.web.asking import asked_text
 
 POSITIONS_A_PAGE, VISITS_A_PAGE = 100, 60
 _LAST_PAGE = 10_000
-_COLUMNS = ("position", "site", "from", "to", "days_exposed")
+_COLUMNS = ("position", "site", "from", "to", "days_exposed", "sides", "card_sides")
 
 
 class PositionPages:
@@ -86,12 +86,13 @@ class PositionPages:
         species = species_columns(labels, (*_COLUMNS, "abstentions"))
         rows: list[list[Cell]] = [[*_COLUMNS, *species, "abstentions"]]
         for position in positions.in_order(chosen):
-            for start, end, counts, abstentions in exposures[position.id]:
+            for start, end, counts, abstentions, sides, card_sides, _ in exposures[position.id]:
                 span = (
                     datetime.fromtimestamp(round(one), zone).isoformat() for one in (start, end)
                 )
-                numbers = round((end - start) / DAY_S, 2), *map(counts.get, labels), abstentions
-                rows.append([position.name, position.site, *span, *numbers])
+                effort = round((end - start) / DAY_S, 2), float(sides), card_sides
+                numbers = *map(counts.get, labels), abstentions
+                rows.append([position.name, position.site, *span, *effort, *numbers])
         write_csv(text := io.StringIO(), rows)
         # Excel reads UTF-8 only after a byte-order mark.
         file = io.BytesIO(text.getvalue().encode("utf-8-sig"))

@@ -9,6 +9,7 @@ from trapline_fleet.plain.times import date_at
 from trapline_fleet.web.dates import long_date
 
 _UNMATCHED = "it does not match the side that was photographed before"
+_WAS_PARTIAL = "its last photo showed only a part of it"
 _UNDATED = "nobody knows when the card was hung"
 
 
@@ -40,14 +41,29 @@ def caveats(choice: Choice, visit: Visit) -> str:
         which = "One side" if len(choice.plans) > 1 else "This side"
         if plan.since is None:
             cause = _UNMATCHED if plan.side < len(known) else _UNDATED
+            cause = _WAS_PARTIAL if plan.makes_up else cause
             said.append(f"{which} gives no number today, because {cause}. It counts from now on.")
         elif plan.is_partial:
             said.append(f"{which} is only partly in the photo, so its number is too low.")
+        elif plan.makes_up:
+            said.append(
+                f"{which} is counted together with its last photo, which showed less of it."
+            )
     shown = {plan.side for plan in choice.plans}
     others = (side for number, side in enumerate(known) if number not in shown)
     if any(side.photographed < visit.taken - ONE_VISIT_S for side in others):
         said.append("The other side is missing, so the number is too low until you send that too.")
     return " ".join(dict.fromkeys(said))
+
+
+def left_out(visit: Visit, last: Visit | None) -> str:
+    """Warn of a new card that is sent with fewer sides than the one before it had."""
+    if not (last and last.card and len(visit.photo_ids) < len(last.card.sides)):
+        return ""
+    return (
+        "Both sides were counted here before. With only one, the number is too low until you send "
+        "the other too."
+    )
 
 
 def catch(visit: Visit) -> str:
@@ -63,4 +79,8 @@ def catch(visit: Visit) -> str:
     found = ", ".join([*named, f"{unnamed:,} not named"] if unnamed else named)
     first, *other = dict.fromkeys(duration(side.end - side.start) for side in sides)
     exposed = f"{first} on one side and {other[0]} on the other" if other else first
+    if any(side.sides < 1 for side in sides):
+        exposed += ", on a part of the card"
+    elif len(sides) < sides[0].card_sides:
+        exposed += ", on one side of two"
     return f"In {exposed}: {found or 'nothing new'}."
