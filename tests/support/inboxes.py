@@ -24,7 +24,7 @@ class Received(NamedTuple):
 
 
 class Webhook:
-    """It also speaks ntfy's protocol. Until it is started, its port refuses connections."""
+    """It also stands in for ntfy and chats. Until it is started, its port refuses connections."""
 
     def __init__(self, port=None):
         self.port = port or free_port()
@@ -72,6 +72,10 @@ def _read(headers, data):
         title, body = (make_header(decode_header(headers[key])) for key in ("X-Title", "X-Message"))
         return Received(str(title), str(body), data)
     fields = json.loads(data)
+    if "embeds" in fields:
+        return Received(fields["embeds"][0]["title"], fields["embeds"][0]["description"], None)
+    if text := fields.get("content") or fields.get("text"):
+        return Received(*text.splitlines(), None)
     pictures = [base64.b64decode(one["base64"]) for one in fields.get("attachments", ())]
     return Received(fields["title"], fields["message"], next(iter(pictures), None))
 

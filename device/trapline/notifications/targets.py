@@ -14,6 +14,8 @@ _PATIENCE_S = 60.0
 # A topic or a password may be short, so its digest is slow to guess from.
 _DIGEST_ROUNDS = 50_000
 _REVEALING_LOGS = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
+# These read Markdown and mentions even in what Apprise sends them as plain text.
+_CHATS = ("Discord", "Fluxer", "Guilded", "Mattermost", "Nextcloud Talk", "Stoat")
 _URL_FORM = "see docs/alerts.md for its form, and percent-encode a password's signs"
 
 
@@ -55,7 +57,9 @@ class Target:
         self._service: Any = self._apprise[0]
         self.name = f"URL {number} ({self._service.service_name})"
         self.digest = _digest(url)
-        self.max_body_bytes: int = self._service.body_maxlen
+        self._is_chat = str(self._service.service_name) in _CHATS
+        # Escaping can double a text's length.
+        self.max_body_bytes: int = self._service.body_maxlen // (2 if self._is_chat else 1)
         self._service.retry = 0
         for limit in ("socket_connect_timeout", "socket_read_timeout"):
             setattr(self._service, limit, max(_PATIENCE_S, getattr(self._service, limit)))
@@ -80,7 +84,7 @@ class Target:
         earlier, now = set(reached.split()), set()
         self._service.is_delivered = lambda key, **_: reached and _digest(repr(key)) in earlier
         self._service.mark_delivered = lambda key, **_: now.add(key)
-        title, body, jpeg = notification
+        title, body, jpeg = self._for_a_chat(notification) if self._is_chat else notification
         has_picture = jpeg and self._service.attachment_support
         with self._apprise.notify(
             body,
@@ -96,6 +100,20 @@ class Target:
             cause, is_of_message = failure_of([entry.message for entry in result.logs()])
         reached = " ".join(sorted(earlier | {_digest(repr(key)) for key in now}))
         return Outcome(cause, reached, is_of_message or bool(reached))
+
+    def _for_a_chat(self, notification: Notification) -> Notification:
+        """Escape what Apprise will not, and keep an @ from calling anybody."""
+        from apprise import NotifyFormat
+        from apprise.conversion import text_to_markdown
+
+        title, body = (text.replace("@", "@\u200b") for text in notification[:2])
+        is_escaped = self._service.resolve_format(NotifyFormat.TEXT) != NotifyFormat.TEXT
+        # Apprise escapes a title only where it becomes a part of the body.
+        if not (is_escaped and self._service.title_maxlen <= 0):
+            title = text_to_markdown(title)
+        return Notification(
+            title, body if is_escaped else text_to_markdown(body), notification.jpeg
+        )
 
 
 def _keep_out_of_logs() -> None:

@@ -28,6 +28,19 @@ def test_users_text_stays_text_and_the_picture_arrives_whole(webhook, mail):
     assert "&lt;b&gt;&amp;amp;" in mail.received[-1].body
 
 
+@pytest.mark.parametrize("form", ["", "?format=markdown"])
+@pytest.mark.parametrize("service", ["discord://{id}/{token}", "mmost://{host}/{token}"])
+def test_a_chat_shows_users_text_as_text_and_calls_nobody(webhook, monkeypatch, service, form):
+    host = f"127.0.0.1:{webhook.start().port}"
+    monkeypatch.setattr("apprise.plugins.discord.NotifyDiscord.notify_url", f"http://{host}")
+    target = Target(service.format(id="1" * 24, token="t" * 64, host=host) + form, 1)
+    assert target._service.service_name == "Mattermost" or host in target._service.notify_url
+    name, shown = "bay_1_ ||[a](b)|| @everyone", r"bay\_1\_ \|\|\[a\]\(b\)\|\| @" + "\u200beveryone"
+    assert target.send(Notification(name, name)).cause is None
+    (received,) = webhook.received
+    assert shown in received.title and received.body == shown
+
+
 def test_a_server_that_takes_no_pictures_gets_the_words(webhook):
     webhook.start().status_of = lambda message: 400 if message.jpeg else 200
     assert Target(webhook.ntfy_url, 1).send(Notification("a", "b", thumbnail())).cause is None
