@@ -6,6 +6,7 @@ from itertools import pairwise
 from sqlite_utils import Database
 
 from trapline import clock
+from trapline.alerts.limits import DAY, WEEK, Found, highest, limit_detail
 from trapline.config import TrapConfig
 from trapline.config.alerts import limited_species
 from trapline.ledger.alerts import Alerts
@@ -13,6 +14,7 @@ from trapline.messages import conditions
 from trapline.store.arrivals import Arrivals, count_arrivals, count_undated
 from trapline.store.cards import current_card
 from trapline.store.frames import (
+    first_look,
     has_usable,
     last_frames,
     last_look_before,
@@ -21,19 +23,17 @@ from trapline.store.frames import (
     trusted_times,
 )
 
-_DAY = timedelta(days=1)
-SPANS = {"day": (_DAY, "24 hours"), "week": (7 * _DAY, "7 days")}
+SPANS = {"day": DAY, "week": WEEK}
 # A surge is this many times the usual day, which is taken from the week before.
 _SURGE = 3
-# No night is this long, and no daily photo this late.
-_LONG_BLIND = timedelta(hours=30)
+_MOMENT = timedelta(milliseconds=1)
 
 
 class AlertRules:
     def __init__(self, db: Database, raised: Alerts, config: TrapConfig) -> None:
         self._db, self._alerts, self._config = db, raised, config
         self._limits = {
-            f"{conditions.OVER_LIMIT}:{span}:{key}": (limited_species(key), limit, *SPANS[span])
+            f"{conditions.OVER_LIMIT}:{span}:{key}": (limited_species(key), limit, SPANS[span])
             for span, limits in (("day", config.alerts.per_day), ("week", config.alerts.per_week))
             for key, limit in limits.items()
         }
@@ -55,28 +55,28 @@ class AlertRules:
         # Time stands still while no arrival could be seen, so blindness clears nothing.
         if (last := last_watched(self._db)) is None:
             return
-        end = last + timedelta(milliseconds=1)
-        for condition, (label, limit, span, words) in self._limits.items():
+        end = last + _MOMENT
+        for condition, (label, limit, span) in self._limits.items():
             arrivals = Arrivals(end - span, end, label)
-            number = count_arrivals(self._db, arrivals)
-            detail = limit_detail(label, number, words, limit) + self._doubt(arrivals)
-            self._alerts.gauge(condition, number, limit, detail, corrected)
+            found = self._found(arrivals)
+            detail = limit_detail(label, found, span, limit) + self._doubt(arrivals)
+            self._alerts.gauge(condition, found.within(span), limit, detail, corrected)
         self._check_strangers(end, corrected)
 
     def _check_strangers(self, end: datetime, corrected: bool) -> None:
-        starts = [end - back * _DAY for back in range(2, 9)]
+        starts = [end - back * DAY for back in range(2, 9)]
         watched = [
-            count_arrivals(self._db, _strangers(start + _DAY))
+            self._found(_strangers(start + DAY)).within(DAY)
             for start in starts
-            if has_usable(self._db, clock.rfc3339(start), clock.rfc3339(start + _DAY))
+            if has_usable(self._db, clock.rfc3339(start), clock.rfc3339(start + DAY))
         ]
         usual = sum(watched) / max(len(watched), 1)
         level = max(self._config.alerts.unfamiliar_per_day, _SURGE * usual)
-        number = count_arrivals(self._db, _strangers(end))
-        detail = f"{number} unfamiliar insects in 24 hours"
+        found = self._found(_strangers(end))
+        detail = found.in_words("unfamiliar insects", DAY)
         detail += f", against {usual:.1f} a day before" if watched else ""
         detail += self._doubt(_strangers(end))
-        self._alerts.gauge(conditions.UNFAMILIAR_SURGE, number, level, detail, corrected)
+        self._alerts.gauge(conditions.UNFAMILIAR_SURGE, found.within(DAY), level, detail, corrected)
 
     def _check_camera(self) -> None:
         needed = self._config.alerts.blind_frames
@@ -89,29 +89,36 @@ class AlertRules:
 
     def _check_card(self) -> None:
         card = current_card(self._db)
-        days = trusted_span(self._db, card.id) / _DAY if card else 0
+        days = trusted_span(self._db, card.id) / DAY if card else 0
         if card and days > clock.LEAP.days:
             # Its age counts from when the clock was last set.
             seen = trusted_times(self._db, card.id)
             leaps = [later for earlier, later in pairwise(seen) if later - earlier > clock.LEAP]
-            days = (seen[-1] - max(leaps, default=seen[0])) / _DAY
+            days = (seen[-1] - max(leaps, default=seen[0])) / DAY
         is_old = days >= self._config.card.warn_days
         self._alerts.set(
             conditions.CARD_OLD, f"the card has hung {days:.0f} days" if is_old else None
         )
 
+    def _found(self, arrivals: Arrivals) -> Found:
+        """Count arrivals over the time in which they landed, which may begin before their span."""
+        start, end, span = arrivals.start, arrivals.end, arrivals.end - arrivals.start
+        number = count_arrivals(self._db, arrivals)
+        looked = last_look_before(self._db, clock.rfc3339(start)) if number else None
+        found = Found(number, end - (looked or start))
+        first = first_look(self._db, clock.rfc3339(start)) if found.outlasts(span) else None
+        if first is None or count_undated(self._db, arrivals):
+            return Found(number, span)
+        # A long, quiet blind spell must not hide what has been seen to land since.
+        since = count_arrivals(self._db, arrivals._replace(start=first + _MOMENT))
+        last = last_look_before(self._db, clock.rfc3339(end)) or end
+        return highest(span, Found(since, span), Found(number, last - (looked or start)))
+
     def _doubt(self, arrivals: Arrivals) -> str:
         """Return a warning if some of these catches may be from outside the span."""
         if count_undated(self._db, arrivals):
             return "; but their photos' times are not known, so they may have come more slowly"
-        looked = last_look_before(self._db, clock.rfc3339(arrivals.start))
-        if looked and arrivals.start - looked > _LONG_BLIND:
-            return "; but the camera did not see for days before, so they may have come more slowly"
         return ""
-
-
-def limit_detail(label: str | None, number: int, span: str, limit: int) -> str:
-    return f"{number} new {label or 'insects of all kinds'} in {span}; your limit is {limit}"
 
 
 def arrivals_behind(condition: str, end: datetime) -> Arrivals | None:
@@ -119,9 +126,9 @@ def arrivals_behind(condition: str, end: datetime) -> Arrivals | None:
     kind, _, rest = condition.partition(":")
     span, _, key = rest.partition(":")
     if kind == conditions.OVER_LIMIT and span in SPANS:
-        return Arrivals(end - SPANS[span][0], end, limited_species(key))
+        return Arrivals(end - SPANS[span], end, limited_species(key))
     return _strangers(end) if kind == conditions.UNFAMILIAR_SURGE else None
 
 
 def _strangers(end: datetime) -> Arrivals:
-    return Arrivals(end - _DAY, end, abstention="unfamiliar")
+    return Arrivals(end - DAY, end, abstention="unfamiliar")

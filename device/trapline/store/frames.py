@@ -122,10 +122,10 @@ def last_look_before(db: Database, end: str) -> datetime | None:
     return _time(db, query + "AND clock_trusted ORDER BY time DESC LIMIT 1", end)
 
 
-def first_look(db: Database) -> datetime | None:
-    """Return the earliest trusted time of a usable frame."""
-    query = "SELECT time FROM frames INDEXED BY frames_by_time WHERE quality = 'ok' "
-    return _time(db, query + "AND clock_trusted ORDER BY time LIMIT 1")
+def first_look(db: Database, start: str = "") -> datetime | None:
+    """Return the earliest trusted time of a usable frame, from a time on."""
+    query = "SELECT time FROM frames INDEXED BY frames_by_time WHERE time >= ? AND quality = 'ok' "
+    return _time(db, query + "AND clock_trusted ORDER BY time LIMIT 1", start)
 
 
 def has_usable(db: Database, start: str, end: str) -> bool:

@@ -1,5 +1,6 @@
 """The grower's alerts are raised once, and cleared only by evidence."""
 
+import re
 from dataclasses import replace
 from datetime import date, timedelta, timezone
 
@@ -33,6 +34,7 @@ def test_limits_count_arrivals_and_a_blind_camera_clears_none(tmp_path, model):
     with replay(tmp_path, model, alerts=settings) as trap:
         assert alerts_at(trap, 0, WHITEFLIES[:6]) == {}
         assert alerts_at(trap, 0.1, WHITEFLIES[:9]) == {}
+        assert alerts_at(trap, 0.5, WHITEFLIES[:9]) == {}
         assert alerts_at(trap, 0.9, WHITEFLIES[:10]) == {DAY: "raised"}
         trap.restart()
         # Three in the last 24 hours are not well under four.
@@ -50,6 +52,27 @@ def test_limits_count_arrivals_and_a_blind_camera_clears_none(tmp_path, model):
         numbers = [day.counts and day.counts["whitefly"] for day in days]
         # The sixth day was seen once, earlier than the photo before it, and then not for days.
         assert numbers == [4, 2, None, None, None, None, None, None, 0]
+
+
+@pytest.mark.parametrize("insects", [WHITEFLIES, FLIES], ids=["limits", "strangers"])
+def test_what_landed_in_a_blind_spell_is_held_against_all_of_its_time(tmp_path, model, insects):
+    settings = {"per_day": {"whitefly": 3}, "per_week": {"whitefly": 7}, "unfamiliar_per_day": 3}
+    with replay(tmp_path, model, alerts=settings) as trap:
+        alerts_at(trap, 0, insects[:4])
+        assert alerts_at(trap, 14, insects[:11]) == {}
+        # The quiet fortnight does not hide what is then seen to land.
+        expected = DAY if insects is WHITEFLIES else "unfamiliar_surge"
+        assert alerts_at(trap, 14.1, insects) == {expected: "raised"}
+        assert re.match(r"\d [a-z ]+ in 24 hours", trap.messages("alerts")[-1]["detail"])
+
+
+def test_a_blind_spell_whose_mean_is_over_the_limit_is_told_as_that(tmp_path, model):
+    with replay(tmp_path, model, alerts={"per_week": {"whitefly": 3}}) as trap:
+        alerts_at(trap, 0, WHITEFLIES[:4])
+        assert alerts_at(trap, 14, WHITEFLIES[:10]) == {WEEK: "raised"}
+        assert trap.messages("alerts")[-1]["detail"] == (
+            "6 new whitefly in 14 days, which is about 3 in 7 days; your limit is 3"
+        )
 
 
 def test_a_surge_is_judged_against_the_days_before(tmp_path, model):
