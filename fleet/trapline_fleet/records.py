@@ -131,6 +131,7 @@ class LastHealth(Struct):
     last_frame: datetime | None = None
     interval_s: float | None = None
     per_week: dict[str, int] | None = None
+    active_minutes: tuple[int, int] | None = None
 
 
 class Trap(Struct):

@@ -8,8 +8,9 @@ from functools import partial
 import pytest
 
 from support.broker import wait_until
+from support.seasons import season
 from support.simulated_trap import SimulatedTrap
-from support.stored import on_both, store
+from support.stored import on_both, records, store
 from trapline import clock
 from trapline.config.alerts import NotifyConfig
 from trapline.notifications.courier import Courier
@@ -21,6 +22,9 @@ from trapline_fleet.notifications.telling import release_alerts
 from trapline_fleet.settings import FleetAlerts, ServiceConfig
 from trapline_fleet.storage.alerts import sender_lock, sql_in
 from trapline_fleet.storage.listening import note_pulse
+from trapline_fleet.views.weeks.histories import Histories
+from trapline_fleet.views.weeks.rows import rows_of
+from trapline_fleet.views.weeks.sources import read_fleet
 
 MINUTE, HOUR = 60, 3600
 
@@ -130,6 +134,56 @@ def test_the_collectors_own_limits_are_watched(database, told):
         "Trap a (North): 3 new whitefly in 7 days",
         "Trap b: 5 new insects of all kinds in 7 days",
     ]
+
+
+LIMIT = FleetAlerts(per_week={"whitefly": 100})
+
+
+def test_a_blind_spells_catch_is_over_the_limit_only_where_the_table_says_so(database, told):
+    now = clock.now()
+    for name, weekly, blind in (
+        ("under", 70, range(1, 15)),
+        ("back for days", 70, range(4, 18)),
+        ("over", 140, range(2, 15)),
+    ):
+        store(database, season(name, [weekly] * 3, now, blind=blind).deliveries)
+    watch_limits(database, LIMIT, now.timestamp())
+    (message,) = told()
+    assert message.body.startswith(
+        "Trap over: 280 new whitefly in 14 days, which is about 140 in 7 days; your limit is 100."
+    )
+    with database.reading() as connection:
+        fleet = read_fleet(connection, ServiceConfig(), LIMIT, Histories(2), now.timestamp())
+    assert [row.source.id for row in rows_of(fleet.sources, "whitefly") if row.is_at_limit] == [
+        "over"
+    ]
+
+
+def test_a_blind_spell_hides_no_outbreak_after_it_and_repeats_no_alert(database, told):
+    now = clock.now()
+    trap = season("a", [7, 7, 7], now, blind=range(4, 20))
+    trap.frame(["whitefly"] * 110, minutes=0)
+    store(database, trap.deliveries)
+    watch_limits(database, LIMIT, now.timestamp())
+    assert [one.body.split(";")[0] for one in told()] == ["Trap a: 112 new whitefly in 7 days"]
+    watch_limits(database, LIMIT, (now + timedelta(days=9)).timestamp())
+    trap.frame(["whitefly"] * 200, minutes=10 * 24 * 60)
+    store(database, trap.deliveries)
+    watch_limits(database, LIMIT, trap.time.timestamp())
+    assert told() == []
+
+
+@pytest.mark.parametrize(("minutes", "need"), [(None, "blind"), ((8 * 60, 18 * 60), "none")])
+def test_a_camera_that_is_set_to_rest_needs_nobody(database, minutes, need):
+    trap = SimulatedTrap("a", clock.now().replace(hour=18, minute=0) - timedelta(days=3))
+    trap.open_card()
+    for _ in range(48):
+        trap.frame(minutes=60)
+    trap.time += timedelta(hours=5)
+    morning = clock.rfc3339(trap.time + timedelta(hours=9))
+    trap.health(next_capture=morning, interval_s=3600, active_minutes=minutes)
+    store(database, trap.deliveries, now := trap.time.timestamp())
+    assert [row["need"] for row in records(database, "service", now=now)] == [need]
 
 
 @on_both

@@ -6,13 +6,18 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.alerts.status import HOUR_S, MEMORY_S, RHYTHM_FRAMES, Signs
+from trapline.config import Hours
 from trapline.messages.conditions import CAMERA_BLIND, SOURCE_LOST
 from trapline.store.frames import first_look, has_usable, last_frames, last_usable
 from trapline.store.notices import raised_alerts
 
 
 def signs_of(
-    db: Database, zone: tzinfo, interval_s: float | None = None, is_loading: bool = False
+    db: Database,
+    zone: tzinfo,
+    interval_s: float | None = None,
+    is_loading: bool = False,
+    hours: Hours | None = None,
 ) -> Signs:
     """Gather the signs. `interval_s` is a live camera's, and None for a source of files."""
     frames, usable, first = last_frames(db, RHYTHM_FRAMES), last_usable(db), first_look(db)
@@ -32,6 +37,7 @@ def signs_of(
         source_trouble=details.get(SOURCE_LOST),
         interval_s=interval_s,
         is_loading=is_loading,
+        hours=hours,
     )
 
 

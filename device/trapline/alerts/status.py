@@ -7,6 +7,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from trapline.alerts.remedies import BLINDNESS, REMEDIES, SYMPTOMS, TITLES
+from trapline.config import Hours
 from trapline.messages.conditions import CAMERA_BLIND, SOURCE_LOST
 
 HOUR_S = 3600
@@ -65,6 +66,8 @@ class Signs(NamedTuple):
     # Of a live camera.
     interval_s: float | None = None
     is_loading: bool = False
+    # Those in which a live camera is set to take photos. None is all day.
+    hours: Hours | None = None
     # None on the trap itself.
     contact: Contact | None = None
 
@@ -176,9 +179,17 @@ def _is_night(signs: Signs) -> bool:
     return signs.is_clock_trusted and not _should_see(signs, began, signs.times[-1], by_day=True)
 
 
+def _is_set_to_rest(signs: Signs, time: float) -> bool:
+    """Return whether `camera.hours` keeps the camera off, or has only just let it start."""
+    times = (datetime.fromtimestamp(one, signs.zone) for one in (time - _CAMERA_SLACK_S, time))
+    return signs.hours is not None and not all(map(signs.hours.contain, times))
+
+
 def _should_see(signs: Signs, start: float, end: float, by_day: bool) -> bool:
     """Return whether a span has an hour in which this camera usually sees, or one of daytime."""
     for time in (*range(round(start), round(end), HOUR_S), round(end)):
+        if _is_set_to_rest(signs, time):
+            continue
         # With the hours around it, since dawn and dusk move with the weather.
         if all((time // HOUR_S + step) % 24 in signs.lit_hours for step in range(-2, 3)):
             return True

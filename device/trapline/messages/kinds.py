@@ -225,6 +225,8 @@ class Health(Message):
     """The coverage at which the card is full."""
     interval_s: float | None = None
     """Between a live camera's captures."""
+    active_minutes: tuple[int, int] | None = None
+    """The minutes of the local day at which `camera.hours` begins and ends."""
     per_week: dict[str, int] | None = None
     """The trap's `alerts.per_week`."""
 

@@ -12,6 +12,7 @@ from sqlite_utils import Database
 
 from trapline.alerts.rules import arrivals_behind
 from trapline.alerts.signs import signs_of
+from trapline.alerts.status import Signs
 from trapline.arrays import Pixels
 from trapline.config import TrapConfig
 from trapline.files import write_whole
@@ -88,11 +89,14 @@ class AlertSender:
                     deliveries.withhold(sql, alert.id, "it is about the notifications themselves")
                     continue
                 is_blind = alert.condition == conditions.CAMERA_BLIND and alert.cleared is None
-                sight = blindness_of(alert, signs_of(self._db, self._zone)) if is_blind else None
+                sight = blindness_of(alert, self._signs()) if is_blind else None
                 if (sight or not is_blind) and is_due(sql, alert, is_last_chance):
                     place = place_of(self._config.trap_id, self._config.site.name)
                     words = notification_of(alert, place, self._zone, sight)
                     deliveries.release(sql, alert.id, words._replace(jpeg=self._picture(alert)))
+
+    def _signs(self) -> Signs:
+        return signs_of(self._db, self._zone, hours=self._config.camera.hours)
 
     def _picture(self, alert: deliveries.Held) -> bytes | None:
         if alert.condition in _SHOWN_BY_PHOTO:

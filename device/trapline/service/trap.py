@@ -143,6 +143,7 @@ class Trap:
         if self._live:
             health.next_capture = clock.rfc3339(self._live.schedule.next_capture())
             health.interval_s = self._config.camera.interval_s
+            health.active_minutes = self._config.camera.hours
         if self._model:
             health.versions["model"] = self._model.manifest.model_id
             health.backend, health.fallback = self._model.backend, self._model.fallback

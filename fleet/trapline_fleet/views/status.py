@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from trapline.alerts.status import MEMORY_S, Contact, Outage, Signs, Status, status_of
+from trapline.config import Hours
 from trapline.messages.conditions import CAMERA_BLIND, SOURCE_LOST
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
@@ -85,6 +86,7 @@ def signs_of(trap: Trap, contact: Contact | None = None) -> Signs:
         blind_since=blind_since,
         source_trouble=(alerts.get(SOURCE_LOST) or "") if is_lost else None,
         interval_s=_interval_s(trap, times),
+        hours=Hours(*health.active_minutes) if health and health.active_minutes else None,
         contact=contact,
     )
 

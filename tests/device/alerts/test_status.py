@@ -8,6 +8,7 @@ import pytest
 from trapline import clock
 from trapline.alerts.signs import signs_of
 from trapline.alerts.status import status_of
+from trapline.config import Hours
 from trapline.store.database import open_store
 from trapline.store.frames import add_frame
 from trapline.store.notices import put_alert
@@ -64,6 +65,15 @@ CASES = {
 
 @pytest.mark.parametrize(("frames", "hour", "interval_s", "kind"), CASES.values(), ids=CASES)
 def test_a_trap_s_status(tmp_path, frames, hour, interval_s, kind):
+    assert kind_of(tmp_path, frames, hour, interval_s) == kind
+
+
+@pytest.mark.parametrize(("hour", "kind"), [(47, "resting"), (56.1, "resting"), (56.5, "blind")])
+def test_hours_that_have_just_been_narrowed_are_no_fault(tmp_path, hour, kind):
+    assert kind_of(tmp_path, lamp(0, 42), hour, 1800, Hours(8 * 60, 18 * 60)) == kind
+
+
+def kind_of(tmp_path, frames, hour, interval_s, hours=None):
     with open_store(tmp_path) as db, db.atomic():
         db.execute("INSERT INTO models VALUES ('model', '[]')")
         unusable, raised = 0, None
@@ -74,4 +84,4 @@ def test_a_trap_s_status(tmp_path, frames, hour, interval_s, kind):
             raised = time if unusable == 3 else raised if unusable > 3 else None
         if unusable >= 3:
             put_alert(db, "camera_blind", raised, "dark")
-        assert status_of(signs_of(db, ZONE, interval_s), at(hour).timestamp()).kind == kind
+        return status_of(signs_of(db, ZONE, interval_s, hours=hours), at(hour).timestamp()).kind

@@ -50,7 +50,8 @@ class PageContext:
             live = self.live_state.status()
             interval_s = self.config.camera.interval_s if live.next_capture else None
             with self.store() as db:
-                signs = signs_of(db, self.zone, interval_s, is_loading=not live.model_checks)
+                is_loading, hours = not live.model_checks, self.config.camera.hours
+                signs = signs_of(db, self.zone, interval_s, is_loading, hours)
             g.status = status_of(signs, clock.now().timestamp())
         return cast(Status, g.status)
 
