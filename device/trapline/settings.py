@@ -61,8 +61,8 @@ SettingsPath = Annotated[Path, BeforeValidator(_beside_the_file)]
 
 def plain_cause(fault: Mapping[str, Any]) -> str:
     """Word one of pydantic's faults for a user."""
-    if fault["type"] == "float_type" and isinstance(fault["input"], str):
-        return "it must be a number, without quotes"
+    if fault["type"] in ("float_type", "int_type") and isinstance(fault["input"], str):
+        return f"{_CAUSES[fault['type']]}, without quotes"
     if fault["type"] == "too_long":
         return f"it must have at most {fault['ctx']['max_length']} values"
     text = _CAUSES.get(fault["type"], fault["msg"].removeprefix("Value error, "))

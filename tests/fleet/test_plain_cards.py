@@ -154,7 +154,7 @@ def test_a_side_that_was_read_less_often_is_shared_as_the_other_sides_catch_fell
 def test_no_tap_on_any_page_doubles_or_loses_a_count(technician, app, database):
     file = snap(FRONT[:6], 14)
     with ThreadPoolExecutor(2) as phones:
-        colleague = Technician(app, database, " row  1", "NORTH")
+        colleague = Technician(app, database, " row  1", "\u200eNORTH\u200b")
         first, twin = phones.map(lambda one: one.send(file), (technician, colleague))
     assert first.url.partition("&")[0] == twin.url.partition("&")[0]
     for page in (first, twin, first):

@@ -12,6 +12,8 @@ from trapline_fleet.storage.visits import read_positions, save_position
 from trapline_fleet.views.names import natural_key, site_key
 
 MAX_POSITIONS, MAX_NAME_CHARS = 10_000, 80
+# Pasted text brings these along. They would make a second site that looks like the first.
+_INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))
 
 
 def in_order(positions: Iterable[Position]) -> list[Position]:
@@ -52,7 +54,7 @@ def _name(position: Position, name: str, site: str, others: list[Position]) -> P
 
 
 def _tidied(typed: str) -> str:
-    text = " ".join(unicodedata.normalize("NFC", typed).split())
+    text = " ".join(unicodedata.normalize("NFC", typed.translate(_INVISIBLE)).split())
     if len(text) > MAX_NAME_CHARS:
         raise ChangeError(f"A name can have at most {MAX_NAME_CHARS} characters.")
     if any(unicodedata.category(letter) == "Cc" for letter in text):

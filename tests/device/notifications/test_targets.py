@@ -98,6 +98,12 @@ def test_a_wrong_url_is_refused_with_its_cause_and_is_not_quoted(tmp_path, caplo
     assert SECRET not in str(refusal.value) + caplog.text
 
 
+def test_a_limit_in_quotes_is_refused_for_its_quotes(tmp_path):
+    (path := tmp_path / "trap.toml").write_text('[alerts]\nper_week = { whitefly = "100" }')
+    with pytest.raises(ConfigError, match="whitefly: it must be a whole number, without quotes"):
+        load_settings(TrapConfig, path)
+
+
 def test_a_url_given_twice_is_one_target_and_the_settings_never_print_it(webhook):
     config = TrapConfig(notify={"urls": [webhook.url, f" {webhook.url}\n", webhook.ntfy_url]})
     assert [one.name for one in targets_of(config.notify)] == ["URL 1 (JSON)", "URL 3 (ntfy)"]
