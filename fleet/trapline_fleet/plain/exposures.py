@@ -77,6 +77,11 @@ def _split(
     }
     unnamed = shared(side.abstentions, [one.abstentions for one in guides])
     return [
-        Exposure(*span, {key: some[n] for key, some in counts.items()}, unnamed[n], *side[4:])
-        for n, span in enumerate(spans)
+        side._replace(
+            start=start,
+            end=end,
+            counts={key: some[n] for key, some in counts.items()},
+            abstentions=unnamed[n],
+        )
+        for n, (start, end) in enumerate(spans)
     ]
