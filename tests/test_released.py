@@ -19,7 +19,18 @@ from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.storage.database import Database
 
 RELEASED = Path(__file__).parent / "released"
-PRINTED = json.loads((RELEASED / "printed.json").read_text())
+# That release gave zeros even on these days, which were watched only in part.
+PARTIAL_DAYS = ("2026-12-30", "2027-01-02")
+
+
+def without_partial_zeros(record):
+    if record.get("date") not in PARTIAL_DAYS:
+        return record
+    counts = {label: number for label, number in record["counts"].items() if number}
+    return record | {"counts": counts, "abstentions": record["abstentions"] or None}
+
+
+PRINTED = json.loads((RELEASED / "printed.json").read_text(), object_hook=without_partial_zeros)
 
 
 def unpacked(name):

@@ -1,5 +1,6 @@
 """What the fleet knows of a trap, a card, a day and a catch. Times are seconds since 1970."""
 
+from copy import copy
 from datetime import datetime
 from itertools import combinations
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from msgspec import Struct, field
 from msgspec.json import Decoder, encode
 
 from trapline.alerts.status import HOUR_S, RHYTHM_FRAMES
+from trapline.reports.days import DAY_LEEWAY_S
 from trapline.reports.tally import Tally
 from trapline_fleet import sequence
 from trapline_fleet.sequence import Gap, Run
@@ -74,6 +76,16 @@ class Store(Struct):
     latest: list[tuple[int, float]] = field(default_factory=list)
     # For each hour of the UTC day, the time of the latest usable frame in it.
     lit: dict[int, int] = field(default_factory=dict)
+    # Those of `held` that have a trusted time. None as long as all have.
+    dated: list[Run] | None = None
+
+    def add(self, seq: int, time: float | None) -> bool:
+        """Note that a message has come, and return False if it had come before."""
+        if time is None and self.dated is None:
+            self.dated = list(map(copy, self.held))
+        if time is not None and self.dated is not None:
+            sequence.add(self.dated, seq, time)
+        return sequence.add(self.held, seq, time)
 
     def note_frame(self, frame: Frame) -> None:
         if not self.last_frame or frame.seq > self.last_frame.seq:
@@ -94,6 +106,15 @@ class Store(Struct):
 
     def gaps(self) -> list[Gap]:
         return sequence.gaps(self.held, self.delivered)
+
+    def unaccounted(self) -> list[tuple[float | None, float | None]]:
+        """Return the spans whose catches are on no day: lost, or counted under a wrong clock."""
+        undated = (
+            gap
+            for gap in sequence.gaps(self.dated or [], 0)
+            if gap.after and gap.before and gap.before - gap.after > DAY_LEEWAY_S
+        )
+        return [(gap.after, gap.before) for gap in (*self.gaps(), *undated)]
 
     def wanted(self) -> list[Gap]:
         return sequence.gaps(sequence.union(self.held + self.written_off), self.delivered)

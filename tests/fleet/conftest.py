@@ -3,8 +3,13 @@ from contextlib import closing
 
 import pytest
 
-from support.stored import POSTGRES, postgres_schema
+from support.seasons import NOW
+from support.stored import POSTGRES, postgres_schema, store
+from trapline_fleet.settings import FleetAlerts, ServiceConfig
 from trapline_fleet.storage.database import Database
+from trapline_fleet.views.weeks.histories import Histories
+from trapline_fleet.views.weeks.rows import rows_of
+from trapline_fleet.views.weeks.sources import read_fleet
 
 
 @pytest.fixture
@@ -30,3 +35,29 @@ def db(request):
 def database(db):
     with closing(Database(db, create=True)) as opened:
         yield opened
+
+
+@pytest.fixture
+def fleet(database):
+    """Read the fleet's weeks. One memory serves every call."""
+    histories = Histories(2)
+
+    def read(now=NOW, week=None, **alerts):
+        with database.reading() as connection:
+            limits = FleetAlerts(**alerts)
+            return read_fleet(connection, ServiceConfig(), limits, histories, now.timestamp(), week)
+
+    return read
+
+
+@pytest.fixture
+def rows(database, fleet):
+    """Store what traps have sent, and return the heat table's rows by name."""
+
+    def read(*traps, subject="whitefly", now=NOW, **options):
+        for trap in traps:
+            store(database, trap.deliveries, now.timestamp())
+            trap.deliveries.clear()
+        return {row.source.name: row for row in rows_of(fleet(now, **options).sources, subject)}
+
+    return read

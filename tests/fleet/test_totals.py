@@ -13,6 +13,7 @@ from support.scenes import photo, scatter
 from support.simulated_trap import SimulatedTrap, altered
 from support.stored import message_count, on_both, records, store, stored_totals, true_totals
 from trapline.ledger.changes import CardChanges
+from trapline.reports.report import build_report
 from trapline_fleet import sequence
 from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.settings import ServiceConfig
@@ -105,8 +106,9 @@ def test_it_agrees_with_a_real_ledgers_report(database, trap):
     assert (stored["card_id"], stored["state"]) == (card.card_id, "open")
     assert (stored["counts"], stored["abstentions"]) == (card.counts, card.abstentions)
     day, keys = records(database, "days")[0], ("date", "usable_frames", "unusable_frames", "counts")
-    assert [day[key] for key in keys] == [getattr(card.days[0], key) for key in keys]
-    assert sum(day["counts"].values()) + day["abstentions"] == 6
+    own = json.loads(build_report(trap.db).as_json())["cards"][0]["days"][0]
+    assert [day[key] for key in keys] == [own[key] for key in keys]
+    assert sum(day["counts"].values()) + (day["abstentions"] or 0) == 6
 
 
 def test_no_data_is_not_zero(database):
@@ -133,10 +135,9 @@ def test_a_missing_message_makes_no_zero_and_spoils_no_card_total(database):
     assert days(database, "complete", "counts") == [(False, {"macrolophus": 1}), (True, zeros)]
     assert records(database, "cards")[0]["counts"]["whitefly"] == 10
     store(database, [lost])
-    assert days(database, "complete", "counts")[0] == (
-        True,
-        {**zeros, "whitefly": 9, "macrolophus": 1},
-    )
+    # The card was hung on that day, so it has no zeros even now.
+    caught = {"whitefly": 9, "macrolophus": 1}
+    assert days(database, "complete", "counts", "abstentions")[0] == (True, caught, None)
 
 
 def test_the_days_in_the_midst_of_a_gap_are_incomplete_too(database):

@@ -15,6 +15,7 @@ from support.stored import records, store
 from support.teaching import INSECTS, KNOWN, learn, teach
 from trapline.errors import ChangeError
 from trapline.reports.daily import daily_catches
+from trapline.reports.days import without_doubtful_zeros
 from trapline.store.catches import catches_of, new_ever
 from trapline.store.edits import latest_edits
 from trapline_fleet.intake.reading import Delivery
@@ -22,6 +23,7 @@ from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.queries import unnamed
 from trapline_fleet.storage.traps import read_traps
 
+DAY_KEYS = "date", "counts", "abstentions", "day_status", "exposed_hours"
 STEPS = ["land"] * 4 + ["undo", "redo", "name"] * 2 + ["new", "swap", "night", "dark"]
 KINDS = ("whitefly", "fly")
 
@@ -68,13 +70,13 @@ def own_view(trap):
     sent = {message["catch_id"] for message in trap.messages("abstentions")}
     unnamed = (row for row in catches(trap) if row["abstention"] and row["id"] in sent)
     pictures = {row["id"]: row["card_id"] for row in unnamed}
-    return [tuple(day) for day in days], cards, pictures
+    exported = (without_doubtful_zeros(dict(zip(DAY_KEYS, day, strict=False))) for day in days)
+    return [tuple(day.values()) for day in exported], cards, pictures
 
 
 def fleet_view(database):
     assert not records(database, "rejects")
-    keys = "date", "counts", "abstentions", "day_status", "exposed_hours"
-    days = [tuple(map(day.get, keys)) for day in records(database, "days")]
+    days = [tuple(map(day.get, DAY_KEYS)) for day in records(database, "days")]
     cards = {
         one["card_id"]: (one["counts"], one["abstentions"], one["state"])
         for one in records(database, "cards")

@@ -109,12 +109,13 @@ def crowd(database):
         trap.health(per_week=dict.fromkeys(labels, 1), camera="lost")
         store(database, trap.deliveries)
     with database.writing() as connection:
-        plain_card(connection, "door", [(7, 35)], clock.now())
+        plain_card(connection, "door", [(7, 35)], clock.now() - timedelta(3))
 
 
 def test_the_longest_report_prints_on_two_sheets_in_a_browser(browser, database, tmp_path):
     crowd(database)
-    report = app_of(database, tmp_path).test_client().get("/report").text
+    limits = {"per_week": {"whitefly": 200, "thrips " * 12 + "larva": 1}}
+    report = app_of(database, tmp_path, limits).test_client().get("/report").text
     with tab(browser) as page:
         page.set_content(report)
         assert page.locator("section").count() == 3
@@ -156,6 +157,8 @@ def test_old_links_and_misspelt_limits_say_what_is_wrong(database, growers, tmp_
     assert "No trap has counted “thrips”" in client.get("/?species=thrips").text
     assert "so nothing is known" in client.get("/?q=dark").text
     assert "but not every trap was watched" in client.get("/?site=Almería&species=macrolophus").text
+    # The mean of the traps that a search finds is not their site's.
+    assert ["mean of 4" in client.get(path).text for path in ("/", "/?q=almeria")] == [True, False]
     assert "No trap matches" in client.get("/?site=gone").text
     assert "row-2" in client.get(f"/?sort=%00&part={10**30}&reverse=x").text
     assert client.get("/report?site=gone").status_code == 400

@@ -1,50 +1,20 @@
 """What the heat table's cells say, from messages and readings, on a Thursday."""
 
-from datetime import datetime, timedelta, timezone
+from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 
-from support.seasons import DAY, plain_card, season
+from support.seasons import DAY, NOW, plain_card, season, shown
 from support.simulated_trap import SimulatedTrap
 from support.stored import on_both, records, store
 from trapline_fleet.settings import FleetAlerts, ServiceConfig
 from trapline_fleet.storage.traps import changing
 from trapline_fleet.views.weeks.ahead import CountingAhead
 from trapline_fleet.views.weeks.arranging import pages_of, ranked
-from trapline_fleet.views.weeks.histories import Histories
 from trapline_fleet.views.weeks.rows import Group, by_site, rows_of
 from trapline_fleet.views.weeks.sources import read_fleet
-from trapline_fleet.web.cells import mean_cells, trap_cells
-
-NOW = datetime(2026, 6, 18, 12, tzinfo=timezone.utc)
-COLUMNS = (*(f"{back} ago" for back in range(7, 0, -1)), "so far", "latest", "change", "unnamed")
-
-
-@pytest.fixture
-def rows(database):
-    """Store what traps have sent, and return the rows by name. One memory serves every call."""
-    histories = Histories(2)
-
-    def read(*traps, subject="whitefly", now=NOW, week=None, **alerts):
-        for trap in traps:
-            store(database, trap.deliveries, now.timestamp())
-            trap.deliveries.clear()
-        with database.reading() as connection:
-            limits = FleetAlerts(**alerts)
-            fleet = read_fleet(
-                connection, ServiceConfig(), limits, histories, now.timestamp(), week
-            )
-        return {row.source.name: row for row in rows_of(fleet.sources, subject)}
-
-    return read
-
-
-def shown(item, *columns):
-    cells = (mean_cells if isinstance(item, Group) else trap_cells)(item, [10])
-    texts = [f"{cell.text} {cell.note}".strip() for cell in cells]
-    return [texts[COLUMNS.index(column)] for column in columns]
 
 
 @on_both
@@ -56,7 +26,7 @@ def test_a_row_has_calendar_weeks_and_the_latest_seven_days(rows, database):
     assert shown(row, "latest", "change", "unnamed") == ["350", "+210 from 140", "7"]
     assert shown(rows(subject="all")["a"], "latest") == ["364"]
     assert shown(rows(subject="nesidiocoris")["a"], "latest", "change") == ["0", "same from 0"]
-    assert shown(rows(subject="thrips")["a"], "latest", "change") == ["no data", "unknown"]
+    assert shown(rows(subject="thrips")["a"], "latest", "change") == ["not counted", "unknown"]
 
 
 @pytest.mark.parametrize("weekly", [[69, 164, 345], [28, 28, 182]])
@@ -155,7 +125,7 @@ def test_a_species_that_was_learned_during_a_week_has_only_part_of_it(rows):
         trap.labels = ("whitefly", "thrips") if day >= 11 else ("whitefly",)
         trap.frame(trap.labels * 20, minutes=DAY)
     row = rows(trap, subject="thrips")["a"]
-    assert shown(row, "2 ago", "latest", "change") == ["no data", "≥60 in 3 d", "unknown"]
+    assert shown(row, "2 ago", "latest", "change") == ["not counted", "≥60 in 3 d", "unknown"]
     assert not row.series.rise
 
 
@@ -177,9 +147,9 @@ def test_plain_cards_join_by_the_days_that_they_hung(rows, database):
         plain_card(connection, "short", [(3, 30)], NOW)
         plain_card(connection, "forgotten", [(7, 7), (7, 700)], NOW - timedelta(20))
     found = rows()
-    cells = ["≈95", "≥90 in 4 d", "no data", "≈140", "+70 from 70"]
+    cells = ["≈95", "≥90 in 4 d", "no data", "≈140 to 12 Jun", "+70 from 70"]
     assert shown(found["weekly"], "2 ago", "1 ago", "so far", "latest", "change") == cells
-    assert shown(found["long"], "latest", "change") == ["≈70", "+56 from 14"]
+    assert shown(found["long"], "latest", "change") == ["≈70 to 12 Jun", "+56 from 14"]
     assert shown(found["short"], "so far", "latest") == ["≥30 in 3 d"] * 2
     assert shown(found["forgotten"], "latest") == ["no data"]
     assert (found["forgotten"].source.troubles, found["forgotten"].series.rise) == (

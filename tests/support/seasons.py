@@ -1,12 +1,17 @@
 """Traps and plain cards with given weekly catches, and what the heat table shows of them."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
 
 from support.simulated_trap import LABELS, ROLES, SimulatedTrap
 from trapline_fleet.plain.records import Card, Exposure, Position, Visit
 from trapline_fleet.storage.visits import save_position, save_visit
+from trapline_fleet.views.weeks.rows import Group
+from trapline_fleet.web.cells import mean_cells, trap_cells
 
 DAY = 24 * 60
+# A Thursday.
+NOW = datetime(2026, 6, 18, 12, tzinfo=timezone.utc)
+COLUMNS = (*(f"{back} ago" for back in range(7, 0, -1)), "so far", "latest", "change", "unnamed")
 
 
 def season(trap_id, weekly, now, site=None, label="whitefly", blind=(), others=(), **health):
@@ -45,3 +50,9 @@ def plain_card(connection, name, readings, last_read, site=None):
         visit.card, visit.caught = Card(visit.id, start, []), [exposure]
         save_visit(connection, visit)
         end = start
+
+
+def shown(item, *columns):
+    cells = (mean_cells if isinstance(item, Group) else trap_cells)(item, [10])
+    texts = [" ".join(f"{cell.text} {cell.note}".split()) for cell in cells]
+    return [texts[COLUMNS.index(column)] for column in columns]

@@ -1,10 +1,8 @@
 """`trapline report`"""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict
 
 from trapline.cli import SUCCESS
 from trapline.cli.options import config_of
@@ -30,7 +28,7 @@ def report(args: Namespace) -> int:
             return SUCCESS
         result = build_report(db)
     if args.json:
-        print(json.dumps(asdict(result)))
+        print(result.as_json())
         return SUCCESS
 
     labels = list(dict.fromkeys(label for card in result.cards for label in card.counts))

@@ -10,7 +10,7 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trapline import clock
 from trapline.reports.tally import Tally
@@ -24,26 +24,28 @@ MEANINGS = {
     CATCH_UP: "landed over a longer time",
     PARTIAL: "watched only in part",
     UNFINISHED: "not over yet",
-    INCOMPLETE: "messages are missing",
+    INCOMPLETE: "some catches are missing",
     NO_DATA: "no data",
     NO_DATE: "the date is not known",
 }
 _WITH_ZEROS = (WHOLE, CATCH_UP, NO_DATE)
-# How far a whole period's exposure may be from its length: four hours in a day.
-_LEEWAY = 1 / 6
-LONGEST_DAY_H = 24 * (1 + _LEEWAY)
 _HOUR_S, _DAY_S, _LEAP_S = 3600, 86400, clock.LEAP.total_seconds()
+# How far the exposure of a whole day, and of a whole week, may be from its length.
+DAY_LEEWAY_S, _WEEK_LEEWAY_S = 4 * _HOUR_S, 12 * _HOUR_S
+LONGEST_DAY_H = (_DAY_S + DAY_LEEWAY_S) / _HOUR_S
 
 
 class DayCount(NamedTuple):
     date: str
     # None if the trap could not see, or saw too little to say that nothing landed.
-    # A label that is left out was not looked for.
+    # A label that is left out is not known.
     counts: dict[str, int] | None
     abstentions: int | None
     status: str = WHOLE
     # The exposure: the time in which these insects landed.
     hours: float = 0.0
+    # The species that the trap could name. A person may have named others.
+    sought: frozenset[str] = frozenset()
 
     def number(self, label: str | None) -> int | None:
         """Return the figure to show for a label, or for None that of the insects not named."""
@@ -55,6 +57,14 @@ class DayCount(NamedTuple):
         if self.counts is None and self.abstentions is None:
             return None
         return sum((self.counts or {}).values()) + (self.abstentions or 0)
+
+
+def without_doubtful_zeros(record: dict[str, Any]) -> dict[str, Any]:
+    """Drop an exported day's zeros unless it was watched to its end. Leave any other record."""
+    if record.get("day_status", WHOLE) in _WITH_ZEROS:
+        return record
+    counts = {label: number for label, number in (record["counts"] or {}).items() if number}
+    return record | {"counts": counts or None, "abstentions": record["abstentions"] or None}
 
 
 def day_of(time: datetime, is_trusted: bool, zone: tzinfo) -> str:
@@ -98,19 +108,23 @@ def count_day(day: str, tallies: Iterable[Tally], status: str, hours: float = 0.
     """Add up a day that has been judged. It has zeros only if a frame could show an arrival."""
     counts: dict[str, int] = {}
     abstentions, is_watched, has_caught = 0, False, False
+    sought: frozenset[str] = frozenset()
     for tally in tallies:
-        if status != INCOMPLETE and tally.usable > tally.is_first:
-            is_watched = True
-            counts = dict.fromkeys(tally.sought, 0) | counts
+        if tally.usable > tally.is_first:
+            sought = sought.union(tally.sought)
+            if status != INCOMPLETE:
+                is_watched = True
+                counts = dict.fromkeys(tally.sought, 0) | counts
         for label, number in tally.caught.items():
             counts[label] = counts.get(label, 0) + number
         abstentions += tally.abstentions
         has_caught = has_caught or bool(tally.caught or tally.abstentions)
     if is_watched and (has_caught or status in _WITH_ZEROS):
-        return DayCount(day, counts, abstentions, status, hours)
+        return DayCount(day, counts, abstentions, status, hours, sought)
     if not (is_watched or has_caught or status in (INCOMPLETE, NO_DATE)):
         return DayCount(day, None, None, NO_DATA)
-    return DayCount(day, counts or None if has_caught else None, abstentions or None, status, hours)
+    caught = counts or None if has_caught else None
+    return DayCount(day, caught, abstentions or None, status, hours, sought)
 
 
 def _exposure(
@@ -134,13 +148,14 @@ def _exposure(
 
 
 def _status(start: float, length_s: int, since: float | None, exposure_s: float) -> str:
-    # Earlier periods that had no photo of their own must not hide that this one was cut short.
-    skipped = max(0, (start - (since or start) - 1e-3) // length_s)
+    # Earlier days that had no photo of their own must not hide that this period was cut short.
+    skipped = max(0, (start - (since or start) - 1e-3) // _DAY_S)
     # Rounded, so that a photo's jitter of some seconds decides nothing.
-    excess = round((exposure_s - (skipped + 1) * length_s) / _HOUR_S) * _HOUR_S
-    if excess < -_LEEWAY * length_s:
+    excess = round((exposure_s - skipped * _DAY_S - length_s) / _HOUR_S) * _HOUR_S
+    leeway = DAY_LEEWAY_S if length_s == _DAY_S else _WEEK_LEEWAY_S
+    if excess < -leeway:
         return PARTIAL
-    return CATCH_UP if skipped or excess > _LEEWAY * length_s else WHOLE
+    return CATCH_UP if skipped or excess > leeway else WHOLE
 
 
 @lru_cache(maxsize=10_000)

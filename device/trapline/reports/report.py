@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -17,6 +17,7 @@ from trapline.reports.days import (
     count_days,
     day_of,
     with_gaps,
+    without_doubtful_zeros,
 )
 from trapline.reports.hours import FrameTime, observed_hours
 from trapline.reports.tally import Tally
@@ -71,6 +72,9 @@ class Report:
     site: dict[str, str | float | None] | None
     cards: list[CardReport]
     days_before_first_card: list[Day]
+
+    def as_json(self) -> str:
+        return json.dumps(asdict(self, dict_factory=lambda one: without_doubtful_zeros(dict(one))))
 
 
 class _Tallied(NamedTuple):
@@ -139,8 +143,8 @@ def _days(card: _Tallied, statuses: dict[str, str], zone: ZoneInfo) -> list[Day]
         tally = card.dated.get(own.date, Tally())
         day = count_day(own.date, [tally], statuses.get(own.date, own.status), own.hours)
         hours = observed.get(own.date, 0.0)
-        days.append(Day(own.date, tally.usable, tally.unusable, hours, True, *day[1:]))
+        days.append(Day(own.date, tally.usable, tally.unusable, hours, True, *day[1:5]))
     for shown, tally in card.undated.items():
         day = count_day(UNDATED, [tally], NO_DATE)
-        days.append(Day(shown, tally.usable, tally.unusable, 0.0, False, *day[1:]))
+        days.append(Day(shown, tally.usable, tally.unusable, 0.0, False, *day[1:5]))
     return sorted(days, key=lambda day: (day.date, not day.clock_trusted))

@@ -15,7 +15,6 @@ from trapline import clock
 from trapline.messages.envelope import Envelope, StoredEnvelope
 from trapline.messages.kinds import Alert, CardEvent, Catches, CommandResult, Counts, Health
 from trapline.reports.days import day_of
-from trapline_fleet import sequence
 from trapline_fleet.intake import resend
 from trapline_fleet.intake.reading import (
     Delivery,
@@ -193,7 +192,7 @@ def _note_durable(trap: Trap, entry: Entry) -> bool:
     message, (store_id, seq, time) = entry.message, entry.position
     store = trap.stores.get(store_id) or trap.stores.setdefault(store_id, Store())
     is_late = seq <= (max(store.delivered, store.held[-1].last) if store.held else 0)
-    if not sequence.add(store.held, seq, time):
+    if not store.add(seq, time):
         return False
     if is_late:
         trap.asks = 0

@@ -32,12 +32,12 @@ class Recent(NamedTuple):
 
 
 class Day(NamedTuple):
-    """A row of the table of days. Its last four fields are those of `DayCount`."""
+    """A row of the table of days. Its last four fields come from `DayCount`."""
 
     date: str
     usable_frames: int = 0
     unusable_frames: int = 0
-    # False if messages of the day are missing, or two stores counted it.
+    # False if messages of the day are missing, its clock was wrong, or two stores counted it.
     complete: bool = True
     counts: dict[str, int] | None = None
     abstentions: int | None = None
@@ -72,7 +72,7 @@ def all_days(connection: sa.Connection, trap_id: str, trap: Trap, now: float) ->
         by_card = tallies.get(day.date, {})
         usable = sum(one.usable for one in _real(trap, by_card))
         frames = sum(one.usable + one.unusable for one in by_card.values())
-        yield Day(day.date, usable, frames - usable, day.status != INCOMPLETE, *day[1:])
+        yield Day(day.date, usable, frames - usable, day.status != INCOMPLETE, *day[1:5])
 
 
 def days_of(
@@ -95,7 +95,7 @@ def days_of(
             by_period[period] += _real(trap, tallies[day])
     earlier = sorted((day for day in tallies if dates and day < dates[0]), reverse=True)
     looks = (_last_look(_real(trap, tallies[day])) for day in earlier)
-    gaps = [(gap.after, gap.before) for store in trap.stores.values() for gap in store.gaps()]
+    gaps = [span for store in trap.stores.values() for span in store.unaccounted()]
     broken, doubled = (_touched(trap, spans, period_of) for spans in (gaps, trap.clashes()))
     zone, before = ZoneInfo(trap.timezone), next(filter(None, looks), before)
     days = count_days(dates, by_period, zone, now, length=length, before=before, broken=broken)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from trapline import clock
 from trapline.errors import TraplineError
-from trapline.reports.days import DayCount
+from trapline.reports.days import without_doubtful_zeros
 from trapline.text import Cell, species_columns
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import ServiceConfig
@@ -39,7 +39,7 @@ class Sheet:
 
     @property
     def rows(self) -> Iterator[list[Cell]]:
-        for record in map(_without_doubtful_zeros, self.records):
+        for record in self.records:
             yield [cell for key in self.keys for cell in self._cells(key, record[key])]
 
     def _cells(self, key: str, value: Any) -> Iterable[Cell]:
@@ -71,7 +71,8 @@ class Sheets:
         labels = sorted(
             {label for one in with_counts for label in labels_of(self.connection, *one)}
         )
-        return Sheet(keys, (dict(zip(keys, row, strict=True)) for row in rows), labels)
+        records = (dict(zip(keys, row, strict=True)) for row in rows)
+        return Sheet(keys, map(without_doubtful_zeros, records), labels)
 
     def _service(self) -> Iterator[Iterable[Any]]:
         listed = service_list(self.connection, self.config, self.now, self.only)
@@ -95,15 +96,6 @@ class Sheets:
         for row in latest_rejects(self.connection):
             if self.only is None or row.topic.startswith(f"trapline/{self.only}/"):
                 yield row
-
-
-def _without_doubtful_zeros(record: Record) -> Record:
-    """Empty the zeros of a day that was not watched to its end, since a cell is read alone."""
-    if "day_status" not in record:
-        return record
-    day = DayCount(record["date"], record["counts"], record["abstentions"], record["day_status"])
-    counts = {label: day.number(label) for label in day.counts or ()}
-    return record | {"counts": counts, "abstentions": day.number(None)}
 
 
 def _text(time: float | None) -> str | None:

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trapline.reports.days import CATCH_UP, INCOMPLETE, NO_DATA, UNFINISHED, WHOLE
-from trapline_fleet.views.weeks.figures import Change, Figure, title_of
+from trapline.reports.days import CATCH_UP, INCOMPLETE, NO_DATA, PARTIAL, UNFINISHED, WHOLE
+from trapline_fleet.views.weeks.figures import UNCOUNTED, Change, Figure, title_of
 from trapline_fleet.views.weeks.rows import Group, Row
 from trapline_fleet.web.dates import beside, latest_days, long_date, short_date, weeks_ago
 
@@ -35,25 +35,39 @@ def trap_cells(row: Row, steps: Sequence[int]) -> list[Cell]:
 
 def mean_cells(group: Group, steps: Sequence[int]) -> list[Cell]:
     """Return the same columns for a group of traps."""
+    size, ever_whole, latest = len(group.rows), group.ever_whole, group.latest
+
+    def share(traps: int) -> str:
+        # A cell has no room for two long numbers.
+        return "" if traps == size else f"{traps} of {size}" if size < 100 else f"of {traps}"
 
     def cell(figure: Figure, steps: Sequence[int]) -> Cell:
-        size = len(group.rows)
-        # A cell has no room for two long numbers.
-        share = f"{figure.traps} of {size}" if size < 100 else f"of {figure.traps}"
-        return _cell(figure, steps, "", "" if figure.traps == size else share)
+        made = _cell(figure, steps, "", share(figure.traps))
+        # Such a mean may rise or fall merely because it is of other traps than the one beside it.
+        is_of_fewer = figure.status == WHOLE and figure.traps < ever_whole
+        return made._replace(style="part") if is_of_fewer else made
 
-    cells = [cell(figure, steps) for figure in (*group.weeks, group.latest)]
-    return [*cells, _change(group.change), cell(group.unnamed, ())]
+    cells = [cell(figure, steps) for figure in (*group.weeks, latest)]
+    changed = _change(change := group.change)
+    if change and change.traps != latest.traps:
+        changed = changed._replace(note=share(change.traps))
+    return [*cells, changed, cell(group.unnamed, ())]
 
 
-def in_words(figure: Figure) -> str:
-    """Write a figure for a sentence, where no outline can qualify it."""
-    number = _number(figure.number or 0)
-    if figure.status == CATCH_UP:
-        return f"{number} {_exposure(figure)}"
-    if figure.status == UNFINISHED:
-        return f"{number} so far this week"
-    return number if figure.status == WHOLE else f"at least {number}"
+def in_words(figure: Figure, traps: int = 0) -> str:
+    """Write a figure, or a mean of some of so many traps, where no outline can qualify it."""
+    number, status = _number(figure.number or 0), figure.status
+    if status == UNFINISHED:
+        words = f"{number} so far this week"
+    elif status == WHOLE:
+        words = number
+    elif status == CATCH_UP:
+        words = f"about {number}" if figure.traps else f"{number} {_exposure(figure)}"
+    else:
+        words = f"at least {number} {_exposure(figure) if status == PARTIAL else ''}".strip()
+    if figure.until:
+        words += f"{' in the week' if status == WHOLE else ''} to {short_date(figure.until)}"
+    return words + (f" ({figure.traps} of {traps} traps)" if figure.traps < traps else "")
 
 
 # What the table's templates call.
@@ -66,20 +80,26 @@ def _cell(figure: Figure, steps: Sequence[int], sign: str, note: str) -> Cell:
     number, status = figure.number, figure.status
     if status == NO_DATA:
         return Cell("", "no data", "none")
+    if status == UNCOUNTED:
+        return Cell("", "not counted", "none")
+    if figure.until:
+        note = f"{note}\nto {short_date(figure.until)}".strip()
     if status == UNFINISHED:
         return Cell(_number(number) if number else "none", note, "open")
     if number is None:
         return Cell("?", note, "part")
     if status == WHOLE:
         return Cell(sign + _number(number), note, f"shade{bisect_right(steps, number)}")
-    return Cell(("" if status == CATCH_UP else "≥") + _number(number), note, "part")
+    # A mean scales what landed over a longer time down to a week.
+    sign = "≥" if status != CATCH_UP else "≈" if figure.traps else ""
+    return Cell(sign + _number(number), note, "part")
 
 
 def _exposure(figure: Figure) -> str:
-    if figure.status == WHOLE:
-        return ""
     if figure.status == INCOMPLETE:
         return "gaps"
+    if figure.status == WHOLE or not figure.days:
+        return ""
     hours = max(1, round(24 * figure.days))
     return f"in {hours} h" if hours < 24 else f"in {figure.days:.0f} d"
 

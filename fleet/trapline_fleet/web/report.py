@@ -78,6 +78,8 @@ def weekly_report(fleet: Fleet, site: str | None = None, subject: str | None = N
         tables=_tables([groups[one] for one in tabled[:_TABLES]]),
         troubled=troubled[:_TROUBLES],
         more_troubled=len(troubled[_TROUBLES:]),
+        down=[one.name for one in sources if one.has_camera and one.id in fleet.down],
+        unknown_limits=sorted({key for one in sources for key in one.limits} - roles.keys()),
         has_plain_cards=not all(source.has_camera for source in sources),
     )
     name = "-".join(re.findall(r"\w+", folded(title)))[:50]

@@ -88,7 +88,7 @@ def week_pages(
             column=column,
             everyone=Group(None, rows),
             top_rows=ranked(rows)[:_LEADERS],
-            top_sites=ranked(sites)[:_LEADERS] if len(sites) > 1 else [],
+            top_sites=ranked(sites)[:_LEADERS] if len(sites) > 1 and not choice.q else [],
             blocks=parts[part] if parts else [],
             steps=shade_steps(rows),
             troubles=_troubles(fleet.sources),

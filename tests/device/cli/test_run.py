@@ -179,7 +179,7 @@ def test_days_hold_new_catches_and_hours_and_a_day_off_is_no_zero(trapline, tmp_
         "abstentions": 1,
     }
     assert [(day["observed_hours"], day["counts"], day["abstentions"]) for day in card["days"]] == [
-        (2, {**ZEROS, "nesidiocoris": 1}, 0),
+        (2, {"nesidiocoris": 1}, None),
         (0, None, None),
         (1, {**ZEROS, "whitefly": 1}, 1),
     ]

@@ -27,6 +27,10 @@ def events(trap):
     return [message["event"] for message in trap.messages("cards")]
 
 
+def caught_in(record):
+    return sum((record["counts"] or {}).values()) + (record["abstentions"] or 0)
+
+
 @pytest.mark.parametrize("after", [SECOND[:1], SECOND])
 @pytest.mark.parametrize("before", [FIRST[:3], FIRST])
 def test_a_swap_is_noticed_at_once(trap, before, after):
@@ -168,7 +172,7 @@ def test_undo_keeps_old_ids_and_what_was_caught_since(session, quarters):
     assert len(ids & set(session.on_card)) == 7
     (card,) = session.cards()
     (day,) = card["days"]
-    assert (day["usable_frames"], sum(day["counts"].values()) + day["abstentions"]) == (5, 6)
+    assert (day["usable_frames"], caught_in(day)) == (5, 6)
     published = [one["catch_id"] for message in session.messages for one in message["catches"]]
     assert len(published) == len(set(published)) == 6
 
@@ -249,7 +253,7 @@ def test_undo_makes_no_arrival_of_what_the_old_card_passed_over(session, model, 
     session.card("undo")
     (card,) = session.cards()
     (day,) = card["days"]
-    assert [sum(one["counts"].values()) + one["abstentions"] for one in (card, day)] == [12, 1]
+    assert [caught_in(card), caught_in(day)] == [12, 1]
 
 
 def test_undo_before_any_frame(session):

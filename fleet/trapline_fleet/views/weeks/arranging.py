@@ -61,7 +61,7 @@ def shade_steps(rows: Sequence[Row]) -> list[int]:
     They reach up to the highest whole week, or to the lowest limit, or else to a usual number. So a
     few insects do not get the darkest shade merely because no trap has more.
     """
-    highest = max((row.series.highest_whole for row in rows), default=0)
+    highest = max((row.series.highest_whole or 0 for row in rows), default=0)
     top = max(highest, min((row.limit for row in rows if row.limit), default=0), _LEAST_TOP_SHADE)
     round_numbers = (digit * 10**power for power in range(9) for digit in (1, 2, 5))
     return [step for step in round_numbers if step <= top][-_SHADES:]
@@ -81,7 +81,7 @@ def _value(item: Row | Group, column: str) -> float | None:
         return change.difference if (change := figures.change) else None
     if column == "limit":
         rows = [item] if isinstance(item, Row) else item.rows
-        limited = (row.series.against_limit / row.limit for row in rows if row.limit)
-        return max(limited, default=None)
+        pairs = ((row.series.against_limit, row.limit) for row in rows)
+        return max((n / limit for n, limit in pairs if limit and n is not None), default=None)
     index = _WEEK_COLUMNS[column]
     return (item.series.weeks[index] if isinstance(item, Row) else item.week(index)).a_week

@@ -3,25 +3,17 @@
 from collections.abc import Sequence
 from datetime import date
 
-from trapline.config.alerts import ALL
-from trapline.reports.days import (
-    INCOMPLETE,
-    PARTIAL,
-    UNFINISHED,
-    WHOLE,
-    DayCount,
-    dates_between,
-)
+from trapline.reports.days import CATCH_UP, INCOMPLETE, PARTIAL, UNFINISHED, DayCount, dates_between
 from trapline_fleet.records import Trap
 from trapline_fleet.views.days import Recent, date_at, days_of
 from trapline_fleet.views.rising import Span, rise_of
 from trapline_fleet.views.weeks.calendar import DAY, WEEK, WEEKS, Weeks
 from trapline_fleet.views.weeks.figures import (
-    Figure,
     History,
     Series,
     figure_of,
-    label_of,
+    is_counted,
+    number_of,
     subjects_of,
 )
 
@@ -49,14 +41,14 @@ def camera_history(
         periods = count(*mondays) + count(today - 2 * WEEK, today - WEEK)
         periods += count(today - WEEK + DAY)
         until, last = today - DAY, today
-    periods = [_behind_as_partial(period, today) for period in periods]
     days = count(*dates_between(mondays[0], last), length=1)
+    watched = [day for day in days if day.hours or day.sought]
+    parts = [_within(period, watched) for period in periods]
+    periods = [_judged_so_far(*pair, today) for pair in zip(periods, parts, strict=True)]
     by_subject = {}
     for subject in subjects_of(days):
-        unsought = _days_unsought(days, label_of(subject))
-        figures = tuple(_figure(period, subject, unsought) for period in periods)
-        is_current = _spans(days[-WEEK.days :], subject, unsought)
-        spans = _spans(days[-_RISING_WEEKS * WEEK.days :], subject, unsought) if is_current else []
+        figures = tuple(figure_of(*pair, subject) for pair in zip(periods, parts, strict=True))
+        spans = _spans(watched, subject, last)
         rise, calendar = rise_of(spans, rising_factor), figures[:WEEKS]
         if weeks.is_past:
             by_subject[subject] = Series(calendar, figures[-1], calendar[-1], rise)
@@ -66,36 +58,36 @@ def camera_history(
     return History(by_subject, until)
 
 
-def _behind_as_partial(period: DayCount, today: date) -> DayCount:
-    """Tell an unfinished week that has lost over half a day from one that is watched so far."""
+def _within(period: DayCount, days: Sequence[DayCount]) -> list[DayCount]:
+    end = str(date.fromisoformat(period.date) + WEEK)
+    return [day for day in days if period.date <= day.date < end]
+
+
+def _is_current(days: Sequence[DayCount], last: date) -> bool:
+    """Return whether some days reach the last one, or its eve, since its photo may be to come."""
+    return bool(days) and days[-1].date >= str(last - DAY)
+
+
+def _judged_so_far(period: DayCount, days: Sequence[DayCount], today: date) -> DayCount:
+    """Call a week unfinished only if its catch is that of its own days so far."""
+    if period.status != UNFINISHED:
+        return period
     days_over = (today - date.fromisoformat(period.date)).days
-    is_behind = period.status == UNFINISHED and period.hours < 24 * (days_over - 0.5)
-    return period._replace(status=PARTIAL) if is_behind else period
+    if period.hours < 24 * (days_over - 0.5) or not _is_current(days, today):
+        return period._replace(status=PARTIAL)
+    # Its exposure may begin on the eve, and end today.
+    if period.hours > 24 * (days_over + 2) and period.total():
+        return period._replace(status=CATCH_UP)
+    return period
 
 
-def _days_unsought(days: Sequence[DayCount], label: str | None) -> set[str]:
-    """Return the days on which the trap watched, but its model did not know a species."""
-    if label is None:
-        return set()
-    return {day.date for day in days if day.status == WHOLE and label not in (day.counts or ())}
-
-
-def _figure(period: DayCount, subject: str, unsought: set[str]) -> Figure:
-    figure = figure_of(period, subject)
-    if unsought:
-        end = str(date.fromisoformat(period.date) + WEEK)
-        if lost := sum(period.date <= day < end for day in unsought):
-            days = max(0, figure.days - lost)
-            is_known = figure.number or days >= 1
-            return Figure(figure.number or None, PARTIAL, days) if is_known else Figure()
-    return figure
-
-
-def _spans(days: Sequence[DayCount], subject: str, unsought: set[str]) -> list[Span]:
-    """Return what landed in each day's exposure, which holds any blind spell before that day."""
-    label = label_of(subject)
-    return [
-        Span((day.total() if subject == ALL else day.number(label)) or 0, day.hours / 24)
+def _spans(days: Sequence[DayCount], subject: str, last: date) -> list[Span]:
+    """Return what landed in each day's exposure, or nothing if the subject is no longer counted."""
+    first = str(last - _RISING_WEEKS * WEEK)
+    counted = [
+        day
         for day in days
-        if day.hours and day.status != INCOMPLETE and day.date not in unsought
+        if day.date > first and day.hours and day.status != INCOMPLETE and is_counted(day, subject)
     ]
+    spans = [Span(number_of(day, subject) or 0, day.hours / 24) for day in counted]
+    return spans if _is_current(counted, last) else []

@@ -6,12 +6,14 @@ from datetime import date
 from typing import NamedTuple
 
 from trapline.config.alerts import ALL, limit_key, limited_species
-from trapline.reports.days import NO_DATA, PARTIAL, UNFINISHED, WHOLE, DayCount
+from trapline.reports.days import INCOMPLETE, NO_DATA, PARTIAL, WHOLE, DayCount
 from trapline_fleet.views.rising import Rise
 from trapline_fleet.views.weeks.calendar import WEEK, WEEKS
 
 # A subject is what a table counts: a species as it is written among limits, ALL, or this.
 UNNAMED = "(not named)"
+# The status of a time in which the trap watched, but its model could not recognise the species.
+UNCOUNTED = "uncounted"
 
 
 class Figure(NamedTuple):
@@ -19,12 +21,14 @@ class Figure(NamedTuple):
 
     # None is never zero. In a site's figure it is the mean of its traps.
     number: float | None = None
-    # As that of a day.
+    # As that of a day, or UNCOUNTED.
     status: str = NO_DATA
     # The time in which those insects landed.
     days: float = 0.0
     # In a site's figure, how many traps the mean is of.
     traps: int = 0
+    # Its last day, if it is a plain card's and ends before the days of its column do.
+    until: date | None = None
 
     @property
     def a_week(self) -> float | None:
@@ -37,6 +41,8 @@ class Figure(NamedTuple):
 class Change(NamedTuple):
     before: float
     difference: float
+    # In a site's change, how many traps it is the mean of.
+    traps: int = 0
 
 
 @dataclass(slots=True)
@@ -55,30 +61,44 @@ class Series:
     with_today: Figure = field(default_factory=Figure)
     # These follow from the rest, and are kept since each page needs them of every trap.
     most_recent: Figure = field(init=False)
-    against_limit: float = field(init=False)
-    highest_whole: float = field(init=False)
+    against_limit: float | None = field(init=False)
+    highest_whole: float | None = field(init=False)
     # None unless both spans are whole.
     change: Change | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         latest, previous = self.latest, self.previous
         self.most_recent = higher_of(latest, self.so_far)
-        self.against_limit = higher_of(self.most_recent, self.with_today).a_week or 0
+        self.against_limit = higher_of(self.most_recent, self.with_today).a_week
         wholes = (one.number or 0 for one in (*self.weeks, latest) if one.status == WHOLE)
-        self.highest_whole = max(wholes, default=0)
+        self.highest_whole = max(wholes, default=None)
         if latest.status == previous.status == WHOLE:
             before = previous.number or 0
             self.change = Change(before, (latest.number or 0) - before)
 
 
-class History(NamedTuple):
+@dataclass(slots=True)
+class History:
     by_subject: dict[str, Series]
     # The last of the latest seven days.
     until: date
+    _of_others: Series | None = field(init=False, default=None)
+
+    def series(self, subject: str) -> Series:
+        """Return a subject's figures, even if it is a species that this trap has never heard of."""
+        if found := self.by_subject.get(subject) or self._of_others:
+            return found
+        watched = self.by_subject.get(ALL, Series())
+        latest, so_far, *weeks = (
+            Figure(status=UNCOUNTED if one.days else NO_DATA)
+            for one in (watched.latest, watched.so_far, *watched.weeks)
+        )
+        self._of_others = Series(tuple(weeks), latest, so_far=so_far)
+        return self._of_others
 
 
 def subjects_of(periods: Iterable[DayCount]) -> list[str]:
-    labels = {label for period in periods for label in period.counts or ()}
+    labels = {label for period in periods for label in (*(period.counts or ()), *period.sought)}
     return [*map(limit_key, sorted(labels)), UNNAMED, ALL]
 
 
@@ -91,25 +111,27 @@ def title_of(subject: str) -> str:
     return {ALL: "all insects", UNNAMED: "not named"}.get(subject, subject)
 
 
-def figure_of(period: DayCount, subject: str) -> Figure:
-    number = period.total() if subject == ALL else period.number(label_of(subject))
-    if number is None and period.status == WHOLE:
-        # The trap's model did not know the species.
-        return Figure()
-    return Figure(number, period.status, period.hours / 24)
+def is_counted(period: DayCount, subject: str) -> bool:
+    """Return whether the trap could recognise a subject, if it saw at all."""
+    return (label := label_of(subject)) is None or label in period.sought
+
+
+def number_of(period: DayCount, subject: str) -> int | None:
+    return period.total() if subject == ALL else period.number(label_of(subject))
+
+
+def figure_of(period: DayCount, parts: Sequence[DayCount], subject: str) -> Figure:
+    """Return a period's figure. Only those of its watched parts count that knew the species."""
+    number, label = number_of(period, subject), label_of(subject)
+    counted = [part for part in parts if label is None or label in part.sought]
+    if len(counted) == len(parts):
+        return Figure(number, period.status, period.hours / 24)
+    if not (counted or number):
+        return Figure(status=UNCOUNTED)
+    status = INCOMPLETE if period.status == INCOMPLETE else PARTIAL
+    return Figure(number or None, status, sum(part.hours for part in counted) / 24)
 
 
 def higher_of(latest: Figure, so_far: Figure) -> Figure:
     """Return the figure of some finished days, unless one that includes today is higher."""
     return so_far if (so_far.a_week or 0) > (latest.a_week or 0) else latest
-
-
-def mean_of(figures: Sequence[Figure]) -> Figure:
-    """Average the whole figures. With none of those, average the most alike of the rest."""
-    if wholes := [figure.number or 0 for figure in figures if figure.status == WHOLE]:
-        return Figure(sum(wholes) / len(wholes), WHOLE, traps=len(wholes))
-    unfinished = [figure for figure in figures if figure.status == UNFINISHED]
-    if not (alike := unfinished or [figure for figure in figures if figure.status != NO_DATA]):
-        return Figure()
-    mean = sum(figure.a_week or 0 for figure in alike) / len(alike)
-    return Figure(mean or None, UNFINISHED if unfinished else PARTIAL, traps=len(alike))

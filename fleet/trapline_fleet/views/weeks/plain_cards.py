@@ -1,27 +1,31 @@
 """Work out the weeks of a position without a camera, by sharing each reading among its days."""
 
 from collections.abc import Sequence
-from datetime import datetime, time, tzinfo
+from datetime import date, datetime, time, tzinfo
 from itertools import pairwise
 
-from trapline.reports.days import PARTIAL, UNFINISHED, WHOLE, DayCount, count_days
+from trapline.reports.days import PARTIAL, UNFINISHED, WHOLE, DayCount, count_day, count_days
 from trapline.reports.tally import Tally
-from trapline_fleet.plain.records import DAY_S, Exposure
+from trapline_fleet.plain.records import Exposure
 from trapline_fleet.plain.times import date_at
 from trapline_fleet.views.rising import Span, rise_of
-from trapline_fleet.views.weeks.calendar import WEEK, WEEKS, Weeks
+from trapline_fleet.views.weeks.calendar import DAY, WEEK, WEEKS, Weeks
 from trapline_fleet.views.weeks.figures import (
     Figure,
     History,
     Series,
     figure_of,
-    label_of,
+    is_counted,
+    number_of,
     subjects_of,
 )
 
 _WEEK_S = WEEK.total_seconds()
-# A reading that is older than this says nothing about the present.
-CURRENT_DAYS = 15
+
+
+def is_current(read_on: date, weeks: Weeks) -> bool:
+    """Return whether a reading reaches into the seven days that a table is about."""
+    return read_on >= weeks.latest
 
 
 def position_history(
@@ -34,7 +38,6 @@ def position_history(
         return History({}, weeks.last_day)
     last, bounds = exposures[-1], list(pairwise(edges))
     until = date_at(last.end, zone)
-    is_current = (weeks.last_day - until).days <= CURRENT_DAYS
     # Two weeks that share one long reading would always look alike.
     if weeks.is_past:
         is_shared = any(one.start <= edges[-3] and one.end >= edges[-1] for one in exposures)
@@ -42,35 +45,38 @@ def position_history(
         is_shared = False
         bounds += [(end - _WEEK_S, end) for end in (min(last.end - _WEEK_S, last.start), last.end)]
     periods = [_week_between(*pair, exposures, zone, now) for pair in bounds]
-    readings = [DayCount("", one.counts, one.abstentions) for one in exposures]
+    readings = [(one, _as_period(_part(one, one.start, one.end))) for one in exposures]
     by_subject = {}
-    for subject in subjects_of(readings):
-        figures = tuple(_figure(*period, subject) for period in periods)
-        spans = [
-            Span(int(number), (one.end - one.start) / DAY_S)
-            for one, reading in zip(exposures, readings, strict=True)
-            # A reading that lies mostly after these weeks must not make them rise.
-            if (one.start + one.end) / 2 < edges[-1]
-            and (number := figure_of(reading, subject).number) is not None
-        ]
+    for subject in subjects_of(reading for _, reading in readings):
+        figures = tuple(figure_of(*period, subject) for period in periods)
         calendar, latest = figures[:WEEKS], figures[-1]
         previous = Figure() if is_shared else figures[-2]
         so_far = Figure() if weeks.is_past else calendar[-1]
-        if is_current:
-            rise = rise_of(spans, rising_factor)
-            by_subject[subject] = Series(calendar, latest, previous, rise, so_far)
-        else:
-            by_subject[subject] = Series(calendar, so_far=so_far)
+        if not weeks.is_past and until < weeks.last_day - DAY:
+            latest = latest._replace(until=until) if is_current(until, weeks) else Figure()
+        counted = [
+            (one.end, Span(number_of(reading, subject) or 0, reading.hours / 24))
+            for one, reading in readings
+            # A reading that lies mostly after these weeks must not make them rise.
+            if (one.start + one.end) / 2 < edges[-1] and is_counted(reading, subject)
+        ]
+        rise = None
+        if counted and is_current(date_at(counted[-1][0], zone), weeks):
+            rise = rise_of([span for _, span in counted], rising_factor)
+        by_subject[subject] = Series(calendar, latest, previous, rise, so_far)
     return History(by_subject, until)
 
 
 def _week_between(
     start: float, end: float, exposures: Sequence[Exposure], zone: tzinfo, now: float
-) -> tuple[DayCount, list[Tally]]:
+) -> tuple[DayCount, list[DayCount]]:
     """Count a week by the rule that a camera's weeks follow, and return it with its parts."""
     parts = [_part(one, start, end) for one in exposures if one.start < end and one.end > start]
     day = date_at(start, zone).isoformat()
-    return count_days([day], {day: parts}, zone, now, length=WEEK.days)[0], parts
+    (week,) = count_days([day], {day: parts}, zone, now, length=WEEK.days)
+    # Nobody knows what has landed since the last reading, so no week is watched "so far".
+    week = week._replace(status=PARTIAL) if week.status == UNFINISHED else week
+    return week, list(map(_as_period, parts))
 
 
 def _part(exposure: Exposure, start: float, end: float) -> Tally:
@@ -83,10 +89,5 @@ def _part(exposure: Exposure, start: float, end: float) -> Tally:
     return tally
 
 
-def _figure(period: DayCount, parts: Sequence[Tally], subject: str) -> Figure:
-    figure, label = figure_of(period, subject), label_of(subject)
-    is_short = label and any(label not in part.sought for part in parts)
-    # Nobody knows what has landed since the last reading, so no week is watched "so far".
-    if figure.status == UNFINISHED or (is_short and figure.status == WHOLE):
-        return Figure(figure.number or None, PARTIAL, figure.days)
-    return figure
+def _as_period(part: Tally) -> DayCount:
+    return count_day("", [part], WHOLE, ((part.last or 0) - (part.first or 0)) / 3600)

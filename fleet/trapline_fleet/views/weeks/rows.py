@@ -5,19 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from trapline.reports.days import WHOLE
 from trapline_fleet.views.names import natural_key, site_key
 from trapline_fleet.views.weeks.calendar import WEEKS
-from trapline_fleet.views.weeks.figures import (
-    UNNAMED,
-    Change,
-    Figure,
-    Series,
-    higher_of,
-    mean_of,
-)
+from trapline_fleet.views.weeks.figures import UNCOUNTED, UNNAMED, Change, Figure, Series, higher_of
+from trapline_fleet.views.weeks.means import ends_with, mean_of
 from trapline_fleet.views.weeks.sources import Source
-
-_NOTHING = Series()
 
 
 class Row(NamedTuple):
@@ -36,7 +29,7 @@ class Row(NamedTuple):
 
     @property
     def is_at_limit(self) -> bool:
-        return self.limit is not None and self.series.against_limit >= self.limit
+        return self.limit is not None and (self.series.against_limit or 0) >= self.limit
 
 
 @dataclass
@@ -73,9 +66,27 @@ class Group:
     @property
     def change(self) -> Change | None:
         """Return the mean change of the traps that have one, so that a blind trap is no decline."""
-        changes = [change for row in self.rows if (change := row.series.change)]
-        sums = (sum(column) / len(changes) for column in zip(*changes, strict=True))
-        return Change(*sums) if changes else None
+        end = self.latest.until
+        alike = (row.series for row in self.rows if ends_with(row.series.latest.until, end))
+        if not (changes := [series.change for series in alike if series.change]):
+            return None
+        before, difference, _ = (sum(one) / len(changes) for one in zip(*changes, strict=True))
+        return Change(before, difference, len(changes))
+
+    @property
+    def ever_whole(self) -> int:
+        """Return how many traps have a whole week. Only the means of all of those compare."""
+        return sum(row.series.highest_whole is not None for row in self.rows)
+
+    @property
+    def watched(self) -> int:
+        """Return how many traps watched all of the latest seven days."""
+        latest = (row.series.latest for row in self.rows)
+        return sum(one.status == WHOLE and not one.until for one in latest)
+
+    @property
+    def uncounted(self) -> int:
+        return sum(row.series.latest.status == UNCOUNTED for row in self.rows)
 
     @property
     def at_limit(self) -> int:
@@ -94,8 +105,8 @@ def rows_of(sources: Iterable[Source], subject: str) -> list[Row]:
     return [
         Row(
             source,
-            source.history.by_subject.get(subject, _NOTHING),
-            source.history.by_subject.get(UNNAMED, _NOTHING),
+            source.history.series(subject),
+            source.history.series(UNNAMED),
             source.limits.get(subject),
         )
         for source in sources
