@@ -20,9 +20,12 @@ from support.plain_cards import Technician, date_of, jpeg, snap
 from support.scenes import photo, scatter
 from support.stored import records, store
 from trapline.config.address import Address
+from trapline.vision.counter import Counter
 from trapline.web.access import Access
 from trapline_fleet.intake.reading import Delivery
 from trapline_fleet.plain import uploads
+from trapline_fleet.plain.comparing import compare
+from trapline_fleet.plain.counting import count_photo
 from trapline_fleet.plain.exposures import comparable, joined, whole_ones
 from trapline_fleet.plain.process import MAX_AT_ONCE
 from trapline_fleet.plain.records import Exposure
@@ -142,6 +145,17 @@ def test_a_photo_of_part_of_a_card_makes_no_fall_and_the_next_one_no_rise(
         other.send(left_part(FRONT, 8)).press("accept", card=answer, hung=date_of(15))
         other.send(snap(FRONT, 1)).press("accept", card="same")
         assert other.caught() == caught
+
+
+def test_an_outline_that_took_in_the_table_makes_no_photo_partial(tmp_path):
+    counter, readings = Counter(), []
+    for name in ("loose", "tight"):
+        (tmp_path / name).write_bytes(snap(FRONT))
+        readings.append(count_photo(counter, tmp_path / name, name))
+    loose, tight = readings
+    loose.photo.outline = [(1.5 * x - 100, 1.5 * y - 100) for x, y in loose.photo.outline]
+    for match in (compare(tight, loose, 0), compare(loose, tight, 0)):
+        assert (match.is_sure, match.is_partial, match.shows_more) == (True, False, False)
 
 
 def test_a_side_that_was_read_less_often_is_shared_as_the_other_sides_catch_fell():

@@ -115,7 +115,7 @@ def _plan(photo: Photo, side: int, card: Card) -> Plan:
         elif match.shows_more and last.photographed - (card.hung or 0) >= ONE_VISIT_S:
             # Nobody knows since when the part that was left out has been catching.
             since = None
-        is_partial = match.is_partial or (last.is_partial and not match.shows_more)
+        is_partial = match.is_partial or (last.is_partial and match.leaves_out)
         return Plan(side, since, match.new, match.missing, is_partial, makes_up)
     # A side that has never been photographed has been catching since the card was hung.
     hung = card.hung if side >= len(card.sides) else None

@@ -13,8 +13,9 @@ from trapline.tracking.comparison import FADED, novelty
 from trapline.tracking.hand_over import hand_over
 from trapline.tracking.matching import MANY, in_place
 from trapline.tracking.pattern import Pattern
+from trapline.vision.boxes import centres
 from trapline.vision.maps import spread
-from trapline.vision.outline import area, cut, hull, sides_of
+from trapline.vision.outline import Outline, area, cut, holds, hull, sides_of
 from trapline.vision.pose import move
 from trapline.vision.results import Name
 from trapline_fleet.plain.aligning import best_fit, is_sure, laid_over
@@ -23,8 +24,8 @@ from trapline_fleet.plain.records import INK, Match, Reading
 _NO_NAME = Name(None, 0, 0, "uncertain", None)
 # How far ink may lie from its place once two photos are aligned, in pixels of the maps.
 _SLACK_PX = 2
-# A photo shows the whole card if it has this share of it, since outlines are loose.
-_WHOLE = 0.8
+# A photo shows the whole card if it has this share of its area, or this share of its insects.
+_WHOLE, _WHOLE_CATCH = 0.8, 0.9
 
 
 def compare(reading: Reading, earlier: Reading, side: int) -> Match | None:
@@ -53,15 +54,21 @@ def compare(reading: Reading, earlier: Reading, side: int) -> Match | None:
     new = [row for row, id_ in enumerate(now.ids) if is_novel[row] and id_ not in handed.twins]
     missing = list(map(tuple, old.boxes[~old.on_card].round(1).tolist()))
     card = hull(move(np.array(last.outline), found.pose))
-    in_both = area(cut(card, sides_of(outline)))
-    is_partial, shows_more = (in_both < _WHOLE * area(one) for one in (card, outline))
-    return Match(side, is_sure(found), new, missing, is_partial, shows_more)
+    in_both, leaves_out = area(cut(card, sides_of(outline))), _leaves_out(outline, known)
+    # Neither sign is proof by itself, since an outline may take in the table, and specks on it.
+    is_partial = leaves_out and in_both < _WHOLE * area(card)
+    shows_more = _leaves_out(card, seen) and in_both < _WHOLE * area(outline)
+    return Match(side, is_sure(found), new, missing, is_partial, shows_more, leaves_out)
 
 
 def share_known(reading: Reading, other: Reading) -> float:
     """Return the share of a photo's insects that another photo proves to be its own."""
     match = compare(reading, other, 0)
     return 1 - len(match.new) / len(reading.photo.marks) if match and match.is_sure else 0
+
+
+def _leaves_out(outline: Outline, boxes: Boxes) -> bool:
+    return bool(holds(outline, centres(boxes)).sum() < _WHOLE_CATCH * len(boxes))
 
 
 def _record(card_id: str, boxes: Boxes, size: tuple[int, int]) -> TrackedCard:

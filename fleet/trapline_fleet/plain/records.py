@@ -78,6 +78,8 @@ class Match(Struct):
     is_partial: bool = False
     # It shows much that the side's last photo left out.
     shows_more: bool = False
+    # Many of the side's known insects lie beyond it, whichever photo showed them.
+    leaves_out: bool = False
 
 
 class Photo(Struct):
