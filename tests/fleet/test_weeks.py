@@ -158,6 +158,23 @@ def test_plain_cards_join_by_the_days_that_they_hung(rows, database):
     )
 
 
+@pytest.mark.parametrize(
+    ("readings", "cells", "is_rising"),
+    [
+        ([(7, 200, 2), (7, 200, 2), (7, 100, 1)], ["≥100 in 7 d", "unknown"], False),
+        ([(7, 200, 2), (7, 200, 2), (7, 0, 1)], ["? in 7 d", "unknown"], False),
+        ([(7, 100, 1), (7, 100, 1), (7, 220, 2)], ["≈220", "unknown"], False),
+        ([(7, 40, 2), (7, 40, 2), (7, 200, 1)], ["≥200 in 7 d", "unknown"], True),
+        ([(7, 100, 1), (7, 100, 1), (7, 110, 1)], ["≈110", "+10 from 100"], False),
+    ],
+)
+def test_a_side_more_or_less_is_no_rise_or_fall(rows, database, readings, cells, is_rising):
+    with database.writing() as connection:
+        plain_card(connection, "card", readings, NOW)
+    row = rows()["card"]
+    assert (shown(row, "latest", "change"), bool(row.series.rise)) == (cells, is_rising)
+
+
 def test_the_weeks_add_up_to_what_was_caught_and_paging_loses_no_site(rows, database):
     draws, traps, caught = np.random.default_rng(0), [], {}
     with database.writing() as connection:

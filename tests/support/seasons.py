@@ -40,12 +40,16 @@ def season(trap_id, weekly, now, site=None, label="whitefly", blind=(), others=(
 
 
 def plain_card(connection, name, readings, last_read, site=None):
-    """Store a position whose readings each have their days exposed and their new whiteflies."""
+    """Store a position whose readings each have their days exposed and their new whiteflies.
+
+    They may also have the number of sides that were photographed.
+    """
     end = last_read.timestamp()
     save_position(connection, Position(name, name, site, roles=ROLES, visited=end))
-    for number, (days, caught) in enumerate(reversed(readings)):
+    for number, (days, caught, *sides) in enumerate(reversed(readings)):
         start = end - days * 86400
         exposure = Exposure(start, end, dict.fromkeys(LABELS, 0) | {"whitefly": caught}, 0)
+        exposure = exposure._replace(sides=sides[0], card_sides=sides[0]) if sides else exposure
         visit = Visit(f"{name} {number}", name, [], end, True, "simulated", ROLES)
         visit.card, visit.caught = Card(visit.id, start, []), [exposure]
         save_visit(connection, visit)

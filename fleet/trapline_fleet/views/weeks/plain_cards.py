@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from trapline.reports.days import PARTIAL, UNFINISHED, WHOLE, DayCount, count_day, count_days
 from trapline.reports.tally import Tally
+from trapline_fleet.plain.exposures import comparable, whole_ones
 from trapline_fleet.plain.records import Exposure
 from trapline_fleet.plain.times import date_at
 from trapline_fleet.views.rising import Span, rise_of
@@ -44,10 +45,13 @@ def position_history(
     else:
         is_shared = False
         bounds += [(end - _WEEK_S, end) for end in (min(last.end - _WEEK_S, last.start), last.end)]
-    periods = [_week_between(*pair, exposures, zone, now) for pair in bounds]
-    readings = [(one, _as_period(_part(one, one.start, one.end))) for one in exposures]
+    wholes = whole_ones(exposures)
+    periods = [_week_between(*pair, exposures, wholes, zone, now) for pair in bounds]
+    # A reading that lies mostly after these weeks must not make them rise.
+    timely = [one for one in exposures if (one.start + one.end) / 2 < edges[-1]]
+    readings = [(one, _as_period(_part(one, one.start, one.end))) for one in comparable(timely)]
     by_subject = {}
-    for subject in subjects_of(reading for _, reading in readings):
+    for subject in subjects_of(DayCount("", one.counts, 0) for one in exposures):
         figures = tuple(figure_of(*period, subject) for period in periods)
         calendar, latest = figures[:WEEKS], figures[-1]
         previous = Figure() if is_shared else figures[-2]
@@ -57,8 +61,7 @@ def position_history(
         counted = [
             (one.end, Span(number_of(reading, subject) or 0, reading.hours / 24))
             for one, reading in readings
-            # A reading that lies mostly after these weeks must not make them rise.
-            if (one.start + one.end) / 2 < edges[-1] and is_counted(reading, subject)
+            if is_counted(reading, subject)
         ]
         rise = None
         if counted and is_current(date_at(counted[-1][0], zone), weeks):
@@ -68,14 +71,27 @@ def position_history(
 
 
 def _week_between(
-    start: float, end: float, exposures: Sequence[Exposure], zone: tzinfo, now: float
+    start: float,
+    end: float,
+    exposures: Sequence[Exposure],
+    wholes: Sequence[Exposure],
+    zone: tzinfo,
+    now: float,
 ) -> tuple[DayCount, list[DayCount]]:
     """Count a week by the rule that a camera's weeks follow, and return it with its parts."""
-    parts = [_part(one, start, end) for one in exposures if one.start < end and one.end > start]
     day = date_at(start, zone).isoformat()
-    (week,) = count_days([day], {day: parts}, zone, now, length=WEEK.days)
+
+    def count(some: Sequence[Exposure]) -> tuple[DayCount, list[Tally]]:
+        parts = [_part(one, start, end) for one in some if one.start < end and one.end > start]
+        return count_days([day], {day: parts}, zone, now, length=WEEK.days)[0], parts
+
+    week, parts = count(exposures)
+    lacks_a_side = (
+        week.status == WHOLE and len(wholes) < len(exposures) and count(wholes)[0].status != WHOLE
+    )
     # Nobody knows what has landed since the last reading, so no week is watched "so far".
-    week = week._replace(status=PARTIAL) if week.status == UNFINISHED else week
+    if lacks_a_side or week.status == UNFINISHED:
+        week = count_day(day, parts, PARTIAL, week.hours)
     return week, list(map(_as_period, parts))
 
 
