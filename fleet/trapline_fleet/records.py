@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.json import Decoder, encode
 
 from trapline.alerts.status import HOUR_S, RHYTHM_FRAMES
-from trapline.reports.days import DAY_LEEWAY_S
+from trapline.reports.days import TimeSpan, clock_gaps
 from trapline.reports.tally import Tally
 from trapline_fleet import sequence
 from trapline_fleet.sequence import Gap, Run
@@ -107,14 +107,10 @@ class Store(Struct):
     def gaps(self) -> list[Gap]:
         return sequence.gaps(self.held, self.delivered)
 
-    def unaccounted(self) -> list[tuple[float | None, float | None]]:
+    def unaccounted(self) -> list[TimeSpan]:
         """Return the spans whose catches are on no day: lost, or counted under a wrong clock."""
-        undated = (
-            gap
-            for gap in sequence.gaps(self.dated or [], 0)
-            if gap.after and gap.before and gap.before - gap.after > DAY_LEEWAY_S
-        )
-        return [(gap.after, gap.before) for gap in (*self.gaps(), *undated)]
+        undated = ((gap.after, gap.before) for gap in sequence.gaps(self.dated or [], 0))
+        return [(gap.after, gap.before) for gap in self.gaps()] + clock_gaps(undated)
 
     def wanted(self) -> list[Gap]:
         return sequence.gaps(sequence.union(self.held + self.written_off), self.delivered)

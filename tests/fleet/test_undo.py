@@ -3,7 +3,8 @@
 import random
 from collections import Counter
 from contextlib import closing, suppress
-from datetime import date, timezone
+from dataclasses import replace
+from datetime import date, timedelta, timezone
 
 import pytest
 
@@ -13,9 +14,11 @@ from support.reviewer import act_at_random
 from support.scenes import photo, scatter
 from support.stored import records, store
 from support.teaching import INSECTS, KNOWN, learn, teach
+from trapline.cameras.simulated import frame_of
 from trapline.errors import ChangeError
-from trapline.reports.daily import daily_catches
+from trapline.reports.daily import catch_so_far, daily_catches
 from trapline.reports.days import without_doubtful_zeros
+from trapline.simulator.timelapse import Shot
 from trapline.store.catches import catches_of, new_ever
 from trapline.store.edits import latest_edits
 from trapline_fleet.intake.reading import Delivery
@@ -122,6 +125,32 @@ def test_the_fleet_equals_the_trap_after_every_step(trap, database, tmp_path, se
     rng = random.Random(seed)
     opening = ["land", "land", "night", "new", "land", "land", "name", "night", "undo"]
     follow(trap, database, story(trap, rng, opening + rng.choices(STEPS, k=16)), rng, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("untrusted", "trusted", "statuses"),
+    [
+        ((50, 60), (71, 95), "no_data incomplete incomplete whole"),
+        ((60, 80), (95, 119), "no_data incomplete incomplete incomplete whole"),
+        ((48,), (49, 71), "no_data whole whole"),
+    ],
+)
+def test_hours_under_a_wrong_clock_leave_the_same_days_incomplete_everywhere(
+    trap, database, untrusted, trusted, statuses
+):
+    insects = scatter(12, kinds=("whitefly",))
+    for number, hour in enumerate((23, 47, *untrusted, *trusted), start=4):
+        shot = Shot(START + timedelta(hours=hour), photo(insects[:number]), 0, [], [])
+        frame = replace(frame_of(shot), is_dated=hour not in untrusted)
+        trap.ledger.record(frame, frame.digest(), shot.pixels)
+    store(database, [Delivery(row.topic, row.payload.encode()) for row in trap.outbox.everything()])
+    days = own_view(trap)[0]
+    assert [day[3] for day in days] == statuses.split()
+    assert fleet_view(database)[0][:-1] == days
+    [card] = trap.cards()
+    assert [day.day_status for day in card.days if day.clock_trusted] == statuses.split()
+    unnamed_so_far = catch_so_far(trap.db, date(2026, 6, 3), timezone.utc).number(None)
+    assert unnamed_so_far == (None if "incomplete" in statuses else 0)
 
 
 def test_the_fleet_follows_a_taught_species_through_all_that_befalls_it(trap, database, tmp_path):

@@ -7,17 +7,20 @@ from sqlite_utils import Database
 
 from trapline import clock
 from trapline.reports.days import (
+    INCOMPLETE,
     NO_DATE,
     UNDATED,
     WHOLE,
     DayCount,
+    clock_gaps,
     count_day,
     count_days,
     dates_between,
+    days_touched,
 )
 from trapline.reports.tally import Tally
 from trapline.store.catches import count_new, count_undated, new_undated
-from trapline.store.frames import last_look_before, opening_frames, usable_between
+from trapline.store.frames import last_look_before, opening_frames, untrusted_spans, usable_between
 from trapline.store.sought import Sought
 from trapline.store.species import labels_by_model, roles
 
@@ -34,6 +37,8 @@ def catch_so_far(db: Database, day: date, zone: tzinfo) -> DayCount:
     """Return an unfinished day's catch with its zeros, for a page that calls it "so far"."""
     tallier = _Tallier(db)
     (judged,) = tallier.count(day, day, zone)
+    if judged.status == INCOMPLETE:
+        return judged
     return count_day(judged.date, tallier.of_day(day, zone), WHOLE, judged.hours)
 
 
@@ -57,7 +62,9 @@ class _Tallier:
         tallies = {day: self.of_day(date.fromisoformat(day), zone) for day in dates}
         look = last_look_before(self._db, start_of(first, zone)) if dates else None
         before = look.timestamp() if look else None
-        return count_days(dates, tallies, zone, clock.now().timestamp(), before=before)
+        broken = days_touched(clock_gaps(untrusted_spans(self._db)), dates, zone)
+        now = clock.now().timestamp()
+        return count_days(dates, tallies, zone, now, before=before, broken=broken)
 
     def of_day(self, day: date, zone: tzinfo) -> list[Tally]:
         """Return a tally of each card's times, and one of all the frames and catches together."""

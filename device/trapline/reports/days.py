@@ -5,7 +5,7 @@ last usable photo before that day and its own last one. That span is the day's e
 is whole if the span is about a day long. Weeks follow the same rule.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from itertools import pairwise
@@ -31,8 +31,10 @@ MEANINGS = {
 _WITH_ZEROS = (WHOLE, CATCH_UP, NO_DATE)
 _HOUR_S, _DAY_S, _LEAP_S = 3600, 86400, clock.LEAP.total_seconds()
 # How far the exposure of a whole day, and of a whole week, may be from its length.
-DAY_LEEWAY_S, _WEEK_LEEWAY_S = 4 * _HOUR_S, 12 * _HOUR_S
-LONGEST_DAY_H = (_DAY_S + DAY_LEEWAY_S) / _HOUR_S
+_DAY_LEEWAY_S, _WEEK_LEEWAY_S = 4 * _HOUR_S, 12 * _HOUR_S
+LONGEST_DAY_H = (_DAY_S + _DAY_LEEWAY_S) / _HOUR_S
+# Its ends are in seconds since 1970, or None if they are not known.
+TimeSpan = tuple[float | None, float | None]
 
 
 class DayCount(NamedTuple):
@@ -70,6 +72,23 @@ def without_doubtful_zeros(record: dict[str, Any]) -> dict[str, Any]:
 def day_of(time: datetime, is_trusted: bool, zone: tzinfo) -> str:
     """Return the date that a frame's catches go to. An untrusted time gives none."""
     return time.astimezone(zone).date().isoformat() if is_trusted else UNDATED
+
+
+def clock_gaps(spans: Iterable[TimeSpan]) -> list[TimeSpan]:
+    """Of the spans between two trusted times with untrusted ones in between, return the long ones.
+
+    What was counted in them is on no day, so the days that they touch are incomplete.
+    """
+    return [(start, end) for start, end in spans if start and end and end - start > _DAY_LEEWAY_S]
+
+
+def days_touched(spans: Iterable[TimeSpan], dates: Collection[str], zone: tzinfo) -> set[str]:
+    """Return the dates that spans touch. One with an unknown end touches its other and UNDATED."""
+    days = set()
+    for span in spans:
+        first, last = (str(datetime.fromtimestamp(t, zone).date()) if t else UNDATED for t in span)
+        days |= {first, last} if None in span else {day for day in dates if first <= day <= last}
+    return days.intersection(dates)
 
 
 def count_days(
@@ -152,7 +171,7 @@ def _status(start: float, length_s: int, since: float | None, exposure_s: float)
     skipped = max(0, (start - (since or start) - 1e-3) // _DAY_S)
     # Rounded, so that a photo's jitter of some seconds decides nothing.
     excess = round((exposure_s - skipped * _DAY_S - length_s) / _HOUR_S) * _HOUR_S
-    leeway = DAY_LEEWAY_S if length_s == _DAY_S else _WEEK_LEEWAY_S
+    leeway = _DAY_LEEWAY_S if length_s == _DAY_S else _WEEK_LEEWAY_S
     if excess < -leeway:
         return PARTIAL
     return CATCH_UP if skipped or excess > leeway else WHOLE

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -13,9 +14,12 @@ from trapline.reports.days import (
     NO_DATE,
     UNDATED,
     DayCount,
+    TimeSpan,
+    clock_gaps,
     count_day,
     count_days,
     day_of,
+    days_touched,
     with_gaps,
     without_doubtful_zeros,
 )
@@ -24,7 +28,7 @@ from trapline.reports.tally import Tally
 from trapline.store.cards import CardRow, all_cards
 from trapline.store.catches import Totals, card_totals, new_by_frame
 from trapline.store.database import fact
-from trapline.store.frames import FrameRow, frames_of
+from trapline.store.frames import FrameRow, frames_of, untrusted_spans
 from trapline.store.sought import Sought
 from trapline.store.species import labels_by_model
 
@@ -90,7 +94,8 @@ def build_report(db: Database) -> Report:
     rows = all_cards(db)
     tallied = [_tally(db, row.id, zone) for row in rows]
     # A day on which the card was changed is whole if the two cards make it so together.
-    statuses = {day.date: day.status for day in _judge(tallied, zone)}
+    judged = _judge(tallied, zone, clock_gaps(untrusted_spans(db)))
+    statuses = {day.date: day.status for day in judged}
     cards = [
         _card(db, row, one.frames, _days(one, statuses, zone))
         for row, one in zip(rows, tallied, strict=True)
@@ -126,12 +131,13 @@ def _tally(db: Database, card_id: str | None, zone: ZoneInfo) -> _Tallied:
     return card
 
 
-def _judge(cards: list[_Tallied], zone: ZoneInfo) -> list[DayCount]:
+def _judge(cards: list[_Tallied], zone: ZoneInfo, gaps: Iterable[TimeSpan] = ()) -> list[DayCount]:
     by_day = defaultdict(list)
     for card in cards:
         for day, tally in card.dated.items():
             by_day[day].append(tally)
-    return count_days(with_gaps(by_day), by_day, zone, clock.now().timestamp())
+    dates, now = with_gaps(by_day), clock.now().timestamp()
+    return count_days(dates, by_day, zone, now, broken=days_touched(gaps, dates, zone))
 
 
 def _days(card: _Tallied, statuses: dict[str, str], zone: ZoneInfo) -> list[Day]:

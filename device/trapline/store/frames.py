@@ -142,6 +142,16 @@ def count_untrusted(db: Database) -> int:
     return value(db, query)
 
 
+def untrusted_spans(db: Database) -> list[tuple[float, float]]:
+    """Return the trusted times, in seconds, on either side of each run of untrusted frames."""
+    rows = db.execute(
+        "SELECT earlier.time, (SELECT time FROM frames WHERE id > own.id AND +clock_trusted "
+        "ORDER BY id LIMIT 1) FROM frames AS own CROSS JOIN frames AS earlier "
+        "ON earlier.id = own.id - 1 WHERE NOT own.clock_trusted AND +earlier.clock_trusted"
+    )
+    return [(clock.parse(a).timestamp(), clock.parse(b).timestamp()) for a, b in rows if b]
+
+
 def trusted_span(db: Database, card_id: str) -> timedelta:
     """Return the time between the earliest and the latest trusted times of a card's frames."""
     end = "(SELECT {}(time) FROM frames WHERE card_id = ?1 AND clock_trusted)"

@@ -17,6 +17,7 @@ from trapline.reports.days import (
     DayCount,
     count_days,
     dates_between,
+    days_touched,
     with_gaps,
 )
 from trapline.reports.tally import Tally
@@ -96,8 +97,11 @@ def days_of(
     earlier = sorted((day for day in tallies if dates and day < dates[0]), reverse=True)
     looks = (_last_look(_real(trap, tallies[day])) for day in earlier)
     gaps = [span for store in trap.stores.values() for span in store.unaccounted()]
-    broken, doubled = (_touched(trap, spans, period_of) for spans in (gaps, trap.clashes()))
     zone, before = ZoneInfo(trap.timezone), next(filter(None, looks), before)
+    broken, doubled = (
+        {period_of[day] for day in days_touched(spans, period_of, zone)} if spans else set()
+        for spans in (gaps, trap.clashes())
+    )
     days = count_days(dates, by_period, zone, now, length=length, before=before, broken=broken)
     return [
         DayCount(day.date, None, None, INCOMPLETE) if day.date in doubled else day for day in days
@@ -112,17 +116,6 @@ def _periods(starts: tuple[str, ...], length: int) -> dict[str, str]:
         first = date.fromisoformat(start)
         periods |= dict.fromkeys(dates_between(first, first + timedelta(length - 1)), start)
     return periods
-
-
-def _touched(
-    trap: Trap, spans: Sequence[tuple[float | None, float | None]], period_of: dict[str, str]
-) -> set[str]:
-    """Return the periods that spans touch. One with an unknown end gives its other and UNDATED."""
-    days = set()
-    for span in spans:
-        first, last = (date_at(trap, time).isoformat() if time else UNDATED for time in span)
-        days |= {first, last} if None in span else {d for d in period_of if first <= d <= last}
-    return {period_of[day] for day in days if day in period_of}
 
 
 def _last_look(tallies: Iterable[Tally]) -> float | None:
