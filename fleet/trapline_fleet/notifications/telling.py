@@ -23,7 +23,7 @@ from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.cards import crop_of
-from trapline_fleet.views.status import signs_of
+from trapline_fleet.views.status import sentence_of, signs_of, statuses
 
 _OF_SILENCE = (silence.SILENT, silence.HEARD_AGAIN, silence.BROKER_LOST, silence.BROKER_BACK)
 # This many traps that fall silent together probably share the fault.
@@ -35,12 +35,15 @@ def release_alerts(database: Database, config: ServiceConfig, now: float) -> Non
         if not (held := held_alerts(sql_on(connection))):
             return
         traps, usual = read_traps(connection), Trap(fleet_zone(connection).key)
+        back = {one.trap for one in held if one.condition == silence.HEARD_AGAIN} & traps.keys()
+        found = statuses(connection, config, now, {id_: traps[id_] for id_ in back}) if back else {}
+    faults = {id_: sentence_of(status, now) for id_, status in found.items() if status.is_fault}
     of_silence, of_traps = defaultdict(list), []
     for alert in held:
         trap = traps.get(alert.trap, usual)
         placed = Placed(alert, place_of(alert.trap, trap.site), ZoneInfo(trap.timezone))
         if alert.condition in _OF_SILENCE:
-            of_silence[alert.condition].append(placed)
+            of_silence[alert.condition].append(placed._replace(fault=faults.get(alert.trap, "")))
         else:
             is_blind = alert.condition == CAMERA_BLIND and alert.cleared is None
             sight = blindness_of(alert, signs_of(trap)) if is_blind else None
@@ -51,7 +54,7 @@ def release_alerts(database: Database, config: ServiceConfig, now: float) -> Non
     active = sum(not trap.retired for trap in traps.values())
     with database.writing() as connection:
         sql = sql_on(connection)
-        for number, ((alert, place, zone), sight) in enumerate(of_traps):
+        for number, ((alert, place, zone, _), sight) in enumerate(of_traps):
             if traps.get(alert.trap, usual).retired:
                 withhold(sql, alert.id, "its trap is retired")
             elif is_due(sql, alert):
