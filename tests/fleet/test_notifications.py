@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from support.broker import wait_until
-from support.seasons import season
+from support.seasons import NOW, season, shown
 from support.simulated_trap import SimulatedTrap
 from support.stored import on_both, records, store
 from trapline import clock
@@ -122,6 +122,26 @@ def test_no_trap_is_blamed_for_the_broker_and_a_shared_fault_is_one_message(data
     assert titles(told(20, traps)) == ["25 traps are heard again"]
 
 
+@pytest.mark.parametrize(
+    ("qualities", "said"),
+    [
+        (["ok"], "The collector's Service page shows"),
+        (["blocked"], "It has a fault: the last photo"),
+        (["ok", "ok", "ok", "blocked"], "A fault is known at 1 of them."),
+    ],
+)
+def test_a_trap_that_is_heard_again_is_not_said_to_be_well(database, told, qualities, said):
+    traps = [watching(f"trap-{number}") for number in range(len(qualities))]
+    told(0, traps)
+    assert len(told(90)) == 1
+    for trap, quality in zip(traps, qualities, strict=True):
+        trap.frame(quality=quality, minutes=150)
+        store(database, trap.deliveries)
+    [message] = told(20, traps)
+    assert said in message.body
+    assert "nothing to do" not in message.body
+
+
 def test_the_collectors_own_limits_are_watched(database, told):
     limits = FleetAlerts(per_week={"all": 5}, sites={"north": {"per_week": {"whitefly": 3}}})
     traps = [watching("a", 50, site="North"), watching("b", 50), watching("c", 24 * 9)]
@@ -139,6 +159,12 @@ def test_the_collectors_own_limits_are_watched(database, told):
 LIMIT = FleetAlerts(per_week={"whitefly": 100})
 
 
+def table(database, now):
+    with database.reading() as connection:
+        fleet = read_fleet(connection, ServiceConfig(), LIMIT, Histories(2), now.timestamp())
+    return rows_of(fleet.sources, "whitefly")
+
+
 def test_a_blind_spells_catch_is_over_the_limit_only_where_the_table_says_so(database, told):
     now = clock.now()
     for name, weekly, blind in (
@@ -152,11 +178,27 @@ def test_a_blind_spells_catch_is_over_the_limit_only_where_the_table_says_so(dat
     assert message.body.startswith(
         "Trap over: 280 new whitefly in 14 days, which is about 140 in 7 days; your limit is 100."
     )
-    with database.reading() as connection:
-        fleet = read_fleet(connection, ServiceConfig(), LIMIT, Histories(2), now.timestamp())
-    assert [row.source.id for row in rows_of(fleet.sources, "whitefly") if row.is_at_limit] == [
-        "over"
-    ]
+    assert [row.source.id for row in table(database, now) if row.is_at_limit] == ["over"]
+
+
+@pytest.mark.parametrize(
+    ("weekly", "blind", "today", "cell", "is_over"),
+    [
+        (7, range(4, 20), 110, "129! in 20 d", True),
+        (7, range(4, 20), 90, "109 in 20 d", False),
+        # A trap allows as much for the days of a week to run long.
+        (91, [8], 0, None, True),
+        (91, [8, 9], 0, None, False),
+    ],
+)
+def test_the_table_and_the_alerts_agree(database, told, weekly, blind, today, cell, is_over):
+    trap = season("a", [weekly] * 3, NOW, blind=blind)
+    trap.frame(["whitefly"] * today, minutes=0)
+    store(database, trap.deliveries)
+    watch_limits(database, LIMIT, NOW.timestamp())
+    [row] = table(database, NOW)
+    assert (len(told()), row.is_at_limit) == (is_over, is_over)
+    assert cell is None or shown(row, "so far") == [cell]
 
 
 def test_a_blind_spell_hides_no_outbreak_after_it_and_repeats_no_alert(database, told):

@@ -1,12 +1,12 @@
 """Watch the weekly limits in the collector's settings. A trap watches its own."""
 
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 
-from trapline.alerts.limits import DAY, WEEK, Found, highest, limit_detail
+from trapline.alerts.limits import DAY, WEEK, highest, limit_detail
 from trapline.config.alerts import limited_species
 from trapline.ledger.alerts import WELL_UNDER
 from trapline.messages.conditions import OVER_LIMIT
-from trapline.reports.days import LONGEST_DAY_H, DayCount, dates_between
+from trapline.reports.days import DayCount, dates_between
 from trapline.store.past_alerts import Raising, close_alert, open_alert, open_alerts
 from trapline_fleet.records import Trap
 from trapline_fleet.settings import FleetAlerts
@@ -15,6 +15,8 @@ from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.days import Recent, date_at, days_of, read_days
 from trapline_fleet.views.limits import limits_of
+from trapline_fleet.views.weeks.cameras import watched_in
+from trapline_fleet.views.weeks.figures import found_in
 
 # Followed by the limit's key. It differs from a trap's own, so that neither clears the other.
 OVER_FLEET_LIMIT = f"{OVER_LIMIT}:fleet:"
@@ -36,7 +38,7 @@ def watch_limits(database: Database, alerts: FleetAlerts, now: float) -> None:
         is_blind = not any(day.hours for day in days[-2:])
         for key, limit in _watched_here(alerts, trap).items():
             label, condition = limited_species(key), OVER_FLEET_LIMIT + key
-            found = _found(weeks, days, label)
+            found = highest(WEEK, *(found_in(one, watched_in(one, days), key) for one in weeks))
             if is_blind or found.within(WEEK) >= WELL_UNDER * limit:
                 kept.add((trap_id, condition))
             if found.within(WEEK) >= limit and (trap_id, condition) not in raised:
@@ -56,21 +58,11 @@ def _watched_here(alerts: FleetAlerts, trap: Trap) -> dict[str, int]:
 
 
 def _periods(trap: Trap, recent: Recent, now: float) -> tuple[list[DayCount], list[DayCount]]:
-    """Count the table's seven days up to today and up to yesterday, and each day of the first."""
+    """Count the table's seven days up to today and up to yesterday, and each of their days."""
 
     def count(dates: list[str], length: int) -> list[DayCount]:
         return days_of(trap, recent.tallies, dates, now, length, recent.before)
 
     today = date_at(trap, now)
     eve, *dates = dates_between(today - WEEK, today)
-    return count(dates[:1], WEEK.days) + count([eve], WEEK.days), count(dates, 1)
-
-
-def _found(weeks: list[DayCount], days: list[DayCount], label: str | None) -> Found:
-    def number(period: DayCount) -> int:
-        return (period.total() if label is None else period.number(label)) or 0
-
-    # A long, quiet blind spell must not hide what has been seen to land since.
-    since = sum(number(day) for n, day in enumerate(days) if day.hours <= 24 * n + LONGEST_DAY_H)
-    whole = (Found(number(week), timedelta(hours=week.hours)) for week in weeks)
-    return highest(WEEK, Found(since, WEEK), *whole)
+    return count(dates[:1], WEEK.days) + count([eve], WEEK.days), count([eve, *dates], 1)

@@ -42,13 +42,12 @@ def camera_history(
         periods += count(today - WEEK + DAY)
         until, last = today - DAY, today
     days = count(*dates_between(mondays[0], last), length=1)
-    watched = [day for day in days if day.hours or day.sought]
-    parts = [_within(period, watched) for period in periods]
+    parts = [watched_in(period, days) for period in periods]
     periods = [_judged_so_far(*pair, today) for pair in zip(periods, parts, strict=True)]
     by_subject = {}
     for subject in subjects_of(days):
         figures = tuple(figure_of(*pair, subject) for pair in zip(periods, parts, strict=True))
-        spans = _spans(watched, subject, last)
+        spans = _spans(days, subject, last)
         rise, calendar = rise_of(spans, rising_factor), figures[:WEEKS]
         if weeks.is_past:
             by_subject[subject] = Series(calendar, figures[-1], calendar[-1], rise)
@@ -58,9 +57,9 @@ def camera_history(
     return History(by_subject, until)
 
 
-def _within(period: DayCount, days: Sequence[DayCount]) -> list[DayCount]:
-    end = str(date.fromisoformat(period.date) + WEEK)
-    return [day for day in days if period.date <= day.date < end]
+def watched_in(week: DayCount, days: Sequence[DayCount]) -> list[DayCount]:
+    end = str(date.fromisoformat(week.date) + WEEK)
+    return [day for day in days if week.date <= day.date < end and (day.hours or day.sought)]
 
 
 def _is_current(days: Sequence[DayCount], last: date) -> bool:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
+from trapline.alerts.limits import Found, highest
 from trapline.config.alerts import ALL, limit_key, limited_species
-from trapline.reports.days import INCOMPLETE, NO_DATA, PARTIAL, WHOLE, DayCount
+from trapline.reports.days import INCOMPLETE, LONGEST_DAY_H, NO_DATA, PARTIAL, WHOLE, DayCount
 from trapline_fleet.views.rising import Rise
 from trapline_fleet.views.weeks.calendar import WEEK, WEEKS
 
@@ -29,6 +30,8 @@ class Figure(NamedTuple):
     traps: int = 0
     # Its last day, if it is a plain card's and ends before the days of its column do.
     until: date | None = None
+    # How many must have landed within seven days. A site's figure is held against no limit.
+    against_limit: float = 0.0
 
     @property
     def a_week(self) -> float | None:
@@ -61,6 +64,7 @@ class Series:
     with_today: Figure = field(default_factory=Figure)
     # These follow from the rest, and are kept since each page needs them of every trap.
     most_recent: Figure = field(init=False)
+    # None if nothing is known, so that a blind trap is not taken for a calm one.
     against_limit: float | None = field(init=False)
     highest_whole: float | None = field(init=False)
     # None unless both spans are whole.
@@ -69,7 +73,9 @@ class Series:
     def __post_init__(self) -> None:
         latest, previous = self.latest, self.previous
         self.most_recent = higher_of(latest, self.so_far)
-        self.against_limit = higher_of(self.most_recent, self.with_today).a_week
+        recent = latest, self.so_far, self.with_today
+        known = (one.against_limit for one in recent if one.against_limit or one.number is not None)
+        self.against_limit = max(known, default=None)
         wholes = (one.number or 0 for one in (*self.weeks, latest) if one.status == WHOLE)
         self.highest_whole = max(wholes, default=None)
         if latest.status == previous.status == WHOLE:
@@ -120,16 +126,33 @@ def number_of(period: DayCount, subject: str) -> int | None:
     return period.total() if subject == ALL else period.number(label_of(subject))
 
 
+def found_in(week: DayCount, days: Iterable[DayCount], subject: str) -> Found:
+    """Return what a week holds against a limit, in the table and in the alerts alike."""
+    whole = Found(number_of(week, subject) or 0, timedelta(hours=week.hours))
+    if week.status == WHOLE:
+        return whole
+    # A long, quiet blind spell must not hide what has been seen to land since.
+    first = date.fromisoformat(week.date)
+    since = sum(
+        number_of(day, subject) or 0
+        for day in days
+        if day.hours <= 24 * (date.fromisoformat(day.date) - first).days + LONGEST_DAY_H
+    )
+    return highest(WEEK, Found(since, WEEK), whole)
+
+
 def figure_of(period: DayCount, parts: Sequence[DayCount], subject: str) -> Figure:
     """Return a period's figure. Only those of its watched parts count that knew the species."""
     number, label = number_of(period, subject), label_of(subject)
     counted = [part for part in parts if label is None or label in part.sought]
+    found = found_in(period, parts, subject).within(WEEK)
     if len(counted) == len(parts):
-        return Figure(number, period.status, period.hours / 24)
+        return Figure(number, period.status, period.hours / 24, against_limit=found)
     if not (counted or number):
         return Figure(status=UNCOUNTED)
     status = INCOMPLETE if period.status == INCOMPLETE else PARTIAL
-    return Figure(number or None, status, sum(part.hours for part in counted) / 24)
+    days = sum(part.hours for part in counted) / 24
+    return Figure(number or None, status, days, against_limit=found)
 
 
 def higher_of(latest: Figure, so_far: Figure) -> Figure:

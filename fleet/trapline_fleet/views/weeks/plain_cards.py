@@ -92,7 +92,7 @@ def _week_between(
     # Nobody knows what has landed since the last reading, so no week is watched "so far".
     if lacks_a_side or week.status == UNFINISHED:
         week = count_day(day, parts, PARTIAL, week.hours)
-    return week, list(map(_as_period, parts))
+    return week, [_as_period(part, day) for part in parts]
 
 
 def _part(exposure: Exposure, start: float, end: float) -> Tally:
@@ -105,5 +105,5 @@ def _part(exposure: Exposure, start: float, end: float) -> Tally:
     return tally
 
 
-def _as_period(part: Tally) -> DayCount:
-    return count_day("", [part], WHOLE, ((part.last or 0) - (part.first or 0)) / 3600)
+def _as_period(part: Tally, day: str = "") -> DayCount:
+    return count_day(day, [part], WHOLE, ((part.last or 0) - (part.first or 0)) / 3600)

@@ -25,11 +25,16 @@ class Row(NamedTuple):
 
     def reaches_limit(self, figure: Figure) -> bool:
         """Return whether a figure proves that the limit was reached. Part of a week can."""
-        return self.limit is not None and (figure.a_week or 0) >= self.limit
+        return self.limit is not None and figure.against_limit >= self.limit
 
     @property
     def is_at_limit(self) -> bool:
         return self.limit is not None and (self.series.against_limit or 0) >= self.limit
+
+    @property
+    def is_at_limit_only_with_today(self) -> bool:
+        shown = self.series.latest, self.series.so_far
+        return self.is_at_limit and not any(map(self.reaches_limit, shown))
 
 
 @dataclass
