@@ -1,6 +1,7 @@
 """Times as the trap stores, publishes and trusts them."""
 
 from datetime import datetime, timedelta, timezone
+from datetime import time as time_of_day
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -8,6 +9,10 @@ from zoneinfo import ZoneInfo
 _EARLIEST = datetime(2005, 1, 1, tzinfo=timezone.utc)
 # A step of this size between two photos of one card is the clock's, and not the calendar's.
 LEAP = timedelta(days=120)
+# No daily photo is this late, so a longer wait is an outage.
+LONGEST_WAIT = timedelta(hours=30)
+# A photo that tells only its date is given this local time, and may be from any hour of that day.
+DATE_ONLY = time_of_day(23, 59, 59)
 
 
 def now() -> datetime:

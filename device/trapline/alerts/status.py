@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
+from trapline import clock
 from trapline.alerts.remedies import BLINDNESS, REMEDIES, SYMPTOMS, TITLES
 from trapline.config import Hours
 from trapline.messages.conditions import CAMERA_BLIND, SOURCE_LOST
@@ -13,8 +14,8 @@ from trapline.messages.conditions import CAMERA_BLIND, SOURCE_LOST
 HOUR_S = 3600
 # How many of the latest frames show a source's rhythm, and for how long its hours are remembered.
 RHYTHM_FRAMES, MEMORY_S = 6, 72 * HOUR_S
-# No night is this long, and no daily photo this late.
-_NIGHT_S, _OVERDUE_S = 20 * HOUR_S, 30 * HOUR_S
+# No night is this long.
+_NIGHT_S = 20 * HOUR_S
 # A camera is prompt, but files may be copied in batches.
 _CAMERA_SLACK_S, _FOLDER_SLACK_S = 600, 2 * HOUR_S
 # These local hours have daylight in any season, wherever there are crops.
@@ -161,7 +162,7 @@ def _next_due(signs: Signs) -> float | None:
 def _is_overdue(signs: Signs, due: float, now: float) -> bool:
     """Return whether a pause is longer than a source that is off at night would make."""
     last = signs.times[-1]
-    if now - last > _OVERDUE_S:
+    if now - last > clock.LONGEST_WAIT.total_seconds():
         return True
     # Until a folder has shown a whole day's hours, daytime stands in for them.
     is_new = not signs.interval_s and len(signs.times) > 1

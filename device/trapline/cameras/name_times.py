@@ -23,7 +23,6 @@ from trapline.cameras.stamps import Stamp
 from trapline.cameras.unchecked import in_folders_of_visits, look_like_twelve_hours
 from trapline.config import DateOrder
 
-_EVENING = time(23, 59, 59)
 # Digits without separators are dates only if nearly all of their kind are.
 _NEARLY_ALL = 0.9
 _YEARS = range(2000, 2060)
@@ -154,7 +153,7 @@ class NameReader:
 def moment(day: date, at: time | None, modified: datetime, zone: tzinfo) -> datetime:
     """Return a local time in UTC. Where that leaves a choice, the file's own time makes it."""
     if at is None:
-        first, last = (datetime.combine(day, end, zone) for end in (time(), _EVENING))
+        first, last = (datetime.combine(day, end, zone) for end in (time(), clock.DATE_ONLY))
         return min(max(first, modified), last).astimezone(timezone.utc)
     local = datetime.combine(day, at, at.tzinfo or zone)
     # Daylight saving repeats an hour.

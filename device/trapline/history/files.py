@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import simplejpeg
 from sqlite_utils import Database
 
 from trapline.arrays import Pixels
 from trapline.history.places import Places
 from trapline.packing import pack, unpack
+from trapline.small_jpegs import small_jpeg
 from trapline.store.history import KeptFrame, frame_range, kept_frames
 from trapline.vision.framing import Window
 from trapline.vision.scale import resize
@@ -55,16 +55,12 @@ class KeptPhoto:
         )
 
 
-def small_jpeg(picture: Pixels) -> bytes:
+def kept_jpeg(picture: Pixels) -> bytes:
     """Encode a picture, small enough for a page's first view."""
     height, width = picture.shape[:2]
     if (scale := math.sqrt(_MAX_PIXELS / (width * height))) < 1:
         picture = resize(picture, math.ceil(width * scale), math.ceil(height * scale))
-    for quality in (80, 55, 25):
-        jpeg = simplejpeg.encode_jpeg(np.ascontiguousarray(picture), quality, "BGR", "420")
-        if len(jpeg) <= _MAX_JPEG_BYTES:
-            break
-    return jpeg
+    return small_jpeg(picture, 80, _MAX_JPEG_BYTES)
 
 
 def kept_names(state: Path, first_id: int = 0, last_id: int = 10**10 - 2) -> list[str]:

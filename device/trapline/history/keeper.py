@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from trapline import clock
 from trapline.arrays import Pixels
 from trapline.files import write_whole
-from trapline.history.files import FOLDER, KeptPhoto, kept_names, small_jpeg
+from trapline.history.files import FOLDER, KeptPhoto, kept_jpeg, kept_names
 from trapline.history.places import Places
 from trapline.history.thinning import least_missed
 from trapline.store.history import frame_to_keep, kept_frames
@@ -49,7 +49,7 @@ class HistoryKeeper:
         assert card.viewport
         self._last, size = (frame.time, catches), (frame.width, frame.height)
         photo = KeptPhoto(
-            frame.time, size, card.viewport.window, Places.of(card), small_jpeg(picture)
+            frame.time, size, card.viewport.window, Places.of(card), kept_jpeg(picture)
         )
         return frame.name, photo.packed()
 

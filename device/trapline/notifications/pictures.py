@@ -5,9 +5,11 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 
+import numpy as np
 from PIL import Image
 
 from trapline.arrays import Pixels
+from trapline.small_jpegs import small_jpeg
 from trapline.vision.scale import resize
 
 MOST_INSECTS = 12
@@ -15,7 +17,7 @@ _TILE_PX, _GAP_PX = 256, 4
 _PHOTO_PX = 1280
 # A collector's crops come from the network, and a trap's are never larger than a tile.
 _LARGEST_CROP_PX = 2000
-_BYTES = 150_000
+_QUALITY, _BYTES = 80, 150_000
 
 
 def insects_picture(crops: Iterable[bytes]) -> bytes | None:
@@ -33,18 +35,10 @@ def insects_picture(crops: Iterable[bytes]) -> bytes | None:
     sheet = Image.new("RGB", size, "white")
     for number, tile in enumerate(tiles):
         sheet.paste(tile, (number % columns * step, number // columns * step))
-    return _small_jpeg(sheet)
+    return small_jpeg(np.asarray(sheet)[..., ::-1], _QUALITY, _BYTES)
 
 
 def photo_picture(pixels: Pixels) -> bytes:
     scale = min(1, _PHOTO_PX / max(pixels.shape))
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
-    return _small_jpeg(Image.fromarray(resize(pixels, width, height)[..., ::-1]))
-
-
-def _small_jpeg(picture: Image.Image) -> bytes:
-    for quality in (80, 60, 40, 20):
-        picture.save(file := io.BytesIO(), "JPEG", quality=quality)
-        if file.tell() <= _BYTES:
-            break
-    return file.getvalue()
+    return small_jpeg(resize(pixels, width, height), _QUALITY, _BYTES)

@@ -23,8 +23,6 @@ COLUMNS = (
 )
 # An hourly schedule may run a little late.
 _ABOUT_AN_HOUR = timedelta(minutes=65)
-# A photo whose name gives only its date has this time, and may be from any hour of that day.
-_NO_TIME_OF_DAY = time(23, 59, 59)
 
 
 def catch_rows(db: Database, card_id: str | None = None) -> Iterator[list[Cell]]:
@@ -50,7 +48,7 @@ def span_of(landing: Landing, zone: tzinfo) -> tuple[str | None, str | None]:
     # One that the trap missed may have lain there for days, and a clock may have been put back.
     if after is None or was_added(landing.catch_id) or (by and after > by):
         return None, by
-    if (local := clock.parse(after).astimezone(zone)).time() == _NO_TIME_OF_DAY:
+    if (local := clock.parse(after).astimezone(zone)).time() == clock.DATE_ONLY:
         after = clock.rfc3339(datetime.combine(local.date(), time(), zone))
     return after, by
 

@@ -6,9 +6,10 @@ from itertools import groupby, pairwise
 from statistics import fmean, median_low
 from typing import NamedTuple
 
-# A wait of this many usual intervals is an outage, and so is one longer than a daily photo's.
+from trapline import clock
+
+# A wait of this many usual intervals is an outage.
 _OUTAGE_INTERVALS = 2.5
-_LONGEST_WAIT = timedelta(hours=30)
 _HOUR, _SECOND = timedelta(hours=1), timedelta(seconds=1)
 
 
@@ -38,7 +39,7 @@ def observed_hours(frame_times: list[FrameTime], zone: tzinfo) -> dict[date, flo
     for index, (first, second) in enumerate(pairs):
         # Among its neighbours, since the schedule may change in a card's life.
         usual = median_low(waits[max(0, index - 4) : index + 5])
-        longest = min(_OUTAGE_INTERVALS * usual, _LONGEST_WAIT)
+        longest = min(_OUTAGE_INTERVALS * usual, clock.LONGEST_WAIT)
         if not (first.usable_share and second.usable_share and waits[index] <= longest):
             continue
         start = first.time

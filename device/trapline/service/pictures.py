@@ -13,6 +13,7 @@ from trapline.config import TrapConfig
 from trapline.history.files import KeptPhoto
 from trapline.packing import pack, unpack
 from trapline.service.checks import Check, picture_checks
+from trapline.small_jpegs import small_jpeg
 from trapline.vision.crop import cut_square
 from trapline.vision.framing import Window
 from trapline.vision.scale import resize
@@ -50,10 +51,7 @@ class CardPhoto:
                 )
             pixels = self.whole() if full and self.whole else self.pixels
             pixels = _shrunk(pixels, _FULL_PX if full else _OVERVIEW_PX)
-            for quality in (85, 65, 45, 25):
-                self._jpegs[full] = _jpeg(pixels, quality)
-                if full or len(self._jpegs[full]) <= _OVERVIEW_BYTES:
-                    break
+            self._jpegs[full] = small_jpeg(pixels, 85, None if full else _OVERVIEW_BYTES)
         return self._jpegs[full]
 
     def piece(self, x: float, y: float, side: float) -> Pixels:
@@ -91,7 +89,8 @@ class CardPhoto:
         window.cut(pixels)[:] = resize(part, *window.size)
         rows = zip(places.ids, places.boxes.tolist(), places.on_card, strict=True)
         boxes = {catch_id: box for catch_id, box, is_on_card in rows if is_on_card}
-        return cls(Layout(card_id, kept.time, kept.size, boxes), None, {True: _jpeg(pixels, 85)})
+        layout = Layout(card_id, kept.time, kept.size, boxes)
+        return cls(layout, None, {True: small_jpeg(pixels, 85)})
 
 
 @dataclass(frozen=True)
@@ -110,14 +109,11 @@ def view_of(config: TrapConfig, manifest: Manifest, name: str, time: str, pixels
     part = Window.of(pixels, config.camera.roi).cut(pixels)
     middle = cut_square(part, part.shape[1] / 2, part.shape[0] / 2, _DETAIL_PX)
     checks, focus = picture_checks(config, manifest, name, pixels)
-    return View(checks, focus, time, _jpeg(_shrunk(part, _LIVE_PX), 70), _jpeg(middle, 85))
+    picture = small_jpeg(_shrunk(part, _LIVE_PX), 70)
+    return View(checks, focus, time, picture, small_jpeg(middle, 85))
 
 
 def _shrunk(pixels: Pixels, side_px: int) -> Pixels:
     scale = side_px / max(pixels.shape)
     height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
     return resize(pixels, width, height) if scale < 1 else pixels
-
-
-def _jpeg(pixels: Pixels, quality: int) -> bytes:
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, "BGR", "420")

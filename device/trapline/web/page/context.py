@@ -78,8 +78,7 @@ class PageContext:
         with self.store() as db:
             if is_untrusted(db, clock.rfc3339(local)):
                 return "an unknown time"
-        # A photo that tells only its date is given the day's last second.
-        hour = "some time" if f"{local:%H:%M:%S.%f}" == "23:59:59.000000" else f"{local:%H:%M}"
+        hour = "some time" if local.time() == clock.DATE_ONLY else f"{local:%H:%M}"
         if local.date() == today:
             return f"{hour} today"
         year = "" if local.year == today.year else f" {local.year}"

@@ -16,10 +16,9 @@ from trapline_fleet.storage.database import Database
 from trapline_fleet.storage.tables import fleet_zone
 from trapline_fleet.storage.traps import read_traps
 from trapline_fleet.views.names import matches, natural_key
-from trapline_fleet.web.asking import asked_text
+from trapline_fleet.web.asking import LAST_PAGE, asked_number, asked_text
 
 POSITIONS_A_PAGE, VISITS_A_PAGE = 100, 60
-_LAST_PAGE = 10_000
 _COLUMNS = ("position", "site", "from", "to", "days_exposed", "sides", "card_sides")
 
 
@@ -35,7 +34,7 @@ class PositionPages:
         sites |= {one.site for one in everyone}
         shown = [one for one in everyone if matches(asked_text("q"), one.site, one.name)]
         shown.sort(key=lambda one: one.retired)
-        by_id, page = {one.id: one for one in everyone}, _page()
+        by_id, page = {one.id: one for one in everyone}, asked_number("page", LAST_PAGE)
         return render_template(
             "plain/positions.html",
             listed=shown[page * POSITIONS_A_PAGE :][:POSITIONS_A_PAGE],
@@ -52,7 +51,7 @@ class PositionPages:
         return redirect(url_for(".position", id=position.id), 303)
 
     def one(self) -> str:
-        first = (page := _page()) * VISITS_A_PAGE
+        first = (page := asked_number("page", LAST_PAGE)) * VISITS_A_PAGE
         with self._database.reading() as connection:
             position, zone = asked_position(connection), fleet_zone(connection)
             accepted = visits.accepted_visits(connection, position.id, first + VISITS_A_PAGE + 1)
@@ -97,7 +96,3 @@ class PositionPages:
         # Excel reads UTF-8 only after a byte-order mark.
         file = io.BytesIO(text.getvalue().encode("utf-8-sig"))
         return send_file(file, "text/csv", as_attachment=True, download_name="plain-cards.csv")
-
-
-def _page() -> int:
-    return min(max(0, request.args.get("page", 0, int)), _LAST_PAGE)
