@@ -96,7 +96,8 @@ def test_a_technician_goes_through_the_list(browser, database, odd, tmp_path, si
 def test_downloads_are_safe_in_a_spreadsheet_and_keep_gaps(client, odd):
     def table(name, **query):
         response = client.get(f"/data/{name}.csv", query_string=query)
-        assert f"-{name}-20" in response.headers["Content-Disposition"]
+        saved_as = rf"attachment; filename=[\w.-]+-{name}-\d{{4}}-\d\d-\d\d\.csv"
+        assert re.fullmatch(saved_as, response.headers["Content-Disposition"])
         return list(csv.reader(io.StringIO(response.data.decode("utf-8-sig"))))
 
     # A spreadsheet may also begin a cell after a semicolon.

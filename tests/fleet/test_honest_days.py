@@ -62,7 +62,7 @@ def test_ten_minutes_are_no_zero_anywhere(trapline, tmp_path, db, database):
     assert days_in(download.text)[-7:-1] == EXPECTED
     assert ",Sprayed," in download.text.splitlines()[-1]
     assert '"text": "Sprayed"' in page
-    assert "filename=bay-1-days-20" in download.headers["Content-Disposition"]
+    assert download.headers["Content-Disposition"].startswith("attachment; filename=bay-1-days-20")
     stated = [f"limit for {name} is" in page for name in ("whitefly", "whitfly", "all insects")]
     assert stated == [True, False, True]
 

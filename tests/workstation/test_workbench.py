@@ -121,8 +121,8 @@ def test_a_bundle_is_measured_on_any_set(careless, trapline, tmp_path, browser):
     assert set(report["strangers"][str(noise)]["scores"]) == {"softmax", "mahalanobis", "energy"}
     assert (report["vote"]["passes"], report["vote"]["accuracy"]["of"]) == (100, 4)
     with browsing.tab(browser, browsing.PHONE) as page:
-        # These tests give way to the trap's, so nothing in them has a deadline.
-        page.set_default_timeout(0)
+        # These tests give way to the trap's, so the deadline is five minutes.
+        page.set_default_timeout(300_000)
         page.goto((tmp_path / "report.html").as_uri())
         assert MIRID in page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

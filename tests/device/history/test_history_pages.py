@@ -166,7 +166,8 @@ def test_single_catches_add_up_to_the_report_and_say_how_well_they_are_timed(sit
     assert Counter(row["date"] for row in rows if row["date"]) == +Counter(by_day)
 
     answer = site.client.get("/history/catches.csv")
-    assert re.search(r"filename=catches-bay-1-[\d-]+\.csv", answer.headers["Content-Disposition"])
+    saved_as = r"attachment; filename=catches-bay-1-[\d-]+\.csv"
+    assert re.fullmatch(saved_as, answer.headers["Content-Disposition"])
     printed = trapline("report", "--catches", "--state", site.config.state).out
     assert printed == answer.data.decode("utf-8-sig")
 
