@@ -23,8 +23,6 @@ class OnnxRunner:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept for every input shape, and photos come in many.
         options.enable_mem_pattern = False
-        # An arena would keep each network's largest tensors between photos.
-        options.enable_cpu_mem_arena = False
         try:
             self._session = onnxruntime.InferenceSession(
                 graph.read_bytes(), options, providers=["CPUExecutionProvider"]
