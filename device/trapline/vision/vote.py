@@ -12,6 +12,7 @@ from trapline.arrays import Floats, Pixels
 from trapline.bundle import ClassifierSpec
 from trapline.runners import Runner
 from trapline.vision.gate import energy, shares
+from trapline.vision.turn import EXIF_TURNS
 
 # A round shows the crop's four quarter turns and their mirror images.
 ROUND_VIEWS = 8
@@ -97,7 +98,7 @@ def _is_clear(ballots: Floats, needed: float) -> bool:
 
 
 def _turns(crop: Pixels, numbers: Sequence[int]) -> Pixels:
-    return np.stack([np.rot90(crop[:, ::-1] if n // 4 % 2 else crop, n) for n in numbers])
+    return np.stack([EXIF_TURNS[1 + n % ROUND_VIEWS].pixels(crop) for n in numbers])
 
 
 def _ballots(logits: Floats) -> Floats:
