@@ -115,7 +115,7 @@ def _count_one(
     taken: set[str],
 ) -> PhotoCount:
     framed = framed or counter.read(path)
-    result = replace(counter.count(framed), image=printable(path))
+    result = counter.count_framed(framed, printable(path))[0]
     if not (pictures or crops):
         return result
     stem = _free_stem(path, taken)

@@ -107,7 +107,7 @@ class CardRecogniser:
 
     def next_zoom(self, maps: FrameMaps, sightings: Sightings) -> float:
         """Return the zoom with which the card in a usable frame should be scanned."""
-        return zoom_for(maps.framing, self._sure_boxes(maps, sightings), self._size_mm)
+        return zoom_for(maps.framing, sightings.boxes / maps.scale, self._size_mm)
 
     def _judge_distance(self, maps: FrameMaps, sightings: Sightings) -> Quality:
         boxes = self._sure_boxes(maps, sightings)

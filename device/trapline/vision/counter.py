@@ -36,14 +36,13 @@ class Counter:
         self.labels = list(dict.fromkeys([*self.manifest.labels, *taught]))
 
     @enough_memory()
-    def count(self, path_or_array: str | os.PathLike[str] | Pixels | FramedPhoto) -> PhotoCount:
+    def count(self, path_or_array: str | os.PathLike[str] | Pixels) -> PhotoCount:
         """Count a file, or an array in OpenCV's BGR order. Raises PhotoError if unreadable."""
-        if isinstance(path_or_array, FramedPhoto):
-            return self._count(None, *path_or_array)
         if isinstance(path_or_array, np.ndarray):
             photo = Photo.of(as_pixels(path_or_array))
-            return self._count(None, photo, frame_card(photo, self.manifest.detector))
-        return self._count(printable(path_or_array), *self.read(Path(path_or_array)))
+            framed = FramedPhoto(photo, frame_card(photo, self.manifest.detector))
+            return self.count_framed(framed)[0]
+        return self.count_framed(self.read(Path(path_or_array)), printable(path_or_array))[0]
 
     @enough_memory()
     def read(self, path: Path) -> FramedPhoto:
@@ -52,9 +51,18 @@ class Counter:
         may_halve = self.manifest.half_size_photos and not self._lessons
         return read_framed(path, self.manifest.detector, may_halve)
 
-    def _count(self, name: str | None, photo: Photo, framing: Framing) -> PhotoCount:
+    @enough_memory()
+    def count_framed(
+        self, framed: FramedPhoto, name: str | None = None
+    ) -> tuple[PhotoCount, FramedPhoto]:
+        """Also return how the photo was scanned in the end, which is finer for a large card."""
+        quality, boxes, framed = _find(self._model, *framed)
+        return self._name(name, quality, boxes, *framed), framed
+
+    def _name(
+        self, name: str | None, quality: Quality, boxes: Boxes, photo: Photo, framing: Framing
+    ) -> PhotoCount:
         (width, height), manifest = photo.size, self.manifest
-        quality, boxes, photo = _find(self._model, photo, framing)
         card = None if quality in ("no_card", "blocked", "dark") else corners_of(framing.outline)
         if quality not in ("ok", "no_colour"):
             return PhotoCount(name, width, height, quality, None, None, [], card)
@@ -82,21 +90,23 @@ def find_insects(model: Model, pixels: Pixels) -> tuple[Quality, Boxes]:
     return _find(model, Photo.of(pixels), frame_card(pixels, model.manifest.detector))[:2]
 
 
-def _find(model: Model, photo: Photo, framing: Framing) -> tuple[Quality, Boxes, Photo]:
-    """Also return the photo, which is decoded again if a closer look needs all its pixels."""
+def _find(model: Model, photo: Photo, framing: Framing) -> tuple[Quality, Boxes, FramedPhoto]:
+    """The photo is decoded again if a closer look needs all its pixels."""
     scan, window = framing.viewport.scan(photo), framing.viewport.window
     quality = judge_view(scan, framing, model.manifest)
     if quality not in ("ok", "no_colour"):
-        return quality, np.zeros((0, 4)), photo
-    boxes = _detect(model, scan, framing)
+        return quality, np.zeros((0, 4)), FramedPhoto(photo, framing)
+    boxes, with_doubtful = _detect(model, scan, framing)
     if (distance := judge_distance(scan, framing, boxes)) != "ok":
         quality = distance
-    elif closer := closer_viewport(framing.viewport, boxes):
-        photo = closer.fine_enough(photo)
-        boxes = _detect(model, closer.scan(photo), framing)
-    return quality, boxes[reading_order(boxes)] + window[:2] * 2, photo
+    elif closer := closer_viewport(framing.viewport, with_doubtful):
+        photo, framing = closer.fine_enough(photo), Framing(closer, framing.outlines)
+        boxes = _detect(model, closer.scan(photo), framing)[0]
+    return quality, boxes[reading_order(boxes)] + window[:2] * 2, FramedPhoto(photo, framing)
 
 
-def _detect(model: Model, scan: Pixels, framing: Framing) -> Boxes:
+def _detect(model: Model, scan: Pixels, framing: Framing) -> tuple[Boxes, Boxes]:
+    """Return the boxes on the card that count, and those together with the doubtful ones."""
     boxes, scores = model.detect(scan, framing.viewport.window.size)
-    return boxes[(scores >= model.manifest.detector.threshold) & framing.on_card(boxes)]
+    on_card = framing.on_card(boxes)
+    return boxes[on_card & (scores >= model.manifest.detector.threshold)], boxes[on_card]

@@ -1,13 +1,11 @@
 """Count one uploaded photo, and keep what the page and the next visit need of it."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from trapline.errors import PhotoError
 from trapline.packing import pack
-from trapline.vision.closer import closer_viewport
 from trapline.vision.counter import Counter
 from trapline.vision.crop import crop
 from trapline.vision.maps import FrameMaps
@@ -34,8 +32,8 @@ _ADVICE = {
 def count_photo(counter: Counter, path: Path, photo_id: str) -> Reading:
     """Count a file as `trapline count` does. If that fails, raise a PhotoError with advice."""
     try:
-        photo, framing = framed = counter.read(path)
-        found = counter.count(framed)
+        framed = counter.read(path)
+        found, (photo, framing) = counter.count_framed(framed)
     except PhotoError as error:
         raise PhotoError(
             f"cannot be read: {error}. Send the photo as the camera saved it"
@@ -44,8 +42,7 @@ def count_photo(counter: Counter, path: Path, photo_id: str) -> Reading:
         raise PhotoError(_ADVICE.get(found.quality, f"is {found.quality}. Take it again"))
     in_photo = np.reshape([insect.box for insect in found.insects], (-1, 4)).astype(float)
     # On a large card, the maps must be as fine as the scan that found its smallest insects.
-    closer = closer_viewport(framing.viewport, in_photo)
-    maps = FrameMaps.of(photo, replace(framing, viewport=closer or framing.viewport))
+    maps = FrameMaps.of(photo, framing)
     boxes = move_boxes(in_photo, maps.placement).round(1).tolist()
     marks = [
         Mark(tuple(box), one.label, one.taxon or one.guess)
@@ -53,7 +50,7 @@ def count_photo(counter: Counter, path: Path, photo_id: str) -> Reading:
     ]
     outline = move(np.array(found.card, float), maps.placement).round(1).tolist()
     # Pictures are drawn afresh from the pixels, so nothing of the file's EXIF is in them.
-    picture = framing.viewport.scan(photo) if closer else maps.scan
+    picture = maps.scan if framing is framed.framing else framed.framing.viewport.scan(photo)
     parts = {PICTURE: encode_jpeg(picture, _JPEG_QUALITY), INK: pack(ink=maps.ink)}
     for row in close_ups(marks):
         close_up = crop(photo.pixels, photo.in_pixels(in_photo[row]), _CROP_PX, _CROP_MARGIN)
