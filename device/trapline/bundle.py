@@ -213,7 +213,7 @@ def _read_manifest(path: Path) -> Manifest:
     if version not in (FORMAT_VERSION, TAUGHT_FORMAT_VERSION):
         remedy = "export its run again" if version == 1 else "upgrade Trapline, or export it again"
         raise BundleError(
-            f"{path} has format version {version}, and this Trapline reads {FORMAT_VERSION} "
+            f"{path} has format version {version!r}, and this Trapline reads {FORMAT_VERSION} "
             f"and {TAUGHT_FORMAT_VERSION}; {remedy}"
         )
     try:
