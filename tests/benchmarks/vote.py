@@ -1,16 +1,16 @@
-"""Compare the trap's quick vote with 100 passes, on insects that each fold's model never saw.
+"""Compare the trap's quick vote with 100 passes, on insects that the starter never saw.
 
-python tests/benchmarks/vote.py runs/folds
+python tests/benchmarks/vote.py
 """
 
-import sys
 from collections import Counter as Tally
-from pathlib import Path
 
 import numpy as np
-from folds import FOLDS, SETS
+from accuracy import unseen_by
+from folds import SETS
 
 from trapline import Counter
+from trapline.bundle import CLASSIFIER, STARTER
 from trapline.labels.folder import read_folders
 from trapline.runners.onnx_runtime import OnnxRunner
 from trapline.vision.classify import decide
@@ -18,20 +18,18 @@ from trapline.vision.crop import crop
 from trapline.vision.photo import read_photo
 from trapline.vision.vote import turned_energies
 from trapline_training.classifier.protocol import full_vote
-from trapline_training.data.split import matching
 from trapline_training.evaluation.torch_passes import torch_sampler
-from trapline_training.record import load_classifier, read_record
+from trapline_training.starter import starter_classifier
 
 PROTOCOLS = [("trap", "head"), ("paper", "head"), ("paper", "everywhere")]
 
 
-def compare(run, photos, tally):
-    recipe, counter = read_record(run).recipe, Counter(run / "bundle")
-    network = load_classifier(run, recipe)
-    manifest, runner = counter.manifest, OnnxRunner(run / "bundle/classifier.onnx")
+def compare(photos, tally):
+    counter, network = Counter(), starter_classifier()[0]
+    manifest, runner = counter.manifest, OnnxRunner(STARTER / CLASSIFIER)
     spec = manifest.classifier
     quick, crops = [], []
-    for photo in matching(photos, recipe.leave_out):
+    for photo in unseen_by(counter, photos):
         pixels = read_photo(photo.path)
         for insect in counter.count(pixels).insects:
             quick.append((insect.label, insect.abstention))
@@ -52,9 +50,7 @@ def compare(run, photos, tally):
 
 
 if __name__ == "__main__":
-    totals, labelled = Tally(), read_folders(SETS)
-    for fold in FOLDS:
-        compare(Path(sys.argv[1], fold), labelled, totals)
+    compare(read_folders(SETS), totals := Tally())
     print("| Views | Dropout | Same decision | Of those the gate passes | Named by the 100 |")
     for views, dropout in PROTOCOLS:
         cells = [
