@@ -43,7 +43,7 @@ def split(photos, patterns):
 def finds(photo):
     """Return the boxes that `count` gives a photo, and their features."""
     pixels = photo.read()
-    quality, boxes, _ = find_insects(model, pixels)
+    quality, boxes = find_insects(model, pixels)
     boxes = boxes if quality == "ok" else boxes[:0]
     return boxes, describe(pixels, boxes)
 

@@ -58,12 +58,19 @@ def train_peer(name, record, folder):
     classifier = Classifier(settings, len(labels) + 1, pretrained=True)
     task = Task(make_batch, lambda logits, batch: cross_entropy(logits, batch["targets"]))
     fit(classifier, task, settings, recipe.seed, folder / "classifier.pt")
-    detector, classifier = detector.cpu().eval(), classifier.cpu().eval()
+    # Fresh ones, without the layers that training swaps in for its own speed.
+    trained = detector.state_dict(), classifier.state_dict()
+    detector, classifier = (
+        new_detector(recipe.detector),
+        Classifier(settings, len(labels) + 1, False),
+    )
+    for network, weights in zip((detector, classifier), trained, strict=True):
+        network.eval().load_state_dict(weights)
     if name == "tuned":
         write_graph(detector, folder / "yolo.onnx", recipe.detector.tile_px, any_size=True)
         write_graph(classifier, folder / "mobilenet.onnx", settings.side_px, any_size=False)
     else:
-        # A fresh one, without what Trapline's training sets on it.
+        # SAHI needs a plain ultralytics model.
         yolo = DetectionModel(detector.architecture, verbose=False)
         yolo.load_state_dict(detector.yolo.state_dict())
         torch.save({"model": yolo, "train_args": {}}, folder / "yolo.pt")
