@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # ONNX Runtime reads this as it is imported; its own switch still leaves a device ID and events.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = ["BundleError", "Counter", "Insect", "PhotoCount", "PhotoError", "TraplineError"]
 
 # Loaded on first use, so that `trapline --help` does not wait for NumPy and OpenCV.

@@ -61,7 +61,7 @@ def test_a_day_without_a_card_is_missing_from_its_week(rows, database):
     found = rows(trap)
     assert [shown(found[name], "latest") for name in ("a", "card")] == [
         ["? in 6 d"],
-        ["≥60 in 6 d"],
+        ["≥60 in 6 d to 18 Jun"],
     ]
 
 
@@ -93,7 +93,7 @@ def test_a_plain_cards_reading_has_its_date_and_is_the_latest_for_a_week(rows, f
         name: (*shown(row, "latest"), row.is_at_limit, bool(row.series.rise), row.source.troubles)
         for name, row in found.items()
     } == {
-        "fresh": ("≈700!", True, True, []),
+        "fresh": ("≈700! to 17 Jun", True, True, []),
         "friday": ("≈700! to 12 Jun", True, True, []),
         "old": ("no data", False, False, ["unread"]),
     }
@@ -171,7 +171,26 @@ def test_a_sites_mean_is_of_the_same_days(rows, database):
         for name, days_ago in (("a", 6), ("b", 5)):
             plain_card(connection, name, [(7, 700), (7, 350)], NOW - timedelta(days_ago))
     site = site_of(rows(season("camera", [14, 7], NOW)))
-    assert shown(site, "latest", "change") == ["350 2 of 3 to 13 Jun", "−350 from 700"]  # noqa: RUF001
+    assert shown(site, "latest", "change") == ["≈350 2 of 3 to 13 Jun", "−350 from 700"]  # noqa: RUF001
+
+
+def test_a_card_that_was_read_today_has_its_date_and_so_has_its_sites_mean(rows, database):
+    with database.writing() as connection:
+        plain_card(connection, "card", [(7, 154), (7, 14)], MONDAY)
+    found = rows(season("camera", [28, 28, 28], MONDAY), now=MONDAY)
+    assert shown(found["card"], "1 ago", "latest") == ["≈24", "≈14 to 15 Jun"]
+    assert shown(site_of(found), "1 ago", "latest") == ["≈26", "≈21 some to 15 Jun"]
+    assert in_words(site_of(found).latest) == "about 21, some to 15 Jun"
+
+
+def test_a_trap_with_no_whole_week_leaves_its_sites_means_shaded(rows):
+    found = rows(
+        season("calm", [14, 14, 14], MONDAY),
+        season("dark", [7, 7], MONDAY, blind=range(15)),
+        now=MONDAY,
+    )
+    *_, before, last, _, _, _, _ = mean_cells(site_of(found), [10])
+    assert before == last == ("14", "1 of 2", "shade1")
 
 
 def test_a_blind_trap_is_not_the_furthest_from_its_limit(rows):

@@ -173,6 +173,11 @@ def test_no_tap_on_any_page_doubles_or_loses_a_count(technician, app, database):
     assert first.url.partition("&")[0] == twin.url.partition("&")[0]
     for page in (first, twin, first):
         accepted = page.press("accept", card="hung-on", hung=date_of(21))
+        assert accepted.status == 200
+    for other in ({"card": "fresh"}, {"card": "hung-on", "hung": date_of(20)}):
+        late = twin.press("accept", **other)
+        assert (late.status, "had already been accepted" in late.text) == (409, True)
+        assert f"on {date_of(14)}, and it was hung on {date_of(21)}." in late.text
     assert "sent before, for another position" in Technician(app, database, "2").send(file).text
     assert "was not discarded" in twin.press("discard").text
     assert technician.caught() == [(7, 6)]

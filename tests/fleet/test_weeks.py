@@ -150,7 +150,7 @@ def test_plain_cards_join_by_the_days_that_they_hung(rows, database):
     cells = ["≈95", "≥90 in 4 d", "no data", "≈140 to 12 Jun", "+70 from 70"]
     assert shown(found["weekly"], "2 ago", "1 ago", "so far", "latest", "change") == cells
     assert shown(found["long"], "latest", "change") == ["≈70 to 12 Jun", "+56 from 14"]
-    assert shown(found["short"], "so far", "latest") == ["≥30 in 3 d"] * 2
+    assert shown(found["short"], "so far", "latest") == ["≥30 in 3 d", "≥30 in 3 d to 18 Jun"]
     assert shown(found["forgotten"], "latest") == ["no data"]
     assert (found["forgotten"].source.troubles, found["forgotten"].series.rise) == (
         ["unread"],
@@ -161,11 +161,11 @@ def test_plain_cards_join_by_the_days_that_they_hung(rows, database):
 @pytest.mark.parametrize(
     ("readings", "cells", "is_rising"),
     [
-        ([(7, 200, 2), (7, 200, 2), (7, 100, 1)], ["≥100 in 7 d", "unknown"], False),
-        ([(7, 200, 2), (7, 200, 2), (7, 0, 1)], ["? in 7 d", "unknown"], False),
-        ([(7, 100, 1), (7, 100, 1), (7, 220, 2)], ["≈220", "unknown"], False),
-        ([(7, 40, 2), (7, 40, 2), (7, 200, 1)], ["≥200 in 7 d", "unknown"], True),
-        ([(7, 100, 1), (7, 100, 1), (7, 110, 1)], ["≈110", "+10 from 100"], False),
+        ([(7, 200, 2), (7, 200, 2), (7, 100, 1)], ["≥100 in 7 d to 18 Jun", "unknown"], False),
+        ([(7, 200, 2), (7, 200, 2), (7, 0, 1)], ["? in 7 d to 18 Jun", "unknown"], False),
+        ([(7, 100, 1), (7, 100, 1), (7, 220, 2)], ["≈220 to 18 Jun", "unknown"], False),
+        ([(7, 40, 2), (7, 40, 2), (7, 200, 1)], ["≥200 in 7 d to 18 Jun", "unknown"], True),
+        ([(7, 100, 1), (7, 100, 1), (7, 110, 1)], ["≈110 to 18 Jun", "+10 from 100"], False),
     ],
 )
 def test_a_side_more_or_less_is_no_rise_or_fall(rows, database, readings, cells, is_rising):

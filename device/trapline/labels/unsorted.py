@@ -1,4 +1,4 @@
-"""Save a picture of every insect, with look-alikes together, for a person to sort into classes."""
+"""Save a picture of each whole insect, with look-alikes together, for a person to sort."""
 
 import logging
 import warnings
@@ -60,6 +60,12 @@ class UnsortedCrops:
             (self._folder.parent / SPECIES_FILE).write_text(table)
         boxes = np.reshape([insect.box for insect in result.insects], (-1, 4))
         boxes = boxes[is_whole(boxes, pixels)]
+        if cut := len(result.insects) - len(boxes):
+            log.warning(
+                "%s: no picture is saved of %d of its %d insects, because an insect at the "
+                "photo's edge may be cut, and would teach the wrong shape",
+                *(result.image, cut, len(result.insects)),
+            )
         for number, box in enumerate(boxes, 1):
             self._paths.append(self._folder / f"{stem}.{number}.jpg")
             self._paths[-1].write_bytes(picture_of(pixels, box))

@@ -16,6 +16,15 @@ from trapline_fleet.plain.choices import Choice, card_after, choices_of, new_car
 from trapline_fleet.plain.records import Card, Photo, Position, Visit
 from trapline_fleet.storage import photos, visits
 
+_ANSWERS = {
+    "same": "it is the same card, which has stayed up",
+    "other-side": "it is the other side of the last card",
+    "replaced": "it is a new card, hung at the last visit",
+    "hung-on": "it was hung on {}",
+    "fresh": "it had only just been hung",
+    "unknown": "nobody knows when it was hung",
+}
+
 
 class Answer(NamedTuple):
     """What the technician has said of a visit, as it was typed."""
@@ -25,6 +34,11 @@ class Answer(NamedTuple):
     kind: str = ""
     taken: str = ""
     hung: str = ""
+
+    def in_words(self) -> str:
+        photographed = self.taken and f"it was photographed on {self.taken}"
+        which = _ANSWERS.get(self.kind, "").format(self.hung)
+        return ", and ".join(filter(None, (photographed, which)))
 
 
 def last_visit(connection: sa.Connection, position: Position) -> Visit | None:
@@ -41,6 +55,11 @@ def accept(
     connection: sa.Connection, position: Position, visit: Visit, answer: Answer, zone: tzinfo
 ) -> None:
     if visit.card:
+        if answer.in_words() != visit.answer:
+            raise ChangeError(
+                f"This card had already been accepted, with another answer: {visit.answer}. "
+                "Yours was not used. If yours is right, take the visit back and accept it again."
+            )
         return
     if not answer.version == visit.compared_at == position.version:
         raise ChangeError(
@@ -62,6 +81,7 @@ def accept(
         choice = choice._replace(plans=new_card(own, hung))
 
     card = choice.card or Card(uuid.uuid4().hex[:12], hung, [])
+    visit.answer = answer.in_words()
     visit.card = card_after(card, visit, own, choice.plans)
     for photo, plan in zip(own, choice.plans, strict=True):
         visit.caught.append(visit.card.sides[plan.side].caught)
@@ -97,7 +117,7 @@ def take_back(
     for one in visits.accepted_visits(connection, position.id, since=visit.taken):
         if not (own := photos_of(connection, one)):
             raise ChangeError("This visit is too old to be taken back: its photos are not kept.")
-        one.card, one.caught = None, []
+        one.card, one.caught, one.answer = None, [], ""
         visits.save_visit(connection, one)
         for photo in own:
             photo.new, photo.missing = [], []

@@ -148,6 +148,8 @@ class Visit(Struct):
     compared_at: int = -1
     # It shows the card that hung before the present one.
     shows_earlier_card: bool = False
+    # What the technician said in accepting it, in words.
+    answer: str = ""
     # The card as this visit leaves it. None while the visit waits.
     card: Card | None = None
     # For each photo, what it adds. None if the time in which its insects landed is not known.

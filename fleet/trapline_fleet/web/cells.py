@@ -19,18 +19,13 @@ class Cell(NamedTuple):
 
 def trap_cells(row: Row, steps: Sequence[int]) -> list[Cell]:
     """Return a trap's weeks, its latest seven days, its change and its unnamed insects."""
-    sign = "" if row.source.has_camera else "≈"
     cells = []
     for figure in (*row.series.weeks, row.series.latest):
-        text, note, style = _cell(figure, steps, sign, _exposure(figure))
+        text, note, style = _cell(figure, steps, _exposure(figure))
         if row.reaches_limit(figure):
             text, style = f"{text}!", f"{style} over"
         cells.append(Cell(text, note, style))
-    return [
-        *cells,
-        _change(row.series.change),
-        _cell(row.unnamed, (), sign, _exposure(row.unnamed)),
-    ]
+    return [*cells, _change(row.series.change), _cell(row.unnamed, (), _exposure(row.unnamed))]
 
 
 def mean_cells(group: Group, steps: Sequence[int]) -> list[Cell]:
@@ -42,7 +37,7 @@ def mean_cells(group: Group, steps: Sequence[int]) -> list[Cell]:
         return "" if traps == size else f"{traps} of {size}" if size < 100 else f"of {traps}"
 
     def cell(figure: Figure, steps: Sequence[int]) -> Cell:
-        made = _cell(figure, steps, "", share(figure.traps))
+        made = _cell(figure, steps, share(figure.traps))
         # Such a mean may rise or fall merely because it is of other traps than the one beside it.
         is_of_fewer = figure.status == WHOLE and figure.traps < ever_whole
         return made._replace(style="part") if is_of_fewer else made
@@ -60,13 +55,13 @@ def in_words(figure: Figure, traps: int = 0) -> str:
     if status == UNFINISHED:
         words = f"{number} so far this week"
     elif status == WHOLE:
-        words = number
+        words = f"about {number}" if figure.traps and figure.cards else number
     elif status == CATCH_UP:
         words = f"about {number}" if figure.traps else f"{number} {_exposure(figure)}"
     else:
         words = f"at least {number} {_exposure(figure) if status == PARTIAL else ''}".strip()
-    if figure.until:
-        words += f"{' in the week' if status == WHOLE else ''} to {short_date(figure.until)}"
+    if end := _end(figure):
+        words += f", {end}" if _is_mixed(figure) else f"{' in the week' * (status == WHOLE)} {end}"
     return words + (f" ({figure.traps} of {traps} traps)" if figure.traps < traps else "")
 
 
@@ -76,23 +71,34 @@ _DATES = (short_date, long_date, latest_days, weeks_ago, beside)
 HELPERS = {one.__name__: one for one in (*_CELLS, *_DATES)}
 
 
-def _cell(figure: Figure, steps: Sequence[int], sign: str, note: str) -> Cell:
+def _cell(figure: Figure, steps: Sequence[int], note: str) -> Cell:
     number, status = figure.number, figure.status
     if status == NO_DATA:
         return Cell("", "no data", "none")
     if status == UNCOUNTED:
         return Cell("", "not counted", "none")
-    if figure.until:
-        note = f"{note}\nto {short_date(figure.until)}".strip()
+    note = f"{note}\n{_end(figure)}".strip()
     if status == UNFINISHED:
         return Cell(_number(number) if number else "none", note, "open")
     if number is None:
         return Cell("?", note, "part")
     if status == WHOLE:
+        sign = "≈" if figure.cards else ""
         return Cell(sign + _number(number), note, f"shade{bisect_right(steps, number)}")
     # A mean scales what landed over a longer time down to a week.
     sign = "≥" if status != CATCH_UP else "≈" if figure.traps else ""
     return Cell(sign + _number(number), note, "part")
+
+
+def _is_mixed(figure: Figure) -> bool:
+    return 0 < figure.cards < figure.traps
+
+
+def _end(figure: Figure) -> str:
+    """Say when a figure ends, if a plain card gives it other days than those of its column."""
+    if not figure.read_on:
+        return ""
+    return f"{'some ' if _is_mixed(figure) else ''}to {short_date(figure.read_on)}"
 
 
 def _exposure(figure: Figure) -> str:

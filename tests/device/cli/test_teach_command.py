@@ -79,6 +79,16 @@ def test_more_photos_join_a_sorting_folder_once(trapline, crops, boxed, photos, 
     assert len(set(data.rglob("*.jpg")) - before) == 3
 
 
+def test_the_command_says_how_many_insects_at_the_edge_get_no_picture(trapline, card, tmp_path):
+    middles = sorted((one.box[0] + one.box[2]) / 2 for one in Counter().count(card.pixels).insects)
+    cv2.imwrite(str(photo := tmp_path / "cut.png"), card.pixels[:, round(middles[0]) - 3 :])
+    done = trapline("count", photo, "--json", "--crops", tmp_path / "out")
+    lefts = [one["box"][0] for one in json.loads(done.out)["insects"]]
+    cut = sum(left < 5 for left in lefts)
+    assert f"no picture is saved of {cut} of its {len(lefts)} insects" in done.err
+    assert len(list((tmp_path / "out").rglob("*.jpg"))) == len(lefts) - cut
+
+
 def test_an_insect_that_the_edge_cuts_does_not_teach(boxed, model, tmp_path):
     data = shutil.copytree(boxed, tmp_path / "data")
     with (data / "boxes.csv").open("a") as table:

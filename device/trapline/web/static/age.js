@@ -4,7 +4,7 @@
   const STALE_MINUTES = 5;
   const made = new Date();
   const [age, stale] = ["age", "stale"].map((id) => document.getElementById(id));
-  age.querySelector("time").textContent = made.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  age.querySelector("time").textContent = made.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
   age.hidden = false;
 
   function warn() {

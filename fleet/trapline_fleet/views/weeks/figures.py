@@ -28,7 +28,11 @@ class Figure(NamedTuple):
     days: float = 0.0
     # In a site's figure, how many traps the mean is of.
     traps: int = 0
-    # Its last day, if it is a plain card's and ends before the days of its column do.
+    # How many plain cards it is of. Their catch is shared among days, so it is an estimate.
+    cards: int = 0
+    # A plain card's latest seven days end at its reading, of this day.
+    read_on: date | None = None
+    # That day, if it is before yesterday. The figure is then averaged only with its like.
     until: date | None = None
     # How many must have landed within seven days. A site's figure is held against no limit.
     against_limit: float = 0.0

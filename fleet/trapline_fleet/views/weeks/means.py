@@ -28,11 +28,14 @@ def mean_of(figures: Sequence[Figure]) -> Figure:
         least = _mean([one for one in known if one.status == best])
         known = [one for one in known if one.status == best or (one.a_week or 0) > least]
         statuses = {one.status for one in known}
+    cards = sum(one.cards for one in known)
+    read_on = max((one.read_on for one in known if one.read_on), default=None)
+    mean = Figure(_mean(known), WHOLE, traps=len(known), cards=cards, read_on=read_on, until=until)
     if statuses == {WHOLE}:
-        return Figure(_mean(known), WHOLE, traps=len(known), until=until)
+        return mean
     kinds = statuses - {WHOLE}
     status = CATCH_UP if CATCH_UP in kinds else UNFINISHED if kinds == {UNFINISHED} else PARTIAL
-    return Figure(_mean(known) or None, status, traps=len(known), until=until)
+    return mean._replace(number=mean.number or None, status=status)
 
 
 def ends_with(until: date | None, end: date | None) -> bool:

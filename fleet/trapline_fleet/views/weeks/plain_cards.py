@@ -52,10 +52,12 @@ def position_history(
     readings = [(one, _as_period(_part(one, one.start, one.end))) for one in comparable(timely)]
     by_subject = {}
     for subject in subjects_of(DayCount("", one.counts, 0) for one in exposures):
-        figures = tuple(figure_of(*period, subject) for period in periods)
+        figures = tuple(figure_of(*period, subject)._replace(cards=1) for period in periods)
         calendar, latest = figures[:WEEKS], figures[-1]
         previous = Figure() if is_shared else figures[-2]
         so_far = Figure() if weeks.is_past else calendar[-1]
+        if not weeks.is_past:
+            latest = latest._replace(read_on=until)
         if not weeks.is_past and until < weeks.last_day - DAY:
             latest = latest._replace(until=until) if is_current(until, weeks) else Figure()
         counted = [

@@ -33,7 +33,7 @@ let lastAnswer = new Date();
 // The status is hidden while it cannot be known, so that it never stands beside "does not answer".
 function showContact() {
   const [offline, status] = ["offline", "status"].map((id) => document.getElementById(id));
-  const then = lastAnswer.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const then = lastAnswer.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
   [offline.firstChild.textContent, offline.lastChild.textContent] = [...unanswered.values()].includes(401)
     ? ["This page's link has been replaced.", "Scan the new QR code, which “trapline page” prints."]
     : ["The trap does not answer.", `It last did on ${then}, so what is shown here may be old.`];
