@@ -11,7 +11,6 @@ from sklearn import metrics
 from trapline.bundle import STARTER
 from trapline.vision.classify import decide
 from trapline.vision.crop import crop
-from trapline.vision.vote import ROUND_VIEWS
 from trapline_training.evaluation.intervals import resampled, share
 from trapline_training.evaluation.naming import (
     accuracy_by_abstention,
@@ -128,5 +127,6 @@ def test_one_run_gives_the_graphs_own_logits_and_the_traps_names(card, counter, 
     assert answers.logits == pytest.approx(logits[:, 0], abs=1e-4)
     expected = [decide(row, model.manifest) for row in model.examine(card.pixels, boxes)]
     assert [name.label for name in answers.names] == [name.label for name in expected]
-    # Only doubtful crops are run again, in rounds.
-    assert {len(call.args[0]) for call in subject.runner.call_args_list} <= {ROUND_VIEWS}
+    # The vote runs other views of doubtful crops, but no crop as it is.
+    again = {view.tobytes() for call in subject.runner.call_args_list for view in call.args[0]}
+    assert not again & {one.tobytes() for one in crops}

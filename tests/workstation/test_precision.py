@@ -83,7 +83,12 @@ def test_fp16_is_kept_where_it_agrees_and_left_out_where_it_overflows(trials, fo
     # ReLU lets a gain be undone exactly, so FP32 notices nothing.
     model = onnx.load(folder / "classifier.onnx")
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
-    first, second = [node for node in model.graph.node if node.op_type == "Conv"][1:3]
+    nodes = model.graph.node
+    first, second = next(
+        (one, three)
+        for one, two, three in zip(nodes, nodes[1:], nodes[2:], strict=False)
+        if (one.op_type, two.op_type, three.op_type) == ("Conv", "Relu", "Conv")
+    )
     for name, gain in (first.input[1], 2**15), (first.input[2], 2**15), (second.input[1], 2**-15):
         scaled = numpy_helper.to_array(weights[name]) * np.float32(gain)
         weights[name].CopyFrom(numpy_helper.from_array(scaled, name))

@@ -66,7 +66,7 @@ class Subject:
 
     def _reuse(self, batch: Pixels, passes: Floats, asked: Pixels) -> Floats:
         """Run crops for the vote, but reuse the plain views, which have been run already."""
-        return passes if asked is batch else self.runner(asked)
+        return passes if np.shares_memory(asked, batch) else self.runner(asked)
 
 
 def _batches(crops: Pixels) -> list[Pixels]:
