@@ -88,6 +88,8 @@ def test_fp16_is_kept_where_it_agrees_and_left_out_where_it_overflows(trials, fo
         (one, three)
         for one, two, three in zip(nodes, nodes[1:], nodes[2:], strict=False)
         if (one.op_type, two.op_type, three.op_type) == ("Conv", "Relu", "Conv")
+        # A squeeze-and-excite gate sees only small averages.
+        if "/se/" not in one.name
     )
     for name, gain in (first.input[1], 2**15), (first.input[2], 2**15), (second.input[1], 2**-15):
         scaled = numpy_helper.to_array(weights[name]) * np.float32(gain)

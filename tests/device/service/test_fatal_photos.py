@@ -89,11 +89,11 @@ def test_a_photo_too_large_for_the_memory_is_named_and_skipped(folder, run, tmp_
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         resource.setrlimit(resource.RLIMIT_AS, (1_200_000_000,) * 2)
 
-    cv2.imwrite(str(folder / ODD), np.full((13_000, 14_600), 150, np.uint8))
-    ran, listed = (
-        command(*run, preexec_fn=limit),
-        command("count", folder, "--json", preexec_fn=limit),
-    )
+    cv2.imwrite(str(folder / ODD), huge := np.full((13_000, 14_600), 150, np.uint8))
+    ran = command(*run, preexec_fn=limit)
+    # `count` decodes so large a JPEG at half size, which fits. A PNG has no half size.
+    (folder / ODD).write_bytes(cv2.imencode(".png", huge)[1].tobytes())
+    listed = command("count", folder, "--json", preexec_fn=limit)
     for done in (ran, listed):
         assert (done.returncode, "Traceback" in done.stderr) == (1, False)
         assert f"{ODD}: skipped: too large for the memory" in done.stderr
