@@ -28,7 +28,7 @@ def choose_crops(
         done = {card.ids[row] for row in rows} | card.named_by_person
         waiting = {one for one, is_on in zip(card.ids, card.on_card, strict=True) if is_on} - done
         card.coarse_crops = [one for one in card.coarse_crops if one in waiting]
-    return rows, Photo.of(photo.whole()) if rows else photo
+    return rows, Photo.of(photo.whole(for_crops=True)) if rows else photo
 
 
 def keep_crops(

@@ -1,6 +1,7 @@
 """Run a network with ONNX Runtime on the CPU."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,15 @@ from trapline.arrays import Floats, Pixels
 from trapline.errors import BundleError
 
 NAME = f"onnxruntime {onnxruntime.__version__}"
+
+
+@cache
+def _share_one_arena() -> None:
+    """Keep one pool of memory for all networks. Fresh memory for each run would double its time."""
+    kind, memory = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(
+        onnxruntime.OrtMemoryInfo("Cpu", kind, 0, memory), None
+    )
 
 
 class OnnxRunner:
@@ -23,6 +33,8 @@ class OnnxRunner:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # A memory plan is kept for every input shape, and photos come in many.
         options.enable_mem_pattern = False
+        _share_one_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
         try:
             self._session = onnxruntime.InferenceSession(
                 graph.read_bytes(), options, providers=["CPUExecutionProvider"]

@@ -43,6 +43,8 @@ class Photo(NamedTuple):
     size: tuple[int, int]
     # For a JPEG. It holds the file's bytes, since the file may change or go.
     decode_whole: Callable[[], Pixels] | None = None
+    # What makes that JPEG upright.
+    turn: Turn = Turn()
 
     @classmethod
     def of(cls, picture: "Photo | Pixels") -> "Photo":
@@ -55,13 +57,19 @@ class Photo(NamedTuple):
         """How many of its own pixels lie along one that was decoded."""
         return round(max(self.size) / max(self.pixels.shape[:2]))
 
-    def whole(self) -> Pixels:
-        """Return its pixels at full size, which a reduced photo decodes each time."""
-        return self.decode_whole() if self.decode_whole and self.shrink > 1 else self.pixels
+    def whole(self, for_crops: bool = False) -> Pixels:
+        """Return its pixels at full size, which a reduced photo decodes each time.
+
+        Crops need no upright copy of a sideways photo, which would double the memory.
+        """
+        if not self.decode_whole or self.shrink == 1:
+            return self.pixels
+        with enough_memory():
+            return (self.turn.view if for_crops else self.turn.pixels)(self.decode_whole())
 
     def with_jpeg(self, data: bytes) -> "Photo":
         """Return the photo with a JPEG that was made of it."""
-        return self._replace(decode_whole=partial(_decode_again, data, Turn()))
+        return self._replace(decode_whole=partial(_decode_again, data), turn=Turn())
 
     def lightened(self) -> "Photo":
         """Return the photo at half size, if it is large and can be decoded again."""
@@ -122,7 +130,7 @@ def read_reduced(path: Path, half_will_do: Callable[[tuple[int, int]], bool]) ->
             turn, data = turn_of(image), path.read_bytes()
             size = image.size[::-1] if turn.swap else image.size
             if (pixels := jpeg.decode_jpeg(data, 2 if half_will_do(size) else 1)) is not None:
-                return Photo(turn.pixels(pixels), size, partial(_decode_again, data, turn))
+                return Photo(turn.pixels(pixels), size, partial(_decode_again, data), turn)
         pixels = _decode(image)
         # A copy into space set aside for it was cut short, which most decoders cannot tell.
         if _ends_in_zeros(path) and pixels.any() and not image.has_transparency_data:
@@ -159,14 +167,13 @@ def encode_jpeg(pixels: Pixels, quality: int = 90) -> bytes:
     return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), quality, colorspace="BGR")
 
 
-@enough_memory()
-def _decode_again(data: bytes, turn: Turn) -> Pixels:
+def _decode_again(data: bytes) -> Pixels:
     """Decode at full size a JPEG that is known to be sound."""
     # What a scan has freed would otherwise lie idle beside the large array.
     give_memory_back()
     pixels = jpeg.decode_jpeg(data)
     assert pixels is not None
-    return turn.pixels(pixels)
+    return pixels
 
 
 def _check_size(width: int, height: int) -> None:

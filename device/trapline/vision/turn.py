@@ -24,6 +24,11 @@ class Turn(NamedTuple):
             pixels = cv2.flip(pixels, axis, dst=pixels if self.swap else None)
         return pixels
 
+    def view(self, pixels: Pixels) -> Pixels:
+        """Turn a picture without copying it. Only small pieces of the result are quick to read."""
+        down, across = (-1 if mirrored else 1 for mirrored in (self.mirror_y, self.mirror_x))
+        return (pixels.swapaxes(0, 1) if self.swap else pixels)[::down, ::across]
+
     def points(self, points: Floats, size: Sequence[int]) -> Floats:
         """Move x, y pairs along with a picture that had this width and height."""
         if self.swap:

@@ -5,6 +5,7 @@ from PIL import ExifTags, Image
 
 from trapline import PhotoError
 from trapline.bundle import DetectorSpec
+from trapline.vision.crop import crop
 from trapline.vision.framing import read_framed
 from trapline.vision.photo import read_photo, read_reduced
 
@@ -41,3 +42,15 @@ def test_a_card_that_is_small_in_its_photo_is_read_whole(tmp_path, card, rim, sh
     assert (photo.shrink, whole.shrink) == (shrink, 1)
     assert framing.viewport.window == pytest.approx(expected.viewport.window, abs=8)
     assert cv2.absdiff(expected.viewport.scan(photo), expected.viewport.scan(whole)).mean() < 3
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_crops_see_a_turned_photo_upright_without_a_copy_of_it(tmp_path, orientation):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    stored = np.random.default_rng(0).integers(0, 255, (40, 60, 3), np.uint8)
+    Image.fromarray(stored).save(path := tmp_path / "turned.jpg", exif=exif)
+    photo = read_reduced(path, lambda size: True)
+    view, box = photo.whole(for_crops=True), np.array([20, 4, 39, 25])
+    assert photo.shrink == 2 and not view.flags.owndata
+    assert np.array_equal(view, read_photo(path))
+    assert np.array_equal(crop(view, box, 16, 1.5), crop(read_photo(path), box, 16, 1.5))
