@@ -1,11 +1,10 @@
 """Test the gate on a kind of by-catch that it was never taught to refuse.
 
-python tests/benchmarks/look_alikes.py RUN [--share 0.3] [--groups 0 1 2]
+python tests/benchmarks/look_alikes.py RUN [--steps N]
 
 The greenhouse by-catch is sorted into three groups by size, shape and colour, and every other
 unnamed insect joins the nearest. The run's classifier is trained and calibrated again without each
 whole group in turn, so all of a group's members are new to the gate, on whatever card they lie.
-A distilled run's teacher is trained again too. `--share` shortens each training.
 """
 
 import argparse
@@ -25,8 +24,6 @@ from trapline import Counter
 from trapline.vision.boxes import bounds, lengths
 from trapline.vision.crop import crop
 from trapline_export.staging import stage
-from trapline_training.classifier.crops import CropMaker
-from trapline_training.classifier.distil import distil_classifier
 from trapline_training.classifier.network import Classifier
 from trapline_training.data.cutout import cut_out
 from trapline_training.data.labels import Kind, Vocabulary
@@ -71,39 +68,19 @@ def without(photos, hidden):
     ]
 
 
-def shortened(recipe, share):
-    steps = round(share * recipe.classifier.steps)
-    return recipe.model_copy(
-        update={"classifier": recipe.classifier.model_copy(update={"steps": steps})}
-    )
-
-
-def train(record, share, training, calibration, library, folder):
-    recipe, labels = shortened(record.recipe, share), Vocabulary(record.recipe).labels
-    settings = recipe.classifier
-    folder.mkdir(exist_ok=True)
-    if recipe.distil:
-        earlier = read_record(record.start)
-        teacher = train(earlier, share, training, calibration, library, folder / "teacher")
-    torch.manual_seed(recipe.seed)
-    classifier = Classifier(settings, len(labels), pretrained=True)
-    if recipe.distil:
-        scenes = CropMaker(library, settings, labels)
-        distil_classifier(classifier, teacher, scenes, settings, recipe.seed, folder)
-    else:
-        fit_classifier(classifier, recipe, training, calibration, library, folder)
-    return classifier
-
-
-def try_without(run, group, hidden, share):
+def try_without(run, group, hidden, steps):
     record, folder = read_record(run), run / f"look-alikes-{group}"
     vocabulary, parts = Vocabulary(record.recipe), record.photos()
-    recipe = shortened(record.recipe, share)
+    settings = record.recipe.classifier
+    settings = settings.model_copy(update={"steps": steps or settings.steps})
+    recipe = record.recipe.model_copy(update={"classifier": settings})
     training, calibration = without(parts.training, hidden), without(parts.calibration, hidden)
     (folder / "bundle").mkdir(parents=True, exist_ok=True)
     shutil.copy(run / "detector.pt", folder)
     (folder / "run.json").write_text(record.model_copy(update={"recipe": recipe}).model_dump_json())
-    train(record, share, training, calibration, Library(training, recipe), folder)
+    torch.manual_seed(recipe.seed)
+    classifier = Classifier(recipe.classifier, len(vocabulary.species), pretrained=True)
+    fit_classifier(classifier, recipe, training, calibration, Library(training, recipe), folder)
     with patch.object(RunRecord, "photos", return_value=Split(training, calibration, [])):
         stage(folder, folder / "bundle")
 
@@ -123,8 +100,7 @@ def try_without(run, group, hidden, share):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--share", type=float, default=1)
-    parser.add_argument("--groups", type=int, nargs="+", default=range(GROUPS))
+    parser.add_argument("--steps", type=int)
     args = parser.parse_args()
     record = read_record(args.run)
     parts = record.photos()
@@ -132,6 +108,6 @@ if __name__ == "__main__":
     groups = group_strangers(photos, Vocabulary(record.recipe))
     print("| Group | Members | Reported | Named | Known insects on test cards |")
     print("|---|---|---|---|---|")
-    for group in args.groups:
+    for group in range(GROUPS):
         hidden = {key for key, number in groups.items() if number == group}
-        try_without(args.run, group, hidden, args.share)
+        try_without(args.run, group, hidden, args.steps)
