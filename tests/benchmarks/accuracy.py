@@ -53,8 +53,8 @@ def train(runs, folds):
         assert trapline(["export", str(run), f"--out={run / 'bundle'}"]) == 0
 
 
-def found_on(counter, pixels):
-    return boxes_and_names(counter.count(pixels))
+def found_on(counter, photo):
+    return boxes_and_names(counter.count(photo))
 
 
 def boxes_and_names(count):

@@ -87,7 +87,7 @@ def try_without(run, group, hidden, steps):
     counter, tally, known = Counter(folder / "bundle"), Tally(), Tally()
     for photo in parts.test + parts.training + parts.calibration:
         if trial_of(photo) == "greenhouse":
-            found = found_on(counter, photo.read())
+            found = found_on(counter, photo.path)
             marks = [mark for at, mark in enumerate(photo.marks) if (photo.path, at) in hidden]
             tally.update(score_naming(*found, marks, vocabulary))
             # A gate that refused everything would name no look-alike either.
