@@ -42,6 +42,9 @@ class OnnxRunner:
             self._input = self._session.get_inputs()[0].name
         except Exception as error:  # ONNX Runtime's errors have no base class of their own.
             raise BundleError(f"{NAME} cannot load {graph}: {error}") from error
+        # The session would keep the whole file, only to load it again on another provider.
+        self._session.disable_fallback()
+        self._session._model_bytes = None
 
     def __call__(self, batch: Pixels) -> Floats:
         return self._session.run(None, {self._input: np.ascontiguousarray(batch)})[0]

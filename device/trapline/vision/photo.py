@@ -75,6 +75,8 @@ class Photo(NamedTuple):
         """Return the photo at half size, if it is large and can be decoded again."""
         if self.shrink > 1 or not self.decode_whole or math.prod(self.size) < _HEAVY_PIXELS:
             return self
+        # Both sizes are held for a moment, which is a live trap's peak.
+        give_memory_back()
         width, height = (side // 2 for side in self.size)
         half = cv2.resize(self.pixels[: 2 * height, : 2 * width], (width, height))
         return self._replace(pixels=half)
